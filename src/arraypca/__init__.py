@@ -1,0 +1,50 @@
+"""Fast, exact principal component analysis on NumPy, CuPy, PyTorch and JAX."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ._config import config_context, get_config, set_config
+from ._errors import AccuracyWarning, BackendUnavailableError
+
+if TYPE_CHECKING:
+    from ._analysis import Analysis, analyze
+    from ._backends import available_backends
+    from ._estimator import PCA
+    from ._load import load
+    from ._moments import Moments
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "PCA",
+    "AccuracyWarning",
+    "Analysis",
+    "BackendUnavailableError",
+    "Moments",
+    "analyze",
+    "available_backends",
+    "config_context",
+    "get_config",
+    "load",
+    "set_config",
+]
+
+# Loaded on first use: scikit-learn and pandas take seconds to import, and few programs need both.
+_MODULES = {
+    "Analysis": "._analysis",
+    "Moments": "._moments",
+    "PCA": "._estimator",
+    "analyze": "._analysis",
+    "available_backends": "._backends",
+    "load": "._load",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

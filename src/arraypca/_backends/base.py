@@ -1,0 +1,191 @@
+"""A library and a device, with portable code for everything that a library may do better natively."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from .dtypes import dtype_name
+
+Array: TypeAlias = Any
+T = TypeVar("T")
+R = TypeVar("R")
+
+MIB = 2**20
+# The most rows that one float32 product may sum. A million lose up to 6e-3.
+FLOAT32_RUN = 4096
+
+
+class Backend:
+    """Where arrays live and work runs. One instance exists for each library and device."""
+
+    #: A GPU or similar, whose costs and memory are not the host's.
+    accelerated = False
+    #: Calls only queue work, so reading a value inside a loop would stall the device.
+    queued = False
+    #: Whether arrays can be assigned into.
+    mutable = False
+    #: Whether `sparse` is implemented; otherwise sparse rows are made dense a chunk at a time.
+    multiplies_sparse = False
+    #: Size of a block that has to be copied, and of one that is a view of rows already here.
+    copied_block_bytes = 16 * MIB
+    resident_block_bytes = 16 * MIB
+    #: The exceptions after which smaller blocks are worth a try.
+    memory_errors: tuple[type[BaseException], ...] = ()
+
+    def __init__(self, name: str, xp: Any, device: Any, host: "Backend | None" = None) -> None:
+        self.name = name
+        self.xp = xp
+        self.device = device
+        self.host = host or self
+
+    def __repr__(self) -> str:
+        return f"<backend {self.name} on {self.device}>"
+
+    @property
+    def has_float64(self) -> bool:
+        return "float64" in self.xp.__array_namespace_info__().dtypes(device=self.device)
+
+    @property
+    def has_exact_float32(self) -> bool:
+        """False while the library is set to multiply float32 with fewer bits (TF32, bfloat16)."""
+        return True
+
+    @property
+    def precise(self) -> "Backend":
+        """Where float64 sums are kept: here if possible, else on the host."""
+        return self if self.has_float64 else self.host
+
+    def algebra(self, size: int) -> "Backend":
+        """Where the matrices of a problem with `size` columns are decomposed."""
+        return self.precise
+
+    def active(self) -> AbstractContextManager[Any]:
+        """Enter the device, with the library's settings made safe for exact work."""
+        return nullcontext()
+
+    def free_bytes(self) -> int:
+        import psutil
+
+        return int(psutil.virtual_memory().available)
+
+    def release_memory(self) -> None:
+        """Hand cached, unused memory back to the device."""
+
+    # Transfers
+
+    def dtype(self, name: str) -> Any:
+        return getattr(self.xp, name)
+
+    def accepts(self, name: str) -> bool:
+        """Whether rows of this type can travel here as they are, to be cast on arrival."""
+        return name in ("bool", "uint8", "int8", "int16", "int32", "float32", "float64")
+
+    def cast(self, array: Array, name: str) -> Array:
+        return array if dtype_name(array) == name else self.xp.astype(array, self.dtype(name))
+
+    def to_host(self, array: Array) -> Array:
+        return np.from_dlpack(array, device="cpu")
+
+    def from_host(self, array: Array) -> Array:
+        return self.xp.asarray(native(array), device=self.device)
+
+    def adopt(self, array: Array, origin: "Backend") -> Array:
+        """Bring here an array of another backend."""
+        return self.from_host(origin.to_host(array))
+
+    def arrivals(self, blocks: Iterable[Array], origin: "Backend") -> Iterator[Array]:
+        """Bring blocks here in turn. Each is valid until the next is asked for."""
+        return (block if origin is self else self.adopt(block, origin) for block in blocks)
+
+    def deliver(self, results: Iterable[Array], home: "Backend", n_rows: int) -> Array:
+        """Join blocks of result rows, computed here, into one array at `home`."""
+        moved = home.arrivals(results, self)
+        first = next(moved)
+        if first.shape[0] == n_rows:
+            list(moved)
+            return first
+        if not home.mutable:
+            return home.xp.concat([first, *moved])
+        with home.active():
+            joined = home.xp.empty((n_rows, *first.shape[1:]), dtype=first.dtype, device=home.device)
+        start, block = 0, first
+        while block is not None:
+            joined[start : start + block.shape[0], ...] = block
+            start, block = start + block.shape[0], next(moved, None)
+        return joined
+
+    def sparse(self, matrix: Any) -> Any:
+        """A SciPy CSR matrix as something here that offers ``@`` and ``.T``."""
+        raise TypeError(f"{self!r} has no sparse matrices")
+
+    # Work on blocks
+
+    def workers(self, result_bytes: int) -> int:
+        """How many blocks to work on at once, when each gives a result of this size."""
+        return 1
+
+    def run(self, work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
+        """``map(work, tasks)``, with results in order."""
+        return map(work, tasks)
+
+    def chunk_rows(self, row_bytes: int, at_least: int) -> int:
+        """How many rows of a block to centre and multiply at a time."""
+        return 2**62 if self.accelerated else max(4 * MIB // row_bytes, at_least)
+
+    def subtractor(self, rows: Array, anchor: Array, chunk_rows: int) -> Callable[[Array], Array]:
+        """A function giving ``chunk - anchor``, in the anchor's type. Its result is valid until its next call."""
+        precision = dtype_name(anchor)
+        return lambda chunk: self.cast(chunk, precision) - anchor
+
+    def scale_rows(self, scratch: Array, factors: Array) -> Array:
+        """Multiply each row of a scratch array by its factor, in place where the library allows it."""
+        scratch *= factors[:, None]
+        return scratch
+
+    def inner(self, left: Array, right: Array) -> Array:
+        """``left.T @ right``, without letting one float32 product sum too many rows."""
+        xp, n_rows = self.xp, left.shape[0]
+        if n_rows <= FLOAT32_RUN or dtype_name(left) == "float64":
+            return left.T @ right
+        runs = n_rows // FLOAT32_RUN
+        split = runs * FLOAT32_RUN
+        left_runs = xp.reshape(left[:split, :], (runs, FLOAT32_RUN, left.shape[1]))
+        right_runs = xp.reshape(right[:split, :], (runs, FLOAT32_RUN, right.shape[1]))
+        total_type = "float64" if self.has_float64 else "float32"
+        products = self.cast(xp.reshape(self.batched_inner(left_runs, right_runs), (runs, -1)), total_type)
+        # A product with ones, because GPUs reduce the first axis of a tall array slowly.
+        ones = xp.ones(runs, dtype=products.dtype, device=self.device)
+        total = xp.reshape(ones @ products, (left.shape[1], right.shape[1]))
+        if split < n_rows:
+            total += left[split:, :].T @ right[split:, :]
+        return total
+
+    def batched_inner(self, left: Array, right: Array) -> Array:
+        return left.mT @ right
+
+    def column_squares(self, rows: Array) -> Array:
+        ones = self.xp.ones((rows.shape[0], 1), dtype=rows.dtype, device=self.device)
+        return self.inner(ones, rows * rows)[0, :]
+
+    # Small matrices
+
+    def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
+        """The `count` largest eigenvalues of a symmetric matrix and their vectors, in ascending order."""
+        values, vectors = self.xp.linalg.eigh(matrix)
+        first = matrix.shape[0] - count
+        return values[first:], vectors[:, first:]
+
+    def triangular_factor(self, matrix: Array) -> Array:
+        """R of the QR decomposition."""
+        return self.xp.linalg.qr(matrix)[1]
+
+    def noise(self, shape: tuple[int, int], seed: int) -> Array:
+        """Standard normal float64 values, the same on every backend."""
+        return self.from_host(np.random.default_rng(seed).standard_normal(shape))
+
+
+def native(array: Array) -> Array:
+    """A NumPy array in the machine's byte order, which is all that other libraries read."""
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

@@ -1,0 +1,72 @@
+"""What CuPy and PyTorch share on an NVIDIA GPU."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from . import staging
+from .base import MIB, Array, Backend
+
+# Below this, setting up streams and threads costs more than overlapping saves.
+_STAGED_BYTES = 4 * MIB
+# Below this many columns, launching the kernels of a decomposition takes longer than LAPACK does.
+_DEVICE_ALGEBRA = 200
+# cuSOLVER is reported to fail on larger matrices.
+_LARGEST_EIGH = 25_000
+
+
+class CudaBackend(Backend, ABC):
+    accelerated = True
+    queued = True
+    mutable = True
+    multiplies_sparse = True
+    copied_block_bytes = 128 * MIB
+    resident_block_bytes = 2048 * MIB
+
+    #: The device's number.
+    index: int
+
+    @abstractmethod
+    def link(self) -> staging.Link: ...
+
+    @property
+    def has_float64(self) -> bool:
+        return True
+
+    def algebra(self, size: int) -> Backend:
+        return self if size >= _DEVICE_ALGEBRA else self.host
+
+    def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
+        if matrix.shape[0] <= _LARGEST_EIGH:
+            return super().leading_eigenpairs(matrix, count)
+        values, vectors = self.host.leading_eigenpairs(self.to_host(matrix), count)
+        return self.from_host(values), self.from_host(vectors)
+
+    def accepts(self, name: str) -> bool:
+        return name in ("float16", "int64") or super().accepts(name)
+
+    def adopt(self, array: Array, origin: Backend) -> Array:
+        with self.active():
+            if isinstance(origin, CudaBackend) and origin.index == self.index:
+                return self.xp.from_dlpack(origin.exportable(array))
+            return super().adopt(array, origin)
+
+    def exportable(self, array: Array) -> Array:
+        """The array in a form that DLPack can hand to the other library."""
+        return array
+
+    def arrivals(self, blocks: Iterable[Array], origin: Backend) -> Iterator[Array]:
+        blocks = iter(blocks)
+        first = next(blocks, None)
+        if first is None:
+            return
+        blocks = chain([first], blocks)
+        if origin is self.host and first.nbytes >= _STAGED_BYTES:
+            yield from staging.upload(self.link(), blocks)
+        else:
+            yield from super().arrivals(blocks, origin)
+
+    def deliver(self, results: Iterable[Array], home: Backend, n_rows: int) -> Array:
+        if home.accelerated:
+            return super().deliver(results, home, n_rows)
+        return home.from_host(staging.download(self.link(), iter(results), n_rows))

@@ -1,0 +1,105 @@
+"""NumPy: threads over blocks, cache-sized reused buffers, and LAPACK's subset eigensolver."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from .base import FLOAT32_RUN, MIB, Array, Backend, R, T
+from .threads import BLAS, ordered_map
+
+# A centred chunk should still be in the core's own cache when it is multiplied.
+_CHUNK_BYTES = 400_000
+# NumPy pays for each row of a broadcast, so narrow rows are joined into ones about this long.
+_JOINED_ROW = 1024
+# Up to this width, BLAS's kernel for small general products beats its symmetric one.
+_NARROW = 24
+
+
+class NumpyBackend(Backend):
+    mutable = True
+    multiplies_sparse = True
+
+    @property
+    def has_float64(self) -> bool:
+        return True
+
+    def active(self) -> AbstractContextManager[Any]:
+        # Overflow, underflow and NaN are found in the results, and reported with their cause.
+        return np.errstate(all="ignore")
+
+    def accepts(self, name: str) -> bool:
+        return name in np.sctypeDict
+
+    def to_host(self, array: Array) -> Array:
+        return array
+
+    def from_host(self, array: Array) -> Array:
+        return array
+
+    def sparse(self, matrix: Any) -> Any:
+        return matrix
+
+    def workers(self, result_bytes: int) -> int:
+        # BLAS threads a tall, narrow product poorly. A wide one it does well, and without a result per thread.
+        threads = BLAS.threads()
+        return threads if result_bytes <= max(8 * MIB, 64 * MIB // threads) else 1
+
+    def run(self, work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
+        def in_thread(task: T) -> R:
+            with self.active():
+                return work(task)
+
+        return ordered_map(in_thread, tasks, workers) if workers > 1 else map(work, tasks)
+
+    def chunk_rows(self, row_bytes: int, at_least: int) -> int:
+        rows = max(min(_CHUNK_BYTES // row_bytes, FLOAT32_RUN // 2), at_least, 1)
+        return 1 << (rows - 1).bit_length()
+
+    def subtractor(self, rows: Array, anchor: Array, chunk_rows: int) -> Callable[[Array], Array]:
+        n_rows, width = rows.shape
+        by_column = abs(rows.strides[0]) < abs(rows.strides[1])
+        buffer = np.empty((min(chunk_rows, n_rows), width), anchor.dtype, order="F" if by_column else "C")
+        joinable = n_rows > chunk_rows and rows.flags.c_contiguous and not by_column
+        joined = 1 << max(0, (_JOINED_ROW // max(1, width)).bit_length() - 1) if joinable else 1
+        anchors = np.tile(anchor, joined) if joined > 1 else anchor
+
+        def subtract(chunk: Array) -> Array:
+            out = buffer[: len(chunk)]
+            if joined > 1 and len(chunk) % joined == 0:
+                shape = (-1, anchors.size)
+                np.subtract(chunk.reshape(shape), anchors, out=out.reshape(shape), dtype=anchor.dtype)
+            else:
+                np.subtract(chunk, anchor, out=out, dtype=anchor.dtype)
+            return out
+
+        return subtract
+
+    def inner(self, left: Array, right: Array) -> Array:
+        if left is right and left.shape[1] <= _NARROW:
+            right = left.copy(order="K")  # NumPy calls the symmetric routine whenever both are one buffer.
+        return super().inner(left, right)
+
+    def column_squares(self, rows: Array) -> Array:
+        return np.einsum("ij,ij->j", rows, rows)
+
+    def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
+        size = len(matrix)
+        # For a small matrix the gain is less than the cost of importing SciPy.
+        if size > 128 and count <= size // 5:
+            from scipy.linalg import eigh
+
+            values, vectors = eigh(matrix.T, subset_by_index=(size - count, size - 1), check_finite=False)
+            if len(values) == count:  # Bisection can return fewer when the cut falls inside a cluster.
+                return values, vectors
+        return super().leading_eigenpairs(matrix, count)
+
+    def triangular_factor(self, matrix: Array) -> Array:
+        return np.linalg.qr(matrix, mode="r")
+
+    def __reduce__(self) -> str:
+        return "HOST"
+
+
+HOST = NumpyBackend("numpy", np, "cpu")

@@ -1,0 +1,31 @@
+"""Moving arrays, and results made of arrays, from wherever they are."""
+
+from typing import Any, TypeVar, cast
+
+from .base import Array, Backend
+from .choice import backend_of, is_array
+
+T = TypeVar("T")
+
+
+def namespace(array: Array) -> Any:
+    return backend_of(array).xp
+
+
+def move(array: Array, target: Backend, dtype: str | None = None) -> Array:
+    """The array at `target`, in `dtype` if given. It may share memory with the original."""
+    origin = backend_of(array)
+    # Narrow before moving and widen after, since one side may have no float64.
+    if dtype == "float32":
+        array = origin.cast(array, dtype)
+    if origin is not target:
+        array = target.adopt(array, origin)
+    return array if dtype is None else target.cast(array, dtype)
+
+
+def move_all(value: T, target: Backend) -> T:
+    """`move` every array in a nest of tuples and named tuples."""
+    if isinstance(value, tuple):
+        items = (move_all(item, target) for item in value)
+        return cast(T, getattr(value, "_make", tuple)(items))
+    return cast(T, move(value, target)) if is_array(value) else value

@@ -1,0 +1,65 @@
+"""How far rounding can have moved an eigenvalue, and when that calls for another pass."""
+
+from .._backends import EPSILON, Array
+from .problem import Problem
+from .spectrum import how_many
+
+EPSILON_64 = EPSILON["float64"]
+# The relative error allowed in a kept eigenvalue. scikit-learn's iterative solvers end with an SVD, so
+# asking for one of them by name asks for more.
+_ALLOWED = {"float32": 1e-5, "float64": 1e-10}
+_ALLOWED_BY_NAME = {"float32": 1e-6, "float64": 1e-13}
+# An error estimate is typical, not a bound; a value this many times above it is certainly not noise.
+MARGIN = 8
+
+
+def rounding_error(values: Array, vectors: Array, diagonal: Array, epsilon: float) -> Array:
+    """The typical error of each eigenvalue of a matrix of products that has this diagonal."""
+    return epsilon * (diagonal @ (vectors * vectors)) + EPSILON_64 * values[0]
+
+
+def column_noise(problem: Problem) -> Array:
+    """The variance that rounding the data itself can put into each column."""
+    summary = problem.summary
+    sizes = summary.n_columns * problem.variances
+    if not summary.exact:
+        sizes = sizes + (problem.centre.mean * problem.factor) ** 2
+    return summary.epsilon**2 * sizes
+
+
+def noise_floor(problem: Problem, values: Array, vectors: Array) -> Array:
+    """The value that each refined eigenvalue must exceed to count toward the rank."""
+    return column_noise(problem) @ (vectors * vectors) + problem.summary.n_columns * EPSILON_64**2 * values[0]
+
+
+def count_unresolved(
+    problem: Problem, values: Array, errors: Array, floor: Array | None = None, allowed: float | None = None
+) -> int:
+    """How many kept eigenvalues are too inexact, leaving out those that are certainly under `floor`."""
+    xp, request = problem.backend.xp, problem.request
+    if allowed is None:
+        by_name = request.solver in ("arpack", "randomized")
+        allowed = (_ALLOWED_BY_NAME if by_name else _ALLOWED)[problem.summary.precision]
+    unresolved = errors > allowed * values
+    if floor is not None:
+        unresolved &= values + MARGIN * errors > floor
+    if isinstance(request.n_components, float):  # Otherwise every value that was asked for matters.
+        unresolved = unresolved[: min(how_many(problem, values), values.shape[0])]
+    return int(xp.count_nonzero(unresolved))
+
+
+def sharpened(problem: Problem, values: Array, vectors: Array, images: Array) -> Array:
+    """The vectors with the entries of faint columns taken from `images`, which is C @ vectors.
+
+    A decomposition finds entries to within about ε, which a loading divides by the column's deviation.
+    """
+    xp = problem.backend.xp
+    faint = problem.variances[:, None] < 1e-12 * values
+    return xp.where(faint, images / xp.where(values > 0, values, 1.0), vectors)
+
+
+def has_faint_columns(problem: Problem) -> bool:
+    xp = problem.backend.xp
+    return problem.scale is None and bool(
+        xp.any(problem.summary.varies & (problem.variances < 1e-12 * problem.trace))
+    )

@@ -1,0 +1,48 @@
+"""What must hold of a request and its data, in the words that users see."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._backends import namespace
+from .._errors import warn
+from .._sources import Source
+from .model import Model
+from .problem import Request
+
+_LISTED_COLUMNS = 10
+
+
+def check_columns(source: Source) -> None:
+    if not source.n_columns:
+        raise ValueError(
+            f"Found array with 0 feature(s) (shape=({source.n_rows}, 0)) while a minimum of 1 is required by PCA."
+        )
+
+
+def check_count(request: Request, n_rows: int, n_columns: int) -> None:
+    if n_rows < 2:
+        return  # Too few rows for any count, which has a message of its own.
+    if request.n_components == "mle" and n_rows < n_columns:
+        raise ValueError(
+            f"n_components='mle' is only supported if n_samples >= n_features, and the data has {n_rows} rows "
+            f"and {n_columns} columns. Give a count or a fraction instead."
+        )
+    most = min(n_rows, n_columns)
+    if request.fixed_count is not None and request.fixed_count > most:
+        raise ValueError(
+            f"n_components={request.fixed_count} must be between 0 and min(n_samples, n_features)={most} with "
+            f"svd_solver={request.solver!r}: the data has n_samples={n_rows} and n_features={n_columns}."
+        )
+
+
+def warn_of_constant_columns(model: Model, names: Sequence[Any] | None) -> None:
+    if model.scale is None:
+        return
+    columns = [int(column) for column in namespace(model.scale).nonzero(model.column_variances == 0)[0]]
+    if columns:
+        listed = ", ".join(
+            repr(column if names is None else names[column]) for column in columns[:_LISTED_COLUMNS]
+        )
+        more = f" and {len(columns) - _LISTED_COLUMNS} more" if len(columns) > _LISTED_COLUMNS else ""
+        subject = f"Column {listed} is" if len(columns) == 1 else f"Columns {listed}{more} are"
+        warn(f"{subject} constant and cannot be standardized, so the scale is 1 and the loadings are 0.")

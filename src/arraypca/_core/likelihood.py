@@ -1,0 +1,70 @@
+"""The Gaussian that a model stands for in probabilistic PCA (Tipping and Bishop, 1999)."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+from .._backends import Array, namespace
+from .._errors import AccuracyWarning, warn
+from .._sources import Block, Centre, Source
+from .model import Model, block_distances
+
+
+class _Gaussian(NamedTuple):
+    """Centred rows times `factor` have `variances` along `basis`, and `noise` in every other direction."""
+
+    factor: Array
+    basis: Array
+    variances: Array
+    noise: float
+    #: Of the covariance in the original units, over the `dimensions` in which it has any.
+    log_determinant: float
+    dimensions: int
+
+
+def covariance(model: Model) -> Array:
+    xp = namespace(model.eigenvalues)
+    basis = xp.astype(model.components.T, xp.float64)
+    excess = xp.clip(model.eigenvalues - model.noise_variance, 0.0, None)
+    matrix = (basis * excess) @ basis.T + model.noise_variance * xp.eye(model.n_columns)
+    return matrix if model.scale is None else matrix * model.scale * model.scale[:, None]
+
+
+def precision(model: Model) -> Array:
+    xp = namespace(model.eigenvalues)
+    factor, basis, variances, noise, _, _ = _gaussian(model)
+    matrix = (basis / variances) @ basis.T
+    if noise:
+        matrix += (xp.eye(model.n_columns) - basis @ basis.T) / noise
+    return matrix * factor * factor[:, None]
+
+
+def log_likelihoods(model: Model, source: Source) -> Array:
+    return source.map(partial(_block_log_likelihoods, model.centre, _gaussian(model)), None)
+
+
+def _block_log_likelihoods(centre: Centre, gaussian: _Gaussian, block: Block) -> Array:
+    factor, basis, variances, noise, log_determinant, dimensions = gaussian
+    distances = block_distances(centre, factor, basis, variances**-0.5, noise**-0.5 if noise else 0.0, block)
+    return -0.5 * (distances + (log_determinant + dimensions * math.log(2 * math.pi)))
+
+
+def _gaussian(model: Model) -> _Gaussian:
+    xp, size = namespace(model.eigenvalues), model.n_columns
+    basis, noise = xp.astype(model.components.T, xp.float64), model.noise_variance
+    if noise > 0 or model.rank == size:
+        variances = xp.clip(model.eigenvalues, noise, None)
+        log_determinant = float(xp.sum(xp.log(variances)) - 2 * xp.sum(xp.log(model.factor)))
+        log_determinant += (size - model.n_components) * math.log(noise) if noise else 0.0
+        return _Gaussian(model.factor, basis, variances, noise, log_determinant, size)
+    warn(
+        f"The model's covariance is singular: it has rank {model.rank} in {size} columns. Its pseudo-inverse and "
+        "pseudo-determinant are used, which ignore the other directions. Drop constant or dependent columns, "
+        "or keep fewer components.",
+        AccuracyWarning,
+    )
+    # Scaling does not commute with a pseudo-inverse, so the basis is found again in the original units.
+    root = (basis * model.score_deviations() / model.factor[:, None])[:, : model.rank]
+    basis, singular, _ = xp.linalg.svd(root, full_matrices=False)
+    log_determinant = 2 * float(xp.sum(xp.log(singular)))
+    return _Gaussian(xp.ones_like(model.factor), basis, singular * singular, 0.0, log_determinant, model.rank)

@@ -1,0 +1,236 @@
+"""Count, mean and covariance: measured block by block, and merged exactly."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, backend_of, move, move_all, namespace
+from .._sources import Block, Centre, Source
+
+# A shift is close enough to the mean when the correction is at most this share of the sum of squares.
+_DRIFT = 1 / 8
+_ATTEMPTS = 4
+
+
+class Summary(NamedTuple):
+    """The weighted moments of some rows. Arrays are float64."""
+
+    n_rows: int
+    #: Rows with a positive weight, and the sum of the weights.
+    n_used: int
+    weight: float
+    centre: Centre
+    #: With the divisor `weight`: a matrix, or only its diagonal.
+    covariance: Array
+    #: False for a constant column.
+    varies: Array
+    #: The type of results, the rounding of the products, and whether the values were integers.
+    precision: str
+    epsilon: float
+    exact: bool
+    #: True when checks were skipped to keep a device busy, and would have failed.
+    doubtful: Array = False
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.varies.shape[0])
+
+    @property
+    def backend(self) -> Backend:
+        return backend_of(self.varies)
+
+    @property
+    def variances(self) -> Array:
+        return _diagonal(self.covariance)
+
+    def to(self, backend: Backend) -> "Summary":
+        return self if self.backend is backend else move_all(self, backend)
+
+    def divisor(self, ddof: float) -> float:
+        """Σw − ddof, or an error if there is too little data for it."""
+        if not self.n_rows:
+            raise ValueError(
+                f"Found array with 0 sample(s) (shape=(0, {self.n_columns})), but PCA needs two rows."
+            )
+        if not self.n_used:
+            raise ValueError("All sample weights are zero. Give at least two rows a positive weight.")
+        if self.weight > ddof:
+            return self.weight - ddof
+        if self.weight == self.n_used == 1:
+            raise ValueError("Found 1 sample, but a variance needs at least two rows.")
+        raise ValueError(
+            f"The rows' weights sum to {self.weight:g}, which is not above ddof={ddof:g}. Weights are "
+            "frequencies; if yours are shares or importances, use ddof=0."
+        )
+
+
+def empty(n_columns: int, precision: str, diagonal: bool = False) -> Summary:
+    zeros = HOST.xp.zeros(n_columns)
+    covariance = zeros if diagonal else HOST.xp.zeros((n_columns, n_columns))
+    return Summary(
+        0, 0, 0.0, Centre(zeros, zeros), covariance, zeros != 0, precision, EPSILON[precision], True
+    )
+
+
+def summarize(source: Source, *, diagonal: bool = False, widened: bool = False) -> Summary:
+    """One pass over the source; `widened` multiplies in float64 whatever the data's type."""
+    size = source.n_columns * (16 if diagonal else source.n_columns)
+    # A queued device must not be waited for between blocks, so its checks are read once, at the end.
+    hurried = source.backend.queued and source.rereadable and source.density is None
+    summary = source.reduce(partial(summarize_block, diagonal, widened, hurried), merge, size)
+    if summary is not None and bool(summary.doubtful):
+        summary = source.reduce(partial(summarize_block, diagonal, widened, False), merge, size)
+    if summary is None:
+        summary = empty(source.n_columns, source.precision, diagonal)
+    assert source.n_rows is not None
+    return summary._replace(n_rows=source.n_rows, doubtful=False)
+
+
+def summarize_block(diagonal: bool, widened: bool, hurried: bool, block: Block) -> Summary:
+    block = block.widened() if widened else block
+    xp = block.backend.precise.xp
+    anchor, offset = block.guess_mean(), None
+    for attempt in range(1, _ATTEMPTS + 1):
+        mean, products, nonzero = block.sums(anchor, offset, diagonal)
+        squares = _diagonal(products)
+        varies = nonzero | (squares > 0)
+        drifted = mean * mean > _DRIFT * squares
+        out_of_range = ~xp.isfinite(squares)
+        if block.precision == "float32":
+            out_of_range |= varies & (squares < TINY["float32"] / EPSILON["float32"])
+        doubtful = xp.any(drifted | out_of_range)
+        centre = Centre(anchor, mean if offset is None else offset + mean)
+        if hurried or not bool(doubtful):
+            break
+        if bool(xp.any(out_of_range)):
+            block.refuse_nonfinite()
+            if block.precision == "float32":
+                return summarize_block(diagonal, True, hurried, block)
+            raise out_of_range_error("float64")
+        if attempt < _ATTEMPTS:
+            anchor, offset = _moved_shift(block, centre, offset, drifted)
+    products -= mean * mean if diagonal else mean[:, None] * mean
+    precision = block.result_precision
+    return Summary(
+        block.n_rows,
+        block.n_rows,
+        block.weight,
+        centre,
+        products,
+        varies,
+        precision,
+        EPSILON[precision],
+        block.exact,
+        doubtful if hurried else False,
+    )
+
+
+def _moved_shift(block: Block, centre: Centre, offset: Array | None, drifted: Array) -> tuple[Array, Array]:
+    """The mean as two values that the block can subtract exactly, for the columns that drifted."""
+    xp = block.backend.precise.xp
+    anchor = block.rounded(centre.mean)
+    rest = block.rounded((centre.anchor - anchor) + centre.offset)
+    # A remainder far below the spacing of the values is rounding. Dropping it makes a constant column 0.
+    spacing = 1.0 if block.exact else EPSILON[block.precision] * xp.abs(anchor)
+    rest = xp.where(xp.abs(rest) < spacing / 32, 0.0, rest)
+    return xp.where(drifted, anchor, centre.anchor), xp.where(
+        drifted, rest, 0.0 if offset is None else offset
+    )
+
+
+def merge(first: Summary, second: Summary) -> Summary:
+    """The summary of both sets of rows, on the first one's backend."""
+    n_rows = first.n_rows + second.n_rows
+    if not (first.n_used and second.n_used):
+        return (first if first.n_used else second)._replace(n_rows=n_rows)
+    second = second.to(first.backend)
+    # The heavier part keeps its anchor, so a light outlier cannot cost the mean its digits.
+    heavy, light = (first, second) if first.weight >= second.weight else (second, first)
+    count = heavy.weight + light.weight
+    heavy_share, light_share = heavy.weight / count, light.weight / count
+    gap = (light.centre.anchor - heavy.centre.anchor) + (light.centre.offset - heavy.centre.offset)
+    spread = math.sqrt(heavy_share * light_share) * gap
+    covariance = spread * spread if heavy.covariance.ndim == 1 else spread[:, None] * spread
+    covariance += heavy_share * heavy.covariance
+    covariance += light_share * light.covariance
+    return Summary(
+        n_rows,
+        heavy.n_used + light.n_used,
+        count,
+        Centre(heavy.centre.anchor, heavy.centre.offset + light_share * gap),
+        covariance,
+        heavy.varies | light.varies | (gap != 0),
+        max(heavy.precision, light.precision),
+        max(heavy.epsilon, light.epsilon),
+        heavy.exact and light.exact,
+        heavy.doubtful | light.doubtful,
+    )
+
+
+def combine(first: Summary, second: Summary) -> Summary:
+    """`merge` for summaries from anywhere: on the right device, and checked."""
+    with first.backend.active():
+        merged = merge(first, second)
+        xp = merged.backend.xp
+        if not (math.isfinite(merged.weight) and bool(xp.all(xp.isfinite(merged.variances)))):
+            raise out_of_range_error("float64")
+    return merged
+
+
+def from_covariance(covariance: Array, count: float, mean: Array, ddof: float, precision: str) -> Summary:
+    """A summary of the rows that had this float64 covariance matrix, with the divisor ``count - ddof``."""
+    xp = namespace(covariance)
+    variances = _diagonal(covariance)
+    if not bool(xp.all(xp.isfinite(covariance)) & xp.all(xp.isfinite(mean))):
+        raise ValueError("The matrix or the mean holds NaN or infinity. Fill in every entry.")
+    if bool(xp.any(variances < 0)):
+        raise ValueError("The matrix has a negative variance on its diagonal, so it is not a covariance.")
+    deviations = xp.sqrt(xp.where(variances > 0, variances, 1.0))
+    correlation = covariance / deviations[:, None] / deviations
+    slack = math.sqrt(EPSILON[precision])
+    if float(xp.max(xp.abs(correlation - correlation.T))) > slack:
+        raise ValueError("The matrix is not symmetric. If only one triangle was published, mirror it first.")
+    smallest = float(xp.linalg.eigvalsh(correlation)[0])
+    if smallest < -slack:
+        raise ValueError(
+            f"No data has this covariance: as a correlation matrix it has the eigenvalue {smallest:.3g}. "
+            "Check it for a mistyped entry, or use more decimals."
+        )
+    n_rows = math.ceil(count)
+    symmetric = (covariance + covariance.T) * ((count - ddof) / count / 2)
+    centre = Centre(mean, xp.zeros_like(mean))
+    return Summary(
+        n_rows, n_rows, count, centre, symmetric, variances > 0, precision, EPSILON[precision], False
+    )
+
+
+def select(summary: Summary, columns: Array) -> Summary:
+    """The summary of the columns with these numbers."""
+    xp, columns = summary.backend.xp, move(columns, summary.backend)
+    covariance = summary.covariance
+    for axis in range(covariance.ndim):
+        covariance = xp.take(covariance, columns, axis=axis)
+    centre = Centre(*(xp.take(part, columns) for part in summary.centre))
+    return summary._replace(centre=centre, covariance=covariance, varies=xp.take(summary.varies, columns))
+
+
+def require_representable(summary: Summary, precision: str) -> None:
+    """Refuse variances that would overflow, or lose their digits, in this precision."""
+    xp, variances = summary.backend.xp, summary.variances
+    with summary.backend.active():
+        if not bool(
+            xp.all((variances <= HUGE[precision] / 2) & ((variances >= TINY[precision]) | ~summary.varies))
+        ):
+            raise out_of_range_error(precision)
+
+
+def out_of_range_error(precision: str) -> ValueError:
+    remedy = ", or pass float64" if precision == "float32" else ""
+    return ValueError(
+        f"The variances of the data are too large or too small to fit {precision}. "
+        f"Change the columns' units so that their values are nearer 1{remedy}."
+    )
+
+
+def _diagonal(products: Array) -> Array:
+    return products if products.ndim == 1 else namespace(products).linalg.diagonal(products)

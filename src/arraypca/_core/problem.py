@@ -1,0 +1,118 @@
+"""What is asked for, and the standardized eigenproblem that answers it."""
+
+import math
+from typing import NamedTuple
+
+from .._backends import EPSILON, HUGE, TINY, Array, Backend
+from .._sources import Centre
+from .moments import Summary, out_of_range_error
+
+
+class Request(NamedTuple):
+    #: A count, a fraction of the variance, "mle", or None for all.
+    n_components: int | float | str | None = None
+    standardize: bool = False
+    ddof: float = 1
+    #: One of scikit-learn's `svd_solver` names, or one of our solvers' own.
+    solver: str = "auto"
+    #: Krylov's stopping rule; 0 for the default.
+    tol: float = 0.0
+    seed: int = 0
+
+    @property
+    def fixed_count(self) -> int | None:
+        """The number of components, if it is known before solving."""
+        return self.n_components if isinstance(self.n_components, int) else None
+
+
+class Problem(NamedTuple):
+    """C is the covariance of the columns after centring and multiplying by `factor`.
+
+    Without standardizing, all columns share one factor, which keeps every product far from overflow.
+    """
+
+    request: Request
+    summary: Summary
+    divisor: float
+    #: Has an anchor only for columns whose mean is large enough to cancel digits.
+    centre: Centre
+    scale: Array | None
+    #: 0 for a constant column.
+    factor: Array
+    #: What an eigenvalue of C is multiplied by to give an explained variance.
+    unit: float
+    #: The diagonal of C, and its sum.
+    variances: Array
+    trace: float
+    n_varying: int
+
+    @property
+    def backend(self) -> Backend:
+        return self.summary.backend
+
+    @property
+    def limit(self) -> int:
+        """How many eigenvalues can differ from 0."""
+        return min(self.n_varying, self.summary.n_used - 1)
+
+    @property
+    def wanted(self) -> int:
+        """How many eigenpairs a solver must find."""
+        count = self.request.fixed_count
+        return self.limit if count is None else min(count, self.limit)
+
+    def covariance(self) -> Array:
+        """C, from a summary that holds the whole matrix."""
+        xp, summary = self.backend.xp, self.summary
+        factor = self.factor * math.sqrt(summary.weight / self.divisor)
+        matrix = summary.covariance * factor
+        matrix *= factor[:, None]
+        if self.scale is None:
+            return matrix
+        return xp.where(
+            xp.eye(summary.n_columns, dtype=xp.bool, device=self.backend.device), self.variances, matrix
+        )
+
+
+class Solution(NamedTuple):
+    """Leading eigenpairs of a problem's C: values descending, vectors as columns."""
+
+    problem: Problem
+    values: Array
+    vectors: Array
+    #: For each pair, the value at or below which it is only rounding noise.
+    floor: Array
+    solver: str
+
+
+def standardize(summary: Summary, request: Request) -> Problem:
+    xp, varies, precision = summary.backend.xp, summary.varies, summary.precision
+    divisor = summary.divisor(request.ddof)
+    if summary.n_used < 2:
+        raise ValueError("Found 1 sample with a positive weight, but PCA needs at least two rows.")
+    variances = summary.variances * (summary.weight / divisor)
+    largest = float(xp.max(variances))
+    smallest = float(xp.min(xp.where(varies, variances, 1.0)))
+    if not (math.isfinite(largest) and smallest >= TINY["float64"] / EPSILON["float64"]):
+        raise out_of_range_error("float64")
+    ones = xp.astype(varies, xp.float64)
+    deviations = xp.sqrt(variances)
+    if request.standardize:
+        margin = EPSILON[precision]
+        if math.sqrt(smallest) < TINY[precision] / margin or math.sqrt(largest) > HUGE[precision] * margin:
+            raise out_of_range_error(precision)
+        scale, unit = xp.where(varies, deviations, 1.0), 1.0
+        factor, variances = ones / scale, ones
+    else:
+        if largest > HUGE[precision] or 0 < largest < TINY[precision]:
+            raise out_of_range_error(precision)
+        root = 2.0 ** (math.frexp(largest)[1] // 2 - 1)  # A power of two, so scaling rounds nothing.
+        scale, unit = None, root * root
+        factor, variances = ones / root, variances / unit
+    mean = summary.centre.mean
+    near_zero = xp.abs(mean) <= deviations
+    centre = Centre(
+        xp.where(near_zero, 0.0, summary.centre.anchor), xp.where(near_zero, mean, summary.centre.offset)
+    )
+    trace, n_varying = float(xp.sum(variances)), int(xp.sum(ones))
+    return Problem(request, summary, divisor, centre, scale, factor, unit, variances, trace, n_varying)

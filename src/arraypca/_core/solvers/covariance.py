@@ -1,0 +1,59 @@
+"""Eigenpairs of the d × d covariance matrix, read again if that cannot resolve them."""
+
+from ..._backends import Array
+from ..._errors import AccuracyWarning, warn
+from ..._sources import Source
+from .. import accuracy
+from ..moments import summarize
+from ..problem import Problem, Solution, standardize
+from ..spectrum import embedded, sorted_eigenpairs
+from . import qr
+
+_WARNING_LEVEL = 0.01
+
+
+def solve(problem: Problem, source: Source | None) -> Solution:
+    epsilon = problem.summary.epsilon
+    values, vectors, errors = _decompose(problem, epsilon)
+    solution = Solution(problem, values, vectors, accuracy.MARGIN * errors, "covariance")
+    if not accuracy.count_unresolved(problem, values, errors):
+        return solution
+    if source is None or not source.rereadable:
+        _warn_if_unresolved(problem, values, errors)
+        return solution
+    source = source.for_many_passes()
+    if epsilon > accuracy.EPSILON_64:
+        # Squaring float32 values in float64 loses next to nothing, and costs far less than a QR.
+        problem = standardize(summarize(source, widened=True).to(problem.backend), problem.request)
+        values, vectors, errors = _decompose(problem, accuracy.EPSILON_64)
+        floor = accuracy.noise_floor(problem, values, vectors)
+        if not accuracy.count_unresolved(problem, values, errors, floor):
+            return Solution(problem, values, vectors, floor, "covariance")
+    return qr.solve(problem, source)
+
+
+def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, Array]:
+    xp, size = problem.backend.xp, problem.summary.n_columns
+    matrix = problem.covariance()
+    if problem.n_varying == size:
+        values, vectors = sorted_eigenpairs(matrix, problem.wanted)
+    else:  # Left in, constant columns would mix with other directions of no variance.
+        columns = xp.nonzero(problem.summary.varies)[0]
+        varying = xp.take(xp.take(matrix, columns, axis=0), columns, axis=1)
+        values, vectors = sorted_eigenpairs(varying, problem.wanted)
+        vectors = embedded(vectors, columns, size)
+    if accuracy.has_faint_columns(problem):
+        vectors = accuracy.sharpened(problem, values, vectors, matrix @ vectors)
+    return values, vectors, accuracy.rounding_error(values, vectors, problem.variances, epsilon)
+
+
+def _warn_if_unresolved(problem: Problem, values: Array, errors: Array) -> None:
+    unresolved = accuracy.count_unresolved(problem, values, errors, allowed=_WARNING_LEVEL)
+    if unresolved:
+        precision = ", pass float64" if problem.summary.epsilon > accuracy.EPSILON_64 else ""
+        warn(
+            f"{unresolved} of the kept components are too small to resolve in one pass: their variances may be "
+            f"more than 1% wrong, or truly 0. Keep fewer components{precision}, or fit on data that can be "
+            "read again.",
+            AccuracyWarning,
+        )

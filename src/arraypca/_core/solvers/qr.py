@@ -1,0 +1,41 @@
+"""The SVD of R, where Z = QR is accumulated block by block in float64. Nothing is squared."""
+
+import math
+from functools import partial
+
+from ..._backends import Array, backend_of, move
+from ..._sources import Block, Centre, Source
+from .. import accuracy
+from ..problem import Problem, Solution
+from ..spectrum import embedded
+
+
+def solve(problem: Problem, source: Source) -> Solution:
+    xp, size = problem.backend.xp, problem.summary.n_columns
+    work = partial(_block_factor, problem.centre, problem.factor / math.sqrt(problem.divisor))
+    factor = move(source.reduce(work, stacked_factor, size * size), problem.backend)
+    # Largest columns first: the SVD then keeps the small values of columns whose units differ widely.
+    columns = xp.argsort(-problem.variances, stable=True)[: problem.n_varying]
+    left, singular, right = xp.linalg.svd(xp.take(factor, columns, axis=1), full_matrices=False)
+    singular = singular[: problem.wanted]
+    values, vectors = singular * singular, embedded(right[: problem.wanted, :].T, columns, size)
+    if accuracy.has_faint_columns(problem):
+        vectors = accuracy.sharpened(
+            problem, values, vectors, factor.T @ (left[:, : problem.wanted] * singular)
+        )
+    return Solution(problem, values, vectors, accuracy.noise_floor(problem, values, vectors), "qr")
+
+
+def stacked_factor(*parts: Array) -> Array:
+    """A matrix with no more rows than columns, and the same ZᵀZ as the parts one above another."""
+    backend = backend_of(parts[0])
+    stack = backend.xp.concat(parts)
+    return backend.triangular_factor(stack) if stack.shape[0] > stack.shape[1] else stack
+
+
+def _block_factor(centre: Centre, factor: Array, block: Block) -> Array:
+    block = block.widened()
+    parts: tuple[Array, ...] = ()
+    for chunk in block.dense(centre, at_least=4 * block.n_columns):
+        parts = (stacked_factor(*parts, chunk),)
+    return parts[0] * (block.operand(factor) * math.sqrt(block.weight / block.n_rows))

@@ -1,0 +1,24 @@
+"""The conditions that callers catch by type, and how warnings reach them."""
+
+import inspect
+import warnings
+
+
+class AccuracyWarning(UserWarning):
+    """A result is less accurate than usual, or is defined only in a weaker sense."""
+
+    __module__ = "arraypca"
+
+
+class BackendUnavailableError(RuntimeError):
+    """The chosen backend cannot run on this machine."""
+
+    __module__ = "arraypca"
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the caller's own line, however deep in the package the condition arose."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith(("arraypca.", "sklearn.", "functools")):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,314 @@
+"""The estimator."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from .. import _store
+from .._backends import HOST, Array, is_array, move, namespace, resolve
+from .._config import backend_name
+from .._core import likelihood, model, moments, pipeline
+from .._core.checks import warn_of_constant_columns
+from .._moments import Moments
+from .._sources import Source, is_stream, open_source
+from . import saved
+from .parameters import request_of
+from .state import ATTRIBUTES, State, with_edits
+
+
+class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Principal component analysis, a replacement for scikit-learn's.
+
+    Parameters
+    ----------
+    n_components : int, float, "mle" or None, default=None
+        A count; or the share of the variance to exceed; or Minka's estimate. None keeps min(n, d).
+    whiten : bool, default=False
+        Scale each score to unit variance. Components beyond `rank_` give 0.
+    svd_solver : {"auto", "covariance_eigh", "full", "arpack", "randomized"}, default="auto"
+        Every choice is accurate; "auto" is the fastest.
+    tol : float, default=0.0
+        Loosens the Krylov solver: the relative error allowed in an eigenvalue.
+    random_state : int, RandomState or None, default=None
+        Seeds the Krylov solver. None gives the same result every time.
+    standardize : bool, default=False
+        Divide each column by its standard deviation, so that the correlation matrix is analysed.
+    ddof : float, default=1
+        Variances have the divisor ``sum(weights) - ddof``.
+    backend : str or None, default=None
+        Where the work runs, such as "numpy", "cupy" or "auto". None follows `arraypca.get_config`.
+    copy, iterated_power, n_oversamples, power_iteration_normalizer
+        Accepted for compatibility. They have no effect, and the input is never changed.
+
+    Attributes
+    ----------
+    components_ : array of shape (n_components, n_features)
+        Unit eigenvectors, each with its largest entry positive.
+    explained_variance_, singular_values_ : array of shape (n_components,)
+    explained_variance_ratio_, cumulative_variance_ratio_ : array of shape (n_components,)
+        Each eigenvalue's share of the total variance, and the running sum.
+    loadings_ : array of shape (n_features, n_components)
+        The correlation of each column with each score.
+    mean_, scale_ : array of shape (n_features,)
+        `scale_` is None without `standardize`.
+    noise_variance_ : float
+        The mean of the eigenvalues that were not kept.
+    rank_ : int
+        How many of the kept components stand above rounding noise.
+    n_components_, n_samples_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    solver_, backend_ : str
+        What really ran.
+
+    Examples
+    --------
+    >>> pca = PCA(1).fit([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]])
+    >>> pca.components_.round(6), pca.explained_variance_.round(6)
+    (array([[0.6, 0.8]]), array([25.]))
+    """
+
+    __module__ = "arraypca"
+    _state: State
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        copy: bool = True,
+        whiten: bool = False,
+        svd_solver: str = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: Any = None,
+        standardize: bool = False,
+        ddof: float = 1,
+        backend: str | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.copy = copy
+        self.whiten = whiten
+        self.svd_solver = svd_solver
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
+        self.random_state = random_state
+        self.standardize = standardize
+        self.ddof = ddof
+        self.backend = backend
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit afresh to an array, data frame, sparse matrix, file-backed array, Dask collection or iterator.
+
+        `sample_weight` holds frequencies: 2 counts a row twice, and 0 leaves it out. `y` is ignored.
+        """
+        request = request_of(self)
+        source = open_source(X, sample_weight, self.backend)
+        names = _feature_names(source)
+        fitted, summary = pipeline.fit(source, request)
+        state = State(
+            request, summary if summary.covariance.ndim == 2 else None, fitted, source.home, source.names
+        )
+        return self._adopt(state, names, source.backend_name)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of any size. The result is that of one `fit` to all the rows so far."""
+        request = request_of(self)
+        source = open_source(X, sample_weight, self.backend)
+        if request.fixed_count is not None and request.fixed_count > source.n_columns > 0:
+            raise ValueError(
+                f"n_components={request.fixed_count} is more than the n_features={source.n_columns} of X."
+            )
+        if not self.__sklearn_is_fitted__():
+            names = _feature_names(source)
+            state = State(request, pipeline.summarize_whole(source), None, source.home, source.names)
+            return self._adopt(state, names, source.backend_name)
+        earlier = self._state
+        self._check_columns(source)
+        if earlier.summary is None:
+            raise ValueError(
+                f"partial_fit cannot continue this fit, whose {self.solver_} solver kept no covariance matrix. "
+                'Fit with svd_solver="covariance_eigh", or use partial_fit from the start.'
+            )
+        summary = moments.combine(earlier.summary, pipeline.summarize_whole(source))
+        state = State(request, summary, None, earlier.home, earlier.names)
+        return self._adopt(state, self.__dict__.get("feature_names_in_"), source.backend_name)
+
+    def fit_moments(self, moments: Moments) -> Self:
+        """Fit afresh to the rows that a `Moments` summarizes."""
+        if not isinstance(moments, Moments):
+            raise TypeError(
+                f"fit_moments takes Moments, not {type(moments).__name__}. Use Moments.of(X), or fit."
+            )
+        request, summary = request_of(self), moments._summary
+        backend = resolve(backend_name(self.backend), moments._home)
+        fitted = pipeline.fit_summary(summary, request, backend)
+        warn_of_constant_columns(fitted, moments._names)
+        return self._adopt(
+            State(request, summary, fitted, moments._home, moments._names), moments._names, backend.name
+        )
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """`fit`, then `transform`."""
+        if is_stream(X):
+            raise TypeError(
+                "fit_transform reads the data twice, and an iterator can be read once. Call fit, then transform "
+                "each batch."
+            )
+        self.fit(X, sample_weight=sample_weight)
+        return model.project(self._model(), self._open(X), self.whiten)
+
+    def transform(self, X: Any) -> Array:
+        """Return the scores, of shape (n_samples, n_components), in the library and on the device of X."""
+        return model.project(self._model(), self._open(X), self.whiten)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Return the rows, in the original units, that have the scores X."""
+        fitted = self._model()
+        scores = _require_rows(open_source(X, None, self.backend, width=fitted.n_columns))
+        if scores.n_columns != fitted.n_components:
+            raise ValueError(
+                f"X has {scores.n_columns} columns, but inverse_transform takes the scores of the "
+                f"{fitted.n_components} components."
+            )
+        return model.reconstruct(fitted, scores, self.whiten)
+
+    def score_samples(self, X: Any) -> Array:
+        """Return each row's log-likelihood under probabilistic PCA, in the original units."""
+        return likelihood.log_likelihoods(self._model(), self._open(X))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the mean of `score_samples`."""
+        values = self.score_samples(X)
+        return float(namespace(values).mean(values) if is_array(values) else values.mean())
+
+    def hotelling_t2(self, X: Any) -> Array:
+        """Return each row's Hotelling T²: the sum of its squared scores over their variances."""
+        return model.hotelling_t2(self._model(), self._open(X))
+
+    def reconstruction_error(self, X: Any) -> Array:
+        """Return each row's squared distance from the kept components, Q; in standardized units if fitted so."""
+        return model.reconstruction_error(self._model(), self._open(X))
+
+    def get_covariance(self) -> Array:
+        """Return the covariance under probabilistic PCA, in the original units."""
+        return self._representable(likelihood.covariance(self._model()))
+
+    def get_precision(self) -> Array:
+        """Return the inverse of `get_covariance`; if that is singular, warn and return the pseudo-inverse."""
+        return self._representable(likelihood.precision(self._model()))
+
+    @property
+    def loadings_(self) -> Array:
+        loadings = self._model().loadings
+        return self._state.at_home(loadings)
+
+    def save(self, path: _store.PathLike) -> None:
+        """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
+        self._require_fitted()
+        saved.write(self, path)
+
+    def _adopt(self, state: State, names: Sequence[str] | None, ran_on: str) -> Self:
+        """Replace the whole fit. Everything that can fail comes first."""
+        shapes = state.model or state.summary
+        assert shapes is not None
+        attributes = {} if state.model is None else state.attributes(self.backend)
+        for name in (*ATTRIBUTES, "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(attributes)
+        self._state, self.backend_ = state, ran_on
+        self.n_samples_, self.n_features_in_ = shapes.n_rows, shapes.n_columns
+        if names is not None:
+            self.feature_names_in_ = np.asarray(names, dtype=object)
+        return self
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This PCA instance is not fitted yet. Call 'fit' or 'partial_fit' first.")
+
+    def _model(self) -> model.Model:
+        self._require_fitted()
+        return with_edits(self._state.solved(self.backend), lambda name: getattr(self, name))
+
+    def _open(self, X: Any) -> Source:
+        source = open_source(X, None, self.backend, width=self.n_components_)
+        self._check_columns(source)
+        return _require_rows(source)
+
+    def _check_columns(self, source: Source) -> None:
+        if source.header is not None or "feature_names_in_" in self.__dict__:
+            validate_data(self, _header(source), reset=False, skip_check_array=True, ensure_2d=False)
+        if source.n_columns != self.n_features_in_:
+            raise ValueError(
+                f"X has {source.n_columns} features, but PCA is expecting {self.n_features_in_} features as input."
+            )
+
+    def _representable(self, matrix: Array) -> Array:
+        precision = self._model().precision
+        sizes, limits = np.diagonal(matrix), np.finfo(precision)
+        if sizes.max() > limits.max or 0 < sizes.max() < limits.tiny:
+            raise moments.out_of_range_error(precision)
+        return self._state.at_home(matrix)
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.components_.shape[0])
+
+    def __getattr__(self, name: str) -> Any:
+        # Reached only for what is not set: after `partial_fit`, results are solved for on first use.
+        if name == "loadings_":
+            self._model()  # Repeats the property's own error, which Python would hide.
+        if name in ATTRIBUTES and self.__sklearn_is_fitted__():
+            return self._state.attributes(self.backend)[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __dir__(self) -> list[str]:
+        fitted = self.__sklearn_is_fitted__()
+        return sorted({*object.__dir__(self), *ATTRIBUTES} if fitted else super().__dir__())
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Device arrays cannot be unpickled without their device.
+        values = dict(super().__getstate__())
+        if "_state" in values:
+            values["_state"] = self._state.on_host()
+        for name in ATTRIBUTES:
+            if is_array(values.get(name)):
+                values[name] = move(values[name], HOST)
+        return values
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
+        tags.array_api_support = True
+        return tags
+
+
+def _header(source: Source) -> Any:
+    return np.empty((0, source.n_columns)) if source.header is None else source.header
+
+
+def _feature_names(source: Source) -> Sequence[str] | None:
+    """The names by scikit-learn's rules, found on a scratch estimator so that a failed fit changes nothing."""
+    if source.header is None:
+        return None
+    scratch = BaseEstimator()
+    validate_data(scratch, source.header, skip_check_array=True, ensure_2d=False)
+    return getattr(scratch, "feature_names_in_", None)
+
+
+def _require_rows(source: Source) -> Source:
+    if source.n_rows == 0:
+        raise ValueError(
+            f"Found array with 0 sample(s) (shape=(0, {source.n_columns})), but at least 1 is required."
+        )
+    return source

@@ -1,0 +1,145 @@
+"""The public face of the core's summary."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from . import _store
+from ._backends import HOST, Array, Backend, backend_of, dtype_name, is_array, itemsize, move
+from ._core import moments
+from ._core.moments import Summary
+from ._core.pipeline import summarize_whole
+from ._sources import open_source
+
+
+class Moments:
+    """An exact summary of rows: their count, mean and covariance.
+
+    Make one with `of` or `from_covariance`, merge with ``+`` or `sum`, and fit with `PCA.fit_moments`.
+
+    Examples
+    --------
+    >>> merged = Moments.of([[0.0], [0.0]]) + Moments.of([[3.0]])
+    >>> merged.weight, merged.mean, merged.covariance().round(6)
+    (3.0, array([1.]), array([[3.]]))
+    """
+
+    __module__ = "arraypca"
+
+    _summary: Summary
+    _names: list[str] | None
+    _home: Backend
+
+    def __init__(self) -> None:
+        raise TypeError("Make Moments with Moments.of(X) or Moments.from_covariance(matrix, count).")
+
+    @classmethod
+    def _holding(cls, summary: Summary, names: Sequence[Any] | None, home: Backend) -> Self:
+        made = object.__new__(cls)
+        textual = names is not None and all(isinstance(name, str) for name in names)
+        made._summary, made._names, made._home = summary, list(names or ()) if textual else None, home
+        return made
+
+    @classmethod
+    def of(cls, X: Any, sample_weight: Any = None) -> Self:
+        """Summarize anything that `PCA.fit` takes, on the configured backend. It may have no rows."""
+        source = open_source(X, sample_weight)
+        return cls._holding(summarize_whole(source), source.names, source.home)
+
+    @classmethod
+    def from_covariance(cls, matrix: Any, count: float, mean: Any = None) -> Self:
+        """Start from a covariance or correlation matrix.
+
+        Parameters
+        ----------
+        matrix : array or data frame of shape (n_features, n_features)
+            Computed with the divisor ``count - 1``.
+        count : float
+            How many rows it was computed from.
+        mean : array of shape (n_features,), optional
+            Zero if not given.
+        """
+        if not isinstance(count, Real) or not 1 < count < math.inf:
+            raise ValueError(f"count={count!r} is not valid. Give the number of rows, at least 2.")
+        home = backend_of(matrix) if is_array(matrix) else HOST
+        values = _on_host(matrix)
+        if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.size:
+            raise ValueError(f"The matrix has shape {values.shape}, but a covariance matrix is square.")
+        centre = np.zeros(len(values)) if mean is None else _on_host(mean).astype(np.float64)
+        if centre.shape != (len(values),):
+            raise ValueError(f"The mean has shape {centre.shape}, expected ({len(values)},).")
+        narrow = values.dtype.kind == "f" and itemsize(dtype_name(values)) <= 4
+        precision = "float32" if narrow or not home.has_float64 else "float64"
+        summary = moments.from_covariance(values.astype(np.float64), float(count), centre, 1, precision)
+        names = getattr(matrix, "columns", None)
+        return cls._holding(summary, None if names is None else list(names), home)
+
+    @property
+    def count(self) -> float:
+        """The sum of the rows' weights."""
+        return self._summary.weight
+
+    @property
+    def mean(self) -> Array:
+        """The weighted mean of each column."""
+        self._summary.divisor(0)
+        with self._summary.backend.active():
+            return self._result(self._summary.centre.mean)
+
+    def covariance(self, ddof: float = 1) -> Array:
+        """Return the covariance matrix with the divisor ``count - ddof``."""
+        summary = self._summary
+        with summary.backend.active():
+            matrix = self._result(summary.covariance * (summary.weight / summary.divisor(ddof)))
+        moments.require_representable(summary, summary.precision)
+        return matrix
+
+    def save(self, path: _store.PathLike) -> None:
+        """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
+        saved = _store.Saved("moments", {"names": self._names}, {})
+        saved.put_summary(self._summary)
+        _store.write(path, saved)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not isinstance(other, Moments):
+            return NotImplemented
+        mine, theirs = self._summary.n_columns, other._summary.n_columns
+        if mine != theirs:
+            raise ValueError(f"Moments of {mine} columns cannot be merged with moments of {theirs}.")
+        if self._names and other._names and self._names != other._names:
+            raise ValueError(
+                f"Moments of the columns {self._names} cannot be merged with moments of {other._names}. "
+                "Summarize the same columns in the same order."
+            )
+        return self._holding(
+            moments.combine(self._summary, other._summary), self._names or other._names, self._home
+        )
+
+    def __radd__(self, other: object) -> "Moments":
+        return self if isinstance(other, int) and other == 0 else NotImplemented  # How `sum` starts.
+
+    def __repr__(self) -> str:
+        return f"Moments(count={self.count:.15g}, columns={self._summary.n_columns})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._holding, (self._summary.to(HOST), self._names, HOST)
+
+    def _result(self, array: Array) -> Array:
+        return move(array, self._home, self._summary.precision if self._home.has_float64 else "float32")
+
+
+def _on_host(values: Any) -> Array:
+    array = np.asarray(move(values, HOST) if is_array(values) else values)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"Expected real numbers, but got values of type {array.dtype}.")
+    return array
+
+
+def restore(saved: _store.Saved) -> Moments:
+    summary = saved.summary()
+    if summary is None:
+        raise KeyError("moments")
+    return Moments._holding(summary, saved.header["names"], HOST)

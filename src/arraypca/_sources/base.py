@@ -1,0 +1,74 @@
+"""The one seam between the mathematics and the data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from .._backends import Array, Backend
+from .block import Block
+
+T = TypeVar("T")
+Merge = Callable[[T, T], T]
+
+
+class Source(ABC):
+    """Rows that can be worked on a block at a time. Functions given to it must be pure and picklable."""
+
+    #: Where the work runs, and where results belong.
+    backend: Backend
+    home: Backend
+    n_columns: int
+    #: None while unknown; a whole pass sets it.
+    n_rows: int | None
+    #: "float32" or "float64": the type of results.
+    precision: str
+    #: Column names, if the data has them, and a frame that carries them.
+    names: Sequence[Any] | None = None
+    header: Any = None
+    #: The share of values that are stored, for sparse data.
+    density: float | None = None
+    rereadable = True
+    #: Whether a pass costs little more than the arithmetic; false for files and clusters.
+    in_memory = False
+    has_column_blocks = False
+
+    @property
+    def backend_name(self) -> str:
+        """What really ran."""
+        return self.backend.name
+
+    @abstractmethod
+    def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
+        """Merge `work`'s result for each block, in a fixed order; None if no row has any weight.
+
+        `result_size` is about how many numbers one result holds, which sets the size of the blocks.
+        """
+
+    @abstractmethod
+    def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
+        """Join `work`'s rows for each block, at home. A `width` of None means one number for each row."""
+
+    def reduce_columns(self, work: Callable[[Block, slice], T], merge: Merge[T], result_size: int = 0) -> T:
+        """As `reduce`, over blocks that hold all the rows of a span of columns."""
+        raise TypeError(f"{type(self).__name__} has no column blocks")
+
+    def for_many_passes(self) -> "Source":
+        """The same rows, kept on the device if they had to be uploaded and they fit there."""
+        return self
+
+
+def fold(results: Iterable[T | None], merge: Merge[T]) -> T | None:
+    total = None
+    for result in results:
+        if result is not None:
+            total = result if total is None else merge(total, result)
+    return total
+
+
+def with_progress(items: Iterable[T], total: int | None, shown: bool, unit: str) -> Iterator[T]:
+    if not shown:
+        return iter(items)
+    from tqdm.auto import tqdm
+
+    counted: Iterable[T] = tqdm(items, "arraypca", total, unit=unit)
+    return iter(counted)

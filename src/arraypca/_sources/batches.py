@@ -1,0 +1,108 @@
+"""Rows that arrive in batches. Each batch is finished with before the next is asked for."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from .._backends import Array, move
+from .._config import backend_name, shows_progress
+from .base import Merge, Source, T, fold, with_progress
+from .block import Block
+from .local import LocalSource
+from .table import open_table
+from .weights import host_weights
+
+
+class Batch(NamedTuple):
+    rows: Any
+    weights: Any = None
+
+
+class BatchSource(Source):
+    """`read` starts a pass; unless `rereadable`, it is called only once.
+
+    `sample_weight` covers the rows of all batches together, for batches that carry no weights.
+    """
+
+    def __init__(
+        self,
+        read: Callable[[], Iterable[Batch]],
+        backend: str | None = None,
+        *,
+        rereadable: bool = True,
+        n_rows: int | None = None,
+        sample_weight: Any = None,
+        progress: bool | None = None,
+    ) -> None:
+        self._read, self.rereadable, self.n_rows = read, rereadable, n_rows
+        self._weights = host_weights(sample_weight, None)
+        self._progress = shows_progress() if progress is None else progress
+        name = backend_name(backend)
+        self._started: Iterator[Batch] | None = iter(read())
+        self._first = next(self._started, None)
+        if self._first is None:
+            raise ValueError("The iterator gave no batches. If it has been read before, make a new one.")
+        first = open_table(self._first.rows, None, name)
+        self.backend, self.home, self.precision = first.backend, first.home, first.precision
+        self.n_columns, self.names, self.density = first.n_columns, first.names, first.density
+        self.header = None if first.header is None else first.header[:0]
+
+    def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
+        with self.backend.active():
+            return fold((batch.reduce(work, merge, result_size) for batch in self._sources()), merge)
+
+    def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
+        parts = [move(batch.map(work, width), self.home) for batch in self._sources() if batch.n_rows]
+        if not parts:
+            raise ValueError("The batches hold no rows.")
+        with self.home.active():
+            return self.home.xp.concat(parts)
+
+    def _batches(self) -> Iterator[Batch]:
+        started, self._started = self._started, None
+        if started is None:
+            assert self.rereadable
+            yield from self._read()
+            return
+        first, self._first = [self._first], None
+        yield first.pop()  # type: ignore[misc]  # Popped, so that no name keeps the batch alive.
+        yield from started
+
+    def _sources(self) -> Iterator[LocalSource]:
+        start = 0
+        for number, batch in enumerate(with_progress(self._batches(), None, self._progress, "batch")):
+            weights = batch.weights if self._weights is None else _WeightsFrom(self._weights, start)
+            source = open_table(batch.rows, weights, self.backend, first_row=start)
+            self._check_columns(source, number)
+            start += source.n_rows
+            yield source
+        self.n_rows = start
+        if self._weights is not None and self._weights.ndim and len(self._weights) != start:
+            raise ValueError(
+                f"sample_weight has {len(self._weights)} values, but the batches had {start} rows."
+            )
+
+    def _check_columns(self, batch: Source, number: int) -> None:
+        if batch.n_columns != self.n_columns:
+            raise ValueError(
+                f"Batch {number}, counting from 0, has {batch.n_columns} columns, but the first had "
+                f"{self.n_columns}. Give every batch the same columns."
+            )
+        if None not in (batch.names, self.names) and batch.names != self.names:
+            raise ValueError(
+                f"Batch {number}, counting from 0, has the columns {batch.names}, but the first had "
+                f"{self.names}. Give every batch the same columns in the same order."
+            )
+
+
+class _WeightsFrom(NamedTuple):
+    """The weights of a batch whose length is not yet known."""
+
+    weights: Array
+    start: int
+
+    def __call__(self, n_rows: int) -> Array:
+        if not self.weights.ndim:
+            return self.weights
+        if self.start + n_rows > len(self.weights):
+            raise ValueError(f"sample_weight has {len(self.weights)} values, but the batches have more rows.")
+        return self.weights[self.start : self.start + n_rows]

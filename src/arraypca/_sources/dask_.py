@@ -1,0 +1,169 @@
+"""A Dask array or data frame as a source. Partitions are summarized where they are, and merged as a tree."""
+
+import math
+from collections.abc import Callable
+from contextlib import nullcontext
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import dask
+import dask.array
+import numpy as np
+
+from .._backends import HOST, Array, move, move_all, namespace
+from .base import Merge, Source, T, fold
+from .block import Block
+from .local import LocalSource
+from .readers import check_shape
+from .table import open_table
+from .weights import host_weights
+
+_FAN_IN = 4
+
+
+class _Partition(NamedTuple):
+    backend: str
+    first_row: int
+    part: str
+
+
+class _Outcome(NamedTuple):
+    result: Any
+    n_rows: int
+    backend: str | None
+
+
+class DaskSource(Source):
+    def __init__(self, data: Any, sample_weight: Any, backend: str, progress: bool) -> None:
+        # The client only holds small matrices, so it needs no GPU even when the workers use theirs.
+        self.backend = self.home = HOST
+        self._data, self._ran_on, self._progress = data, backend, progress
+        self._lengths: list[Any]
+        if isinstance(data, dask.array.Array):
+            check_shape([0 if math.isnan(size) else size for size in data.shape])
+            if math.isnan(data.shape[1]):
+                raise ValueError("The number of columns is unknown. Call X.compute_chunk_sizes() first.")
+            self._pieces = [list(row) for row in data.to_delayed()]
+            self._lengths = list(data.chunks[0])
+            empty = np.empty((0, data.shape[1]), data.dtype)
+        else:
+            self._pieces = [[partition] for partition in data.to_delayed()]
+            self._lengths = [math.nan] * len(self._pieces)
+            empty = data._meta
+        example = open_table(empty, None, "numpy")
+        self.n_columns, self.precision = example.n_columns, example.precision
+        self.names, self.header = example.names, example.header
+        self._weights = self._weights_by_partition(sample_weight)
+        self.n_rows = sum(self._lengths) if self._knows_lengths else None
+        self._partitions = [
+            _Partition(backend, start, "")
+            if self._knows_lengths
+            else _Partition(backend, 0, f" of partition {i}")
+            for i, start in enumerate([0, *accumulate(self._lengths[:-1])])
+        ]
+
+    @property
+    def backend_name(self) -> str:
+        return self._ran_on
+
+    @property
+    def _knows_lengths(self) -> bool:
+        return not math.isnan(sum(self._lengths))
+
+    def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
+        job = _shared((work, merge, result_size))
+        outcomes = [
+            dask.delayed(_reduce_partition)(job, pieces, weights, _shared(partition))
+            for pieces, weights, partition in zip(self._pieces, self._weights, self._partitions, strict=True)
+        ]
+        merger = _shared(merge)
+        while len(outcomes) > 1:
+            groups = (outcomes[start : start + _FAN_IN] for start in range(0, len(outcomes), _FAN_IN))
+            outcomes = [dask.delayed(_merge_outcomes)(merger, *group) for group in groups]
+        with self._progress_bar():
+            outcome = outcomes[0].compute()
+        self.n_rows, self._ran_on = outcome.n_rows, outcome.backend or self._ran_on
+        result: T | None = outcome.result
+        return result
+
+    def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
+        columns = () if width is None else (width,)
+        empty = np.empty((0, *columns), self.precision)
+        job = _shared((work, width, empty))
+        parts = [
+            dask.array.from_delayed(
+                dask.delayed(_map_partition)(job, pieces, _shared(partition)), (length, *columns), meta=empty
+            )
+            for pieces, partition, length in zip(self._pieces, self._partitions, self._lengths, strict=True)
+        ]
+        return dask.array.concatenate(parts)
+
+    def _progress_bar(self) -> Any:
+        if not self._progress:
+            return nullcontext()
+        from tqdm.dask import TqdmCallback
+
+        return TqdmCallback(desc="arraypca")
+
+    def _weights_by_partition(self, sample_weight: Any) -> list[Any]:
+        count = len(self._pieces)
+        if not dask.is_dask_collection(sample_weight):
+            weights = host_weights(sample_weight, None)
+            if weights is None or not weights.ndim:
+                return [weights] * count
+            sample_weight = dask.array.from_array(weights, chunks=-1)
+        if sample_weight.ndim != 1:
+            raise ValueError("sample_weight must have one dimension: one weight for each row.")
+        if isinstance(sample_weight, dask.array.Array) and not math.isnan(sample_weight.shape[0]):
+            if not self._knows_lengths:
+                self._lengths = list(dask.compute(*(dask.delayed(len)(pieces[0]) for pieces in self._pieces)))
+            if sample_weight.shape[0] != sum(self._lengths):
+                raise ValueError(
+                    f"sample_weight has {sample_weight.shape[0]} values, but X has {sum(self._lengths)} rows."
+                )
+            sample_weight = sample_weight.rechunk((tuple(self._lengths),))
+        parts = list(sample_weight.to_delayed())
+        if len(parts) != count:
+            raise ValueError(
+                f"sample_weight has {len(parts)} partitions of unknown size and X has {count}. Partition them "
+                "alike, or pass the weights as a NumPy array."
+            )
+        return parts
+
+
+class _Opaque:
+    """Keeps Dask from searching and rebuilding the tuples inside."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _shared(value: Any) -> Any:
+    """One entry in the graph, so that a large operand travels to each worker once."""
+    return dask.delayed(_Opaque(value), traverse=False)
+
+
+def _open(pieces: list[Any], weights: Any, partition: _Partition) -> LocalSource:
+    rows = pieces[0] if len(pieces) == 1 else namespace(pieces[0]).concat(pieces, axis=1)
+    source = open_table(rows, weights, partition.backend, first_row=partition.first_row, part=partition.part)
+    source.threaded = False  # Dask already runs a task on every core.
+    return source
+
+
+def _reduce_partition(job: _Opaque, pieces: list[Any], weights: Any, partition: _Opaque) -> _Outcome:
+    source = _open(pieces, weights, partition.value)
+    result = move_all(source.reduce(*job.value), HOST)
+    return _Outcome(result, source.n_rows, source.backend_name if source.n_rows else None)
+
+
+def _merge_outcomes(merge: _Opaque, *outcomes: _Outcome) -> _Outcome:
+    with HOST.active():
+        result = fold((outcome.result for outcome in outcomes), merge.value)
+    backend = next((outcome.backend for outcome in outcomes if outcome.backend), None)
+    return _Outcome(result, sum(outcome.n_rows for outcome in outcomes), backend)
+
+
+def _map_partition(job: _Opaque, pieces: list[Any], partition: _Opaque) -> Array:
+    work, width, empty = job.value
+    source = _open(pieces, None, partition.value)
+    return move(source.map(work, width), HOST, empty.dtype.name) if source.n_rows else empty

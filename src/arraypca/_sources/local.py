@@ -1,0 +1,227 @@
+"""Rows that this process can slice: arrays, data frames, files on disk and sparse matrices."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from copy import copy
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from .._backends import Array, Backend, backend_of, dtype_name, itemsize, move
+from .base import Merge, Source, T, fold, with_progress
+from .block import Block, Place, spans
+from .dense_block import DenseBlock
+from .readers import Reader
+from .wide_values import may_be_wide, split_wide_values
+
+_ALL = slice(None)
+# After running out of device memory, blocks shrink by this factor, this many times.
+_SHRINK, _RETRIES = 4, 4
+
+
+class LocalSource(Source):
+    #: Whether blocks may be shared among threads.
+    threaded = True
+
+    def __init__(
+        self, reader: Reader, weights: Array | None, backend: Backend, progress: bool, place: Place
+    ) -> None:
+        self.backend, self.home = backend, reader.home
+        self.n_rows: int = reader.shape[0]
+        self.n_columns = reader.shape[1]
+        self.names, self.header = reader.names, reader.header
+        self.has_column_blocks, self.in_memory = reader.slices_columns, reader.in_memory
+        self.precision = _result_precision(reader.dtype, backend, reader.home)
+        self._reader, self._weights, self._progress, self._place = reader, weights, progress, place
+        self._exact = "float" not in reader.dtype
+        self._drops_rows = weights is not None and not weights.all()
+        exact_products = self.precision == "float64" or backend.has_exact_float32
+        self._computed_in = self.precision if exact_products else "float64"
+
+    def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
+        def attempt(shrink: int) -> T | None:
+            with closing(self._over_rows(work, result_size, 0, shrink)) as results:
+                return fold(results, merge)
+
+        return self._retrying(attempt, result_size)
+
+    def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
+        def rows_of(block: Block) -> Array:
+            return self.backend.cast(work(block), self.precision)
+
+        def attempt(shrink: int) -> Array:
+            with closing(self._over_rows(rows_of, 0, width or 1, shrink)) as results:
+                return self.backend.deliver(results, self.home, self.n_rows)
+
+        result_size = self.n_rows * (width or 1) if self.home.accelerated else 0
+        result = self._retrying(attempt, result_size)
+        if not _all_finite(result):
+            self.reduce(lambda block: block.refuse_nonfinite(), lambda *_: None)
+            raise ValueError(
+                f"The results are too large for {self.precision}. Check that the data is in the units that "
+                "were fitted, or pass float64."
+            )
+        return result
+
+    def reduce_columns(self, work: Callable[[Block, slice], T], merge: Merge[T], result_size: int = 0) -> T:
+        def on_span(block: Block) -> T:
+            first = block.place.first_column - self._place.first_column
+            return work(block, slice(first, first + block.n_columns))
+
+        def attempt(shrink: int) -> T | None:
+            workers = self._workers(result_size)
+            fitting = self.backend.copied_block_bytes // (self.n_rows * itemsize(self._computed_in))
+            step = _even_step(self.n_columns, max(fitting, 1024) // shrink, workers)
+            windows = [(slice(0, self.n_rows), columns) for columns in spans(self.n_columns, step)]
+            with closing(self._run(on_span, windows, workers)) as results:
+                return fold(results, merge)
+
+        return cast(T, self._retrying(attempt, result_size))
+
+    def for_many_passes(self) -> Source:
+        backend, reader = self.backend, self._reader
+        size = self.n_rows * self.n_columns * itemsize(reader.dtype)
+        if not backend.accelerated or reader.origin.accelerated or size > backend.free_bytes() // 2:
+            return self
+        if reader.mixes_wide_values or not backend.accepts(reader.dtype):
+            return self
+        step = max(1, backend.copied_block_bytes * self.n_rows // size)
+        try:
+            with backend.active():
+                blocks = (reader.read(rows, _ALL) for rows in spans(self.n_rows, step))
+                resident = reader.origin.deliver(blocks, backend, self.n_rows)
+        except backend.memory_errors:
+            return self
+        kept = copy(self)
+        kept._reader = Reader(resident)
+        return kept
+
+    def _over_rows(self, work: Callable[[Block], T], result_size: int, width: int, shrink: int) -> Any:
+        workers = self._workers(result_size)
+        step = max(1, self._block_rows(result_size, width) // shrink)
+        # A small job gains less from threads than they cost to start.
+        if not self.threaded or self.n_rows * self.n_columns * (self.density or 1) < 2**18:
+            workers = 1
+        windows = [(rows, _ALL) for rows in spans(self.n_rows, _even_step(self.n_rows, step, workers))]
+        return self._run(work, windows, workers)
+
+    def _workers(self, result_size: int) -> int:
+        return self.backend.workers(8 * result_size)
+
+    def _block_rows(self, result_size: int, width: int) -> int:
+        backend, reader = self.backend, self._reader
+        copies = reader.copies or self._drops_rows or may_be_wide(reader.dtype, self._computed_in)
+        if copies or reader.origin is not backend:
+            size = max(backend.copied_block_bytes, 16 * result_size)
+        elif width and not backend.accelerated:
+            size = backend.resident_block_bytes // 4  # Results are copied once more, best from the cache.
+        else:  # A view costs nothing, so it can be long enough for merging results to cost next to nothing.
+            size = max(backend.resident_block_bytes, 0 if backend.accelerated else 256 * result_size)
+        return size // (max(self.n_columns, width) * itemsize(self._computed_in))
+
+    def _run(self, work: Callable[[Block], T], windows: list[tuple[slice, slice]], workers: int) -> Any:
+        blocks = self._blocks(windows)
+        results = self.backend.run(work, blocks, min(workers, len(windows)))
+        try:
+            yield from with_progress(results, len(windows), self._progress, "block")
+        finally:  # Closed here, so that threads, limits and buffers are released while an error is in flight.
+            for generator in (results, blocks):
+                getattr(generator, "close", lambda: None)()
+
+    def _blocks(self, windows: Iterable[tuple[slice, slice]]) -> Iterator[Block]:
+        waiting: deque[Callable[..., Block]] = deque()
+
+        def departures() -> Iterator[Array]:
+            for values, residue, weights, place in self._windows(windows):
+                if not self.backend.accepts(dtype_name(values)):
+                    values = self._reader.origin.cast(values, self.precision)
+                waiting.append(partial(self._dense_block, residue, weights, place))
+                yield values
+
+        arrivals = self.backend.arrivals(departures(), self._reader.origin)
+        with closing(cast(Any, arrivals)):
+            for values in arrivals:
+                yield waiting.popleft()(values)
+
+    def _dense_block(
+        self, residue: Array | None, weights: Array | None, place: Place, values: Array
+    ) -> Block:
+        residue = None if residue is None else move(residue, self.backend, self._computed_in)
+        return DenseBlock(
+            self.backend, values, weights, self._computed_in, self.precision, self._exact, place, residue
+        )
+
+    def _windows(self, windows: Iterable[tuple[slice, slice]]) -> Iterator[tuple[Any, Any, Any, Place]]:
+        """The values, remainders, weights and place of each window, without its rows of weight 0."""
+        for rows, columns in windows:
+            weights = None if self._weights is None else self._weights[rows]
+            positions = self._place.rows[rows]
+            kept = None
+            if weights is not None and not weights.all():
+                kept = np.flatnonzero(weights)
+                weights, positions = weights[kept], positions.start + kept
+                if not kept.size:
+                    continue
+            place = self._place._replace(rows=positions, first_column=columns.start or 0)
+            yield *self._read(rows, columns, kept), weights, place
+
+    def _read(self, rows: slice, columns: slice, kept: Array | None) -> tuple[Any, Array | None]:
+        origin = self._reader.origin
+
+        def keep(values: Array) -> Array:
+            if kept is None or values is None:
+                return values
+            if isinstance(values, np.ndarray):
+                return values[kept]  # take() would first copy the whole of a strided array.
+            return origin.xp.take(values, origin.from_host(kept.astype(np.int32)), axis=0)
+
+        values = self._reader.read(rows, columns)
+        if self._reader.mixes_wide_values:
+            return keep(values), keep(self._reader.residue(rows, columns))
+        return split_wide_values(keep(values), self._computed_in)
+
+    def _retrying(self, attempt: Callable[[int], T], result_size: int) -> T:
+        backend = self.backend
+        for retry in range(_RETRIES + 1):
+            try:
+                with backend.active():
+                    return attempt(_SHRINK**retry)
+            except backend.memory_errors as error:
+                cause = str(error).partition("\n")[0]
+            backend.release_memory()  # Outside the handler, whose traceback holds on to the buffers.
+        needed = 3 * 8 * result_size + 5 * backend.copied_block_bytes // _SHRINK**_RETRIES
+        raise MemoryError(
+            f"{backend.name} ran out of device memory even with the smallest blocks ({cause}). This step needs "
+            f"about {needed / 1e6:,.0f} MB, and {backend.free_bytes() / 1e6:,.0f} MB is free. Free some "
+            'memory, keep fewer components or columns, or use backend="numpy".'
+        )
+
+
+def _result_precision(dtype: str, backend: Backend, home: Backend) -> str:
+    if "float" not in dtype:
+        return "float64" if backend.has_float64 and home.has_float64 else "float32"
+    if itemsize(dtype) <= 4:
+        return "float32"
+    if not backend.has_float64:
+        enable = ", set JAX_ENABLE_X64=1," if backend.name == "jax" else ""
+        raise TypeError(
+            f"The data is float64, which backend {backend.name!r} does not have on this device. Convert the "
+            f'data to float32{enable} or use backend="numpy".'
+        )
+    return "float64"
+
+
+def _even_step(length: int, longest: int, workers: int) -> int:
+    """A step that gives every worker the same number of equal spans."""
+    count = math.ceil(length / (max(1, longest) * workers)) * workers
+    return max(1, math.ceil(length / max(1, count)))
+
+
+def _all_finite(array: Array) -> bool:
+    backend = backend_of(array)
+    with backend.active():
+        # The sum needs no memory, but can overflow.
+        return math.isfinite(float(backend.xp.sum(array))) or bool(backend.xp.all(backend.xp.isfinite(array)))

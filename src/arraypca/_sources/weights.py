@@ -1,0 +1,32 @@
+"""Row weights from any library, checked and held on the host."""
+
+from typing import Any
+
+import numpy as np
+
+from .._backends import HOST, Array, is_array, move
+
+
+def host_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
+    """One float64 weight for each row. With `n_rows` unknown, a single number stays one."""
+    if sample_weight is None:
+        return None
+    values = move(sample_weight, HOST) if is_array(sample_weight) else sample_weight
+    try:
+        if np.iscomplexobj(values) or np.ma.is_masked(values):
+            raise TypeError("it has complex or masked values")
+        weights = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold one real number for each row: {error}.") from None
+    if weights.ndim == 0 and n_rows is not None:
+        weights = np.broadcast_to(weights, (n_rows,))
+    if weights.ndim > 1 or (n_rows is not None and len(weights) != n_rows):
+        expected = "one dimension" if n_rows is None else f"({n_rows},)"
+        raise ValueError(f"sample_weight has shape {weights.shape}, expected {expected}: one for each row.")
+    if weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        raise ValueError(
+            f"sample_weight is {weights.flat[row]} at row {row}, counting from 0. Weights are frequencies, so "
+            "they must be finite and not negative; use 0 to leave a row out."
+        )
+    return weights

@@ -1,0 +1,93 @@
+import os
+
+# Both are read on import. The second keeps JAX from taking most of a GPU that other libraries need too.
+os.environ.setdefault("SCIPY_ARRAY_API", "1")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+import libraries
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import arraypca
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cuda: needs an NVIDIA GPU")
+    for name in libraries.DEMANDED:
+        if name not in libraries.NAMES:
+            raise pytest.UsageError(
+                f"ARRAYPCA_TEST_BACKENDS lists {name!r}, which is not in {libraries.NAMES}"
+            )
+        if isinstance(reason := libraries.find(name), str):
+            raise pytest.UsageError(f"ARRAYPCA_TEST_BACKENDS demands a backend that is absent. {reason}")
+
+
+def _parameters(names):
+    return [pytest.param(name, marks=[pytest.mark.cuda] * (name in libraries.CUDA)) for name in names]
+
+
+def _require(name):
+    found = libraries.find(name)
+    if isinstance(found, str):
+        pytest.skip(found)
+    return found
+
+
+@pytest.fixture(params=_parameters(libraries.NAMES))
+def library(request):
+    """Each array library and device in turn."""
+    return _require(request.param)
+
+
+@pytest.fixture(params=_parameters(["numpy", "torch", "jax", *libraries.CUDA]))
+def target(request):
+    """Each library that `backend=` can name."""
+    return _require(request.param)
+
+
+@pytest.fixture(params=_parameters(libraries.CUDA))
+def cuda(request):
+    return _require(request.param)
+
+
+@pytest.fixture(params=["float32", "float64"])
+def dtype(request, library):
+    if request.param == "float64" and not library.has_float64:
+        pytest.skip(f"{library.name} has no float64")
+    return np.dtype(request.param)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Call with a number of rows, so that little data makes many blocks."""
+    from arraypca._sources.local import LocalSource
+    from arraypca._sources.sparse import SparseSource
+
+    def set_rows(rows):
+        for source in (LocalSource, SparseSource):
+            monkeypatch.setattr(source, "_block_rows", lambda *_: rows)
+
+    return set_rows
+
+
+@pytest.fixture(autouse=True)
+def default_settings(monkeypatch):
+    monkeypatch.delenv("ARRAYPCA_BACKEND", raising=False)
+    yield
+    arraypca.set_config(backend=None, progress=None)
