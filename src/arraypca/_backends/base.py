@@ -1,7 +1,7 @@
 """A library and a device, with portable code for everything that a library may do better natively."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -61,8 +61,14 @@ class Backend:
         """Where the matrices of a problem with `size` columns are decomposed."""
         return self.precise
 
-    def active(self) -> AbstractContextManager[Any]:
+    @contextmanager
+    def active(self) -> Iterator[None]:
         """Enter the device, with the library's settings made safe for exact work."""
+        # Overflow, underflow and NaN are found in the results, and reported with their cause.
+        with np.errstate(all="ignore"), self._settings():
+            yield
+
+    def _settings(self) -> AbstractContextManager[Any]:
         return nullcontext()
 
     def free_bytes(self) -> int:

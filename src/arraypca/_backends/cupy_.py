@@ -62,7 +62,7 @@ class CupyBackend(CudaBackend):
         return os.environ.get("CUPY_TF32", "0") in ("", "0")
 
     @contextmanager
-    def active(self) -> Iterator[None]:
+    def _settings(self) -> Iterator[None]:
         # Work runs on the current device, not the array's, and decompositions fail silently by default.
         with cupy.cuda.Device(self.index), cupyx.errstate(linalg="raise"):
             yield

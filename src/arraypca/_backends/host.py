@@ -1,7 +1,6 @@
 """NumPy: threads over blocks, cache-sized reused buffers, and LAPACK's subset eigensolver."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -24,10 +23,6 @@ class NumpyBackend(Backend):
     @property
     def has_float64(self) -> bool:
         return True
-
-    def active(self) -> AbstractContextManager[Any]:
-        # Overflow, underflow and NaN are found in the results, and reported with their cause.
-        return np.errstate(all="ignore")
 
     def accepts(self, name: str) -> bool:
         return name in np.sctypeDict
@@ -58,9 +53,9 @@ class NumpyBackend(Backend):
         return 1 << (rows - 1).bit_length()
 
     def subtractor(self, rows: Array, anchor: Array, chunk_rows: int) -> Callable[[Array], Array]:
-        n_rows, width = rows.shape
+        (n_rows, width), precision = rows.shape, anchor.dtype.type
         by_column = abs(rows.strides[0]) < abs(rows.strides[1])
-        buffer = np.empty((min(chunk_rows, n_rows), width), anchor.dtype, order="F" if by_column else "C")
+        buffer = np.empty((min(chunk_rows, n_rows), width), precision, order="F" if by_column else "C")
         joinable = n_rows > chunk_rows and rows.flags.c_contiguous and not by_column
         joined = 1 << max(0, (_JOINED_ROW // max(1, width)).bit_length() - 1) if joinable else 1
         anchors = np.tile(anchor, joined) if joined > 1 else anchor
@@ -69,9 +64,9 @@ class NumpyBackend(Backend):
             out = buffer[: len(chunk)]
             if joined > 1 and len(chunk) % joined == 0:
                 shape = (-1, anchors.size)
-                np.subtract(chunk.reshape(shape), anchors, out=out.reshape(shape), dtype=anchor.dtype)
+                np.subtract(chunk.reshape(shape), anchors, out=out.reshape(shape), dtype=precision)
             else:
-                np.subtract(chunk, anchor, out=out, dtype=anchor.dtype)
+                np.subtract(chunk, anchor, out=out, dtype=precision)
             return out
 
         return subtract

@@ -28,7 +28,7 @@ class JaxBackend(Backend):
         # JAX compiles each operation for each new shape, which would take longer than the whole fit.
         return self.host
 
-    def active(self) -> AbstractContextManager[Any]:
+    def _settings(self) -> AbstractContextManager[Any]:
         # The default on GPUs and TPUs multiplies float32 with far fewer bits.
         context: AbstractContextManager[Any] = jax.default_matmul_precision("highest")
         return context

@@ -39,7 +39,7 @@ class TorchBackend(Backend):
         return (precision or torch.get_float32_matmul_precision()) in ("none", "ieee", "highest")
 
     @contextmanager
-    def active(self) -> Iterator[None]:
+    def _settings(self) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(torch.no_grad())
             if self.device.type == "cuda":

@@ -27,9 +27,11 @@ def column_noise(problem: Problem) -> Array:
     return summary.epsilon**2 * sizes
 
 
-def noise_floor(problem: Problem, values: Array, vectors: Array) -> Array:
+def noise_floor(problem: Problem, largest: Array, vectors: Array) -> Array:
     """The value that each refined eigenvalue must exceed to count toward the rank."""
-    return column_noise(problem) @ (vectors * vectors) + problem.summary.n_columns * EPSILON_64**2 * values[0]
+    # A QR accumulated over millions of rows is off by several ε, not by one.
+    arithmetic = problem.summary.n_columns * (MARGIN * EPSILON_64) ** 2 * largest
+    return column_noise(problem) @ (vectors * vectors) + arithmetic
 
 
 def count_unresolved(

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from .._backends import EPSILON, TINY, Array, itemsize, move
+from .._backends import EPSILON, TINY, Array, dtype_name, itemsize, move
 from .block import Block, Centre, Centred, Sums, spans
 
 # Enough rows that their mean is rarely off by a third of a standard deviation in any column.
@@ -85,7 +85,7 @@ class DenseBlock(Block):
         return (chunk for chunk, _ in self._weighted_chunks(*self._split(centre), step))
 
     def refuse_nonfinite(self) -> None:
-        if self.exact:
+        if "float" not in dtype_name(self.rows):
             return
         xp = self.backend.xp
         for span in spans(self.n_rows, self._chunk_rows(1)):

@@ -26,7 +26,7 @@ def solve(problem: Problem, source: Source | None) -> Solution:
         # Squaring float32 values in float64 loses next to nothing, and costs far less than a QR.
         problem = standardize(summarize(source, widened=True).to(problem.backend), problem.request)
         values, vectors, errors = _decompose(problem, accuracy.EPSILON_64)
-        floor = accuracy.noise_floor(problem, values, vectors)
+        floor = accuracy.noise_floor(problem, values[0], vectors)
         if not accuracy.count_unresolved(problem, values, errors, floor):
             return Solution(problem, values, vectors, floor, "covariance")
     return qr.solve(problem, source)

@@ -44,7 +44,7 @@ def solve(problem: Problem, source: Source) -> Solution:
         if accuracy.has_faint_columns(problem):
             vectors = accuracy.sharpened(problem, singular**2, vectors, spanning @ (back.T * singular))
     values = singular * singular
-    floor = accuracy.noise_floor(problem, values, vectors) if widened else xp.zeros_like(values)
+    floor = accuracy.noise_floor(problem, values[0], vectors) if widened else xp.zeros_like(values)
     return Solution(problem, values, vectors, floor, "gram")
 
 

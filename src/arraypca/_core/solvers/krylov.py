@@ -45,7 +45,7 @@ def solve(problem: Problem, source: Source, exact_cost: float) -> Solution | Non
     count = problem.wanted if share is None else min(_FIRST_COUNT_FOR_FRACTION, problem.limit)
     while (pairs := iteration.leading(count)) is not None:
         if share is None or count == problem.limit or float(xp.sum(pairs.values)) > share * problem.trace:
-            floor = accuracy.noise_floor(problem, pairs.values, pairs.vectors)
+            floor = accuracy.noise_floor(problem, pairs.values[0], pairs.vectors)
             floor = floor if iteration.deflated else xp.zeros_like(floor)
             return Solution(problem, pairs.values, pairs.vectors, floor, "krylov")
         count = min(2 * count, problem.limit)
@@ -77,8 +77,7 @@ class _Iteration:
         values = xp.zeros(0, dtype=xp.float64, device=self.backend.device)
         vectors = xp.zeros((self.problem.summary.n_columns, 0), dtype=xp.float64, device=self.backend.device)
         while values.shape[0] < count:
-            floor = float(accuracy.noise_floor(self.problem, values, vectors)[-1]) if values.shape[0] else 0.0
-            pairs = self._converge(count - values.shape[0], vectors, floor)
+            pairs = self._converge(count - values.shape[0], vectors, values[0] if values.shape[0] else 0.0)
             if pairs.outcome == "slow" or (pairs.outcome != "converged" and self.exact_cost < MAX_PASSES):
                 return None
             if pairs.outcome == "graded":
@@ -95,7 +94,7 @@ class _Iteration:
         order = xp.argsort(-values, stable=True)
         return _Pairs(xp.take(values, order), xp.take(vectors, order, axis=1), "converged")
 
-    def _converge(self, count: int, found: Array, floor: float) -> _Pairs:
+    def _converge(self, count: int, found: Array, largest_found: Array) -> _Pairs:
         """Up to `count` leading pairs of C in the space orthogonal to `found`."""
         xp, problem = self.xp, self.problem
         size = problem.summary.n_columns
@@ -116,8 +115,10 @@ class _Iteration:
             graded = 4 * self.epsilon * largest > self.tolerance * smallest and len(history) >= 2
             if graded and not self.deflated:
                 return _Pairs(values, vectors, "graded")
-            if largest <= floor and history:
-                return _Pairs(values[:count], vectors[:, :count], "converged")
+            if found.shape[1] and len(history) >= 2:
+                floor = accuracy.noise_floor(problem, largest_found, vectors)
+                if bool(xp.all(values <= floor)):  # Only rounding noise is left, and that never converges.
+                    return _Pairs(values[:count], vectors[:, :count], "converged")
             kept, allowed = count, self.tolerance * values
             if graded:
                 kept = int(xp.count_nonzero(values[:count] >= _DEFLATED_SPAN * largest))

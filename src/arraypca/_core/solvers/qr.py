@@ -23,7 +23,7 @@ def solve(problem: Problem, source: Source) -> Solution:
         vectors = accuracy.sharpened(
             problem, values, vectors, factor.T @ (left[:, : problem.wanted] * singular)
         )
-    return Solution(problem, values, vectors, accuracy.noise_floor(problem, values, vectors), "qr")
+    return Solution(problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), "qr")
 
 
 def stacked_factor(*parts: Array) -> Array:

@@ -1,0 +1,38 @@
+"""A pytest plugin that runs scikit-learn's installed PCA tests on our estimator."""
+
+import re
+
+import pytest
+import sklearn.decomposition
+
+import arraypca
+
+# Rebound on import, because the tests build estimators while they are being collected.
+sklearn.decomposition.PCA = arraypca.PCA
+
+NO_RESTRICTION = "expects an error for something that we support"
+EXPECTED_FAILURES = {
+    r"test_sparse_pca_solver_error": NO_RESTRICTION,
+    r"test_pca_validation\[.*(arpack|randomized)": NO_RESTRICTION,
+    r"test_n_components_none\[arpack": "expects min(n, d) - 1 components, a restriction of ARPACK",
+    r"test_n_components_mle_error": NO_RESTRICTION,
+    r"test_array_api_error_and_warnings_on_unsupported_params": NO_RESTRICTION,
+    r"test_pca_svd_solver_auto": "reads the private attribute _fit_svd_solver",
+    r"test_pca_score\[": "expects whitening to lower the likelihood, which is wrong there",
+}
+
+
+def pytest_collection_modifyitems(config, items):
+    # Tests that never touch the estimator are about scikit-learn's private helpers.
+    helpers = [
+        item
+        for item in items
+        if {"_assess_dimension", "_infer_dimension"} & set(item.function.__code__.co_names)
+    ]
+    config.hook.pytest_deselected(items=helpers)
+    items[:] = [item for item in items if item not in helpers]
+    for item in items:
+        assert item.module.PCA is arraypca.PCA
+        for pattern, reason in EXPECTED_FAILURES.items():
+            if re.match(pattern, item.name):
+                item.add_marker(pytest.mark.xfail(reason=reason, strict=True))

@@ -1,0 +1,125 @@
+"""The estimator inside scikit-learn's own machinery and checks."""
+
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn.decomposition
+from oracle import assert_close, assert_same_fit, correlated
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+from arraypca import PCA
+
+ANY_NAMESPACE = "transform accepts an array of any library, whichever was fitted"
+
+
+@pytest.mark.filterwarnings("ignore")
+@estimator_checks.parametrize_with_checks(
+    [PCA(), PCA(standardize=True, whiten=True)],
+    expected_failed_checks=lambda _: {"check_array_api_same_namespace": ANY_NAMESPACE},
+    xfail_strict=True,
+)
+def test_estimator_checks(estimator, check):
+    if "sample_weight_equivalence" in check.func.__name__:
+        # The check's data has fewer rows than columns, so repeating rows changes min(n, d).
+        estimator = clone(estimator).set_params(n_components=2)
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "check_dataframe_column_names_consistency",
+        "check_get_feature_names_out_error",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_set_output_transform_polars",
+        "check_global_output_transform_pandas",
+        "check_global_set_output_transform_polars",
+    ],
+)
+def test_checks_that_check_estimator_leaves_out(name):
+    getattr(estimator_checks, name)("PCA", PCA())
+
+
+def test_scikit_learns_own_pca_tests(tmp_path):
+    paths = [str(Path(__file__).parent), *map(os.path.abspath, sys.path)]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "rebind_pca", "-p", "no:cacheprovider"]
+    result = subprocess.run(
+        [*command, "--pyargs", "sklearn.decomposition.tests.test_pca"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout[-8000:]
+    print(result.stdout.splitlines()[-1])
+
+
+def test_parameters_are_scikit_learns_and_three_more():
+    theirs = sklearn.decomposition.PCA().get_params()
+    assert PCA().get_params() == {**theirs, "standardize": False, "ddof": 1, "backend": None}
+    assert not issubclass(PCA, sklearn.decomposition.PCA)
+
+
+def test_grid_search_over_a_pipeline():
+    data, classes = load_iris(return_X_y=True, as_frame=True)
+    searches = [
+        GridSearchCV(make_pipeline(kind(), LogisticRegression()), {"pca__n_components": [1, 2]}).fit(
+            data, classes
+        )
+        for kind in (PCA, sklearn.decomposition.PCA)
+    ]
+    assert_close(*(search.cv_results_["mean_test_score"] for search in searches), 1e-12)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_keep_their_names(frame):
+    values = correlated(30, 3)
+    data = frame({"height": values[:, 0], "flat": np.ones(30), "age": values[:, 2].astype("float32")})
+    with pytest.warns(UserWarning, match="Column 'flat' is constant"):
+        pca = PCA(2, standardize=True).set_output(transform="pandas").fit(data)
+    assert list(pca.feature_names_in_) == ["height", "flat", "age"]
+    assert list(pca.transform(data).columns) == ["pca0", "pca1"]
+    with pytest.raises(ValueError, match="same order"):
+        pca.transform(data[["age", "flat", "height"]])
+    assert not hasattr(pca.fit(values), "feature_names_in_")
+
+
+def test_pickles_hold_numpy_arrays(library):
+    data = library.array(correlated(300, 6))
+    pca = PCA(2, standardize=True).fit(data)
+    pickled = pickle.dumps(pca)
+    assert not any(name in pickled for name in (b"torch._", b"jax._", b"cupy._", b"array_api_strict"))
+    loaded = pickle.loads(pickled)
+    assert type(loaded.components_) is type(loaded.loadings_) is np.ndarray
+    assert library.holds(pca.components_)
+    assert_same_fit(loaded, pca, 0)
+    assert_close(loaded.transform(data), pca.transform(data), 0)
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_edited_attributes_take_effect_as_in_scikit_learn(whiten):
+    values = correlated(50, 4)
+    results = []
+    for kind in (PCA, sklearn.decomposition.PCA):
+        pca = kind(3, whiten=whiten).fit(values)
+        pca.components_[0] *= -1
+        pca.components_, pca.explained_variance_ = pca.components_[:2], pca.explained_variance_[:2] * 4
+        pca.mean_ = np.zeros(4)
+        results.append(np.hstack([pca.transform(values), pca.inverse_transform(values[:, :2])]))
+    assert_close(*results, 1e-12)
