@@ -44,7 +44,8 @@ class Event:
 class LateLink:
     """`omit` names one kind of wait to leave out, to show that the tests need it."""
 
-    def __init__(self, omit=None):
+    def __init__(self, omit=None, prompt_kernels=False):
+        self.prompt_kernels = prompt_kernels
         self.compute, self.copies, self.omit = Stream(), Stream(), omit
         self.allocations = 0
 

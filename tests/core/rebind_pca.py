@@ -2,6 +2,7 @@
 
 import re
 
+import libraries
 import pytest
 import sklearn.decomposition
 
@@ -33,6 +34,8 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in helpers]
     for item in items:
         assert item.module.PCA is arraypca.PCA
+        if "cupy" in item.name and isinstance(reason := libraries.find("cupy"), str):
+            item.add_marker(pytest.mark.skip(reason=reason))
         for pattern, reason in EXPECTED_FAILURES.items():
             if re.match(pattern, item.name):
                 item.add_marker(pytest.mark.xfail(reason=reason, strict=True))

@@ -110,7 +110,7 @@ def test_a_worker_killed_mid_fit(client, tmp_path):
 
 
 def test_workers_use_the_configured_backend(target):
-    values = (DATA - 1e9).astype("float32")
+    values = (DATA - 1e9 + 3).astype("float32")
     pca = PCA(3, backend=target.backend).fit(da.from_array(values, (500, 6)))
     assert pca.backend_ == target.backend
     assert_same_fit(pca, PCA(3).fit(values), 1e-5)

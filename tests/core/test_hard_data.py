@@ -52,6 +52,12 @@ def two_values(rng, dtype):
     return np.where(rng.random((ROWS, 6)) < 0.3, 0.1, 0.7), None
 
 
+def nearly_equal_flags(rng, dtype):
+    """The same, with an eigenvalue near a hundredth of the largest, where the bound is tightest."""
+    flags = (rng.random((ROWS, 3)) < 0.3).repeat(2, axis=1) ^ (rng.random((ROWS, 6)) < 0.007)
+    return np.where(flags, 0.1, 0.7), None
+
+
 def neighbouring_floats(rng, dtype):
     base = dtype.type(1e7)
     return np.where(rng.random((ROWS, 6)) < 0.4, base, np.nextafter(base, dtype.type(np.inf))), None
@@ -65,7 +71,7 @@ def periodic(rng, dtype):
 
 
 HARD = [offset, sorted_rows, drifting, outlier_first, light_outlier_first, uneven_weights, two_values]
-HARD += [neighbouring_floats, periodic]
+HARD += [nearly_equal_flags, neighbouring_floats, periodic]
 
 
 @pytest.mark.parametrize("make", HARD)

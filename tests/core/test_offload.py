@@ -20,6 +20,8 @@ def uploaded(link, blocks):
     seen = []
     for rows in staging.upload(link, blocks):
         link.compute.submit(lambda rows=rows: seen.append(rows.copy()))
+        if link.prompt_kernels:
+            link.compute.synchronize()
     link.compute.synchronize()
     return np.concatenate(seen)
 
@@ -35,8 +37,9 @@ def downloaded(link, blocks):
 
 
 @pytest.mark.parametrize("stream", [uploaded, downloaded])
-def test_blocks_arrive_intact_through_three_buffers(stream):
-    link = late_gpu.LateLink()
+@pytest.mark.parametrize("prompt_kernels", [False, True])
+def test_blocks_arrive_intact_through_three_buffers(stream, prompt_kernels):
+    link = late_gpu.LateLink(prompt_kernels=prompt_kernels)
     assert np.array_equal(stream(link, BLOCKS), np.concatenate(BLOCKS))
     assert link.allocations == 3
 
@@ -57,7 +60,8 @@ def test_column_major_blocks():
     ("stream", "wait"), [*((uploaded, w) for w in WAITS), *((downloaded, w) for w in WAITS[1:])]
 )
 def test_each_wait_is_needed(stream, wait):
-    assert not np.array_equal(stream(late_gpu.LateLink(omit=wait), BLOCKS), np.concatenate(BLOCKS))
+    link = late_gpu.LateLink(omit=wait, prompt_kernels=wait == "kernels wait for the copy")
+    assert not np.array_equal(stream(link, BLOCKS), np.concatenate(BLOCKS))
 
 
 def test_an_abandoned_upload_leaves_no_copy_under_way():
@@ -99,7 +103,7 @@ def test_checks_that_were_put_off_are_still_made(gpu, rows):
     with pytest.raises(ValueError, match="row 70001, column 5"):
         PCA(backend="torch").fit(spoiled)
     close_together = np.where(rows[:, :4] > 3, 1e7, 1e7 + 1).astype("float32")
-    assert_eigenvalues(PCA(backend="torch").fit(close_together), svd_pca(close_together)[0], rtol=1e-6)
+    assert_eigenvalues(PCA(backend="torch").fit(close_together), svd_pca(close_together)[0])
     tiny = rows[:, :4] * np.float32(1e-25)
     assert_eigenvalues(
         PCA(backend="torch", standardize=True).fit(tiny), svd_pca(rows[:, :4], standardize=True)[0]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import libraries
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -34,6 +35,8 @@ def test_estimator_checks(estimator, check):
     if "sample_weight_equivalence" in check.func.__name__:
         # The check's data has fewer rows than columns, so repeating rows changes min(n, d).
         estimator = clone(estimator).set_params(n_components=2)
+    if check.keywords.get("array_namespace") == "cupy" and isinstance(reason := libraries.find("cupy"), str):
+        pytest.skip(reason)
     check(estimator)
 
 

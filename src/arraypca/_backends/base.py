@@ -1,5 +1,6 @@
 """A library and a device, with portable code for everything that a library may do better natively."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias, TypeVar
@@ -13,8 +14,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MIB = 2**20
-# The most rows that one float32 product may sum. A million lose up to 6e-3.
-FLOAT32_RUN = 4096
+# How many rows one float32 product may sum. In a column of few distinct values, equal terms round the
+# same way every time, so the error grows with the length of the sum and not with its root.
+SHORT_RUN, _LONG_RUN = 256, 4096
 
 
 class Backend:
@@ -153,23 +155,35 @@ class Backend:
     def inner(self, left: Array, right: Array) -> Array:
         """``left.T @ right``, without letting one float32 product sum too many rows."""
         xp, n_rows = self.xp, left.shape[0]
-        if n_rows <= FLOAT32_RUN or dtype_name(left) == "float64":
+        run = self.run_length(max(left.shape[1], right.shape[1]), dtype_name(left))
+        if n_rows <= run:
             return left.T @ right
-        runs = n_rows // FLOAT32_RUN
-        split = runs * FLOAT32_RUN
-        left_runs = xp.reshape(left[:split, :], (runs, FLOAT32_RUN, left.shape[1]))
-        right_runs = xp.reshape(right[:split, :], (runs, FLOAT32_RUN, right.shape[1]))
-        total_type = "float64" if self.has_float64 else "float32"
-        products = self.cast(xp.reshape(self.batched_inner(left_runs, right_runs), (runs, -1)), total_type)
-        # A product with ones, because GPUs reduce the first axis of a tall array slowly.
-        ones = xp.ones(runs, dtype=products.dtype, device=self.device)
-        total = xp.reshape(ones @ products, (left.shape[1], right.shape[1]))
+        runs = n_rows // run
+        split = runs * run
+        left_runs = xp.reshape(left[:split, :], (runs, run, left.shape[1]))
+        right_runs = xp.reshape(right[:split, :], (runs, run, right.shape[1]))
+        total = self.add_up(left_runs.mT @ right_runs)
         if split < n_rows:
             total += left[split:, :].T @ right[split:, :]
         return total
 
-    def batched_inner(self, left: Array, right: Array) -> Array:
-        return left.mT @ right
+    def run_length(self, width: int, precision: str) -> int:
+        """The most rows that one product sums: as few as is cheap, which depends on the size of its result."""
+        if precision == "float64":
+            return 2**62
+        return min(max(SHORT_RUN, 1 << (8 * width).bit_length() >> 1), _LONG_RUN)
+
+    def float32_rounding(self, width: int) -> float:
+        """How many times more than a short run's the rounding of `inner` can be."""
+        # A CPU's BLAS splits a long sum into pieces of a few hundred terms itself.
+        return min(self.run_length(width, "float32") / SHORT_RUN, math.inf if self.accelerated else 2)
+
+    def add_up(self, matrices: Array) -> Array:
+        """The sum of a stack of matrices, in float64 where there is one."""
+        xp, count = self.xp, matrices.shape[0]
+        rows = self.cast(xp.reshape(matrices, (count, -1)), "float64" if self.has_float64 else "float32")
+        # A product with ones, because GPUs reduce the first axis of a tall array slowly.
+        return xp.reshape(xp.ones(count, dtype=rows.dtype, device=self.device) @ rows, matrices.shape[1:])
 
     def column_squares(self, rows: Array) -> Array:
         ones = self.xp.ones((rows.shape[0], 1), dtype=rows.dtype, device=self.device)

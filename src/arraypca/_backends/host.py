@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .base import FLOAT32_RUN, MIB, Array, Backend, R, T
+from .base import MIB, SHORT_RUN, Array, Backend, R, T
 from .threads import BLAS, ordered_map
 
 # A centred chunk should still be in the core's own cache when it is multiplied.
-_CHUNK_BYTES = 400_000
+_CHUNK_BYTES, _CHUNK_ROWS = 400_000, 8192
 # NumPy pays for each row of a broadcast, so narrow rows are joined into ones about this long.
 _JOINED_ROW = 1024
 # Up to this width, BLAS's kernel for small general products beats its symmetric one.
@@ -49,7 +49,7 @@ class NumpyBackend(Backend):
         return ordered_map(in_thread, tasks, workers) if workers > 1 else map(work, tasks)
 
     def chunk_rows(self, row_bytes: int, at_least: int) -> int:
-        rows = max(min(_CHUNK_BYTES // row_bytes, FLOAT32_RUN // 2), at_least, 1)
+        rows = max(min(_CHUNK_BYTES // row_bytes, _CHUNK_ROWS), at_least, 1)
         return 1 << (rows - 1).bit_length()
 
     def subtractor(self, rows: Array, anchor: Array, chunk_rows: int) -> Callable[[Array], Array]:
@@ -76,7 +76,16 @@ class NumpyBackend(Backend):
             right = left.copy(order="K")  # NumPy calls the symmetric routine whenever both are one buffer.
         return super().inner(left, right)
 
+    def run_length(self, width: int, precision: str) -> int:
+        # Short narrow products are also the fastest, so float64 takes them too.
+        return super().run_length(width, "float32" if width <= _NARROW else precision)
+
+    def add_up(self, matrices: Array) -> Array:
+        return matrices.sum(axis=0)  # A chunk has few runs.
+
     def column_squares(self, rows: Array) -> Array:
+        if len(rows) > SHORT_RUN:
+            return super().column_squares(rows)
         return np.einsum("ij,ij->j", rows, rows)
 
     def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:

@@ -29,9 +29,11 @@ def column_noise(problem: Problem) -> Array:
 
 def noise_floor(problem: Problem, largest: Array, vectors: Array) -> Array:
     """The value that each refined eigenvalue must exceed to count toward the rank."""
-    # A QR accumulated over millions of rows is off by several ε, not by one.
-    arithmetic = problem.summary.n_columns * (MARGIN * EPSILON_64) ** 2 * largest
-    return column_noise(problem) @ (vectors * vectors) + arithmetic
+    summary = problem.summary
+    # Each update of a QR rounds again: about 15ε in all after 10⁵ rows, and 50ε after 2·10⁶.
+    updates = EPSILON_64**2 * summary.n_used / 50 * problem.variances
+    decomposition = summary.n_columns * (MARGIN * EPSILON_64) ** 2 * largest
+    return (column_noise(problem) + updates) @ (vectors * vectors) + decomposition
 
 
 def count_unresolved(

@@ -46,7 +46,8 @@ def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -
         work = partial(_some_residuals, problem.centre, residual * problem.factor[:, None])
         rest = float(xp.sum(xp.where(captured, 0.0, left)))
     measured = float(source.reduce(work, operator.add)) / problem.divisor  # type: ignore[arg-type]
-    floor = float(xp.sum(xp.where(captured, accuracy.column_noise(problem), 0.0)))
+    outside = xp.abs(1 - xp.sum(vectors * vectors, axis=1))
+    floor = float(xp.sum(xp.where(captured, accuracy.column_noise(problem) * outside, 0.0)))
     return rest + measured if rest + measured > accuracy.MARGIN * floor else 0.0
 
 

@@ -13,7 +13,7 @@ def host_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
         return None
     values = move(sample_weight, HOST) if is_array(sample_weight) else sample_weight
     try:
-        if np.iscomplexobj(values) or np.ma.is_masked(values):
+        if np.asarray(values).dtype.kind == "c" or np.ma.is_masked(values):
             raise TypeError("it has complex or masked values")
         weights = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

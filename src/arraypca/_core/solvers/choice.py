@@ -80,7 +80,8 @@ def choose(job: Job, requested: str = "auto") -> Plan:
     if isinstance(job.n_components, float):
         iterate = exact_seconds > max(_PATIENCE_SECONDS, 4 * costs["krylov"].seconds)
     else:
-        iterate = requested == "krylov" or costs["krylov"].seconds < exact_seconds
+        # The R of wide data is as large as the data, and would bring all of it to one process.
+        iterate = requested == "krylov" or exact == "qr" or costs["krylov"].seconds < exact_seconds
     patience = max(exact_seconds / one_pass, 4 * _USUAL_PASSES if requested == "krylov" else 0)
     return Plan("krylov", exact, patience) if iterate else Plan(exact)
 

@@ -14,6 +14,8 @@ _WARNING_LEVEL = 0.01
 
 def solve(problem: Problem, source: Source | None) -> Solution:
     epsilon = problem.summary.epsilon
+    if epsilon > accuracy.EPSILON_64 and source is not None:
+        epsilon *= source.backend.float32_rounding(source.n_columns)
     values, vectors, errors = _decompose(problem, epsilon)
     solution = Solution(problem, values, vectors, accuracy.MARGIN * errors, "covariance")
     if not accuracy.count_unresolved(problem, values, errors):
