@@ -1,6 +1,5 @@
 """A library and a device, with portable code for everything that a library may do better natively."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias, TypeVar
@@ -16,7 +15,7 @@ R = TypeVar("R")
 MIB = 2**20
 # How many rows one float32 product may sum. In a column of few distinct values, equal terms round the
 # same way every time, so the error grows with the length of the sum and not with its root.
-SHORT_RUN, _LONG_RUN = 256, 4096
+SHORT_RUN, _LONG_RUN = 128, 4096
 
 
 class Backend:
@@ -174,9 +173,9 @@ class Backend:
         return min(max(SHORT_RUN, 1 << (8 * width).bit_length() >> 1), _LONG_RUN)
 
     def float32_rounding(self, width: int) -> float:
-        """How many times more than a short run's the rounding of `inner` can be."""
+        """What ε is multiplied by in error estimates, to allow for the bias of sums of this length."""
         # A CPU's BLAS splits a long sum into pieces of a few hundred terms itself.
-        return min(self.run_length(width, "float32") / SHORT_RUN, math.inf if self.accelerated else 2)
+        return max(2, self.run_length(width, "float32") / SHORT_RUN) if self.accelerated else 2
 
     def add_up(self, matrices: Array) -> Array:
         """The sum of a stack of matrices, in float64 where there is one."""

@@ -84,7 +84,7 @@ class NumpyBackend(Backend):
         return matrices.sum(axis=0)  # A chunk has few runs.
 
     def column_squares(self, rows: Array) -> Array:
-        if len(rows) > SHORT_RUN:
+        if len(rows) > 4 * SHORT_RUN:
             return super().column_squares(rows)
         return np.einsum("ij,ij->j", rows, rows)
 
