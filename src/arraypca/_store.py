@@ -80,6 +80,8 @@ def _require_shapes(arrays_by_shape: dict[tuple[int, ...], list[Array]]) -> None
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """Write a file that takes the place of `path` only once it is whole."""
     target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise OSError(f"{os.fspath(path)} is a folder or a device. Give the name of a file.")
     draft = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.tmp")
     try:
         with open(draft, "xb") as file:

@@ -8,17 +8,20 @@ import numpy as np
 from .base import MIB, SHORT_RUN, Array, Backend, R, T
 from .threads import BLAS, ordered_map
 
-# A centred chunk should still be in the core's own cache when it is multiplied.
-_CHUNK_BYTES, _CHUNK_ROWS = 400_000, 8192
+# A centred chunk should still be in the cache when it is multiplied. Smaller chunks lose more than they
+# gain, because the threads then queue for the interpreter between calls.
+_CHUNK_BYTES, _CHUNK_ROWS = 1_500_000, 2**15
 # NumPy pays for each row of a broadcast, so narrow rows are joined into ones about this long.
 _JOINED_ROW = 1024
 # Up to this width, BLAS's kernel for small general products beats its symmetric one.
 _NARROW = 24
+_WIDE = 256
 
 
 class NumpyBackend(Backend):
     mutable = True
     multiplies_sparse = True
+    resident_block_bytes = 64 * MIB
 
     @property
     def has_float64(self) -> bool:
@@ -77,11 +80,13 @@ class NumpyBackend(Backend):
         return super().inner(left, right)
 
     def run_length(self, width: int, precision: str) -> int:
+        if width >= _WIDE and precision == "float32":
+            return 8192  # BLAS adds these up in short pieces, and each call costs a pass over a large result.
         # Short narrow products are also the fastest, so float64 takes them too.
         return super().run_length(width, "float32" if width <= _NARROW else precision)
 
     def add_up(self, matrices: Array) -> Array:
-        return matrices.sum(axis=0)  # A chunk has few runs.
+        return matrices.sum(axis=0, dtype=np.float64)
 
     def column_squares(self, rows: Array) -> Array:
         if len(rows) > 4 * SHORT_RUN:

@@ -48,7 +48,9 @@ class _BlasLimit:
         with self._lock:
             if self._holders:
                 return int(self._limiter.get_original_num_threads().get("blas") or 1)
-            return min((library.num_threads for library in _blas().lib_controllers), default=_unmanaged())
+            return (
+                min((library.num_threads for library in _blas().lib_controllers), default=0) or _unmanaged()
+            )
 
 
 def _unmanaged() -> int:

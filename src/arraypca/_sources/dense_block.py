@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from .._backends import EPSILON, TINY, Array, dtype_name, itemsize, move
+from .._backends import EPSILON, HOST, TINY, Array, dtype_name, itemsize, move
 from .block import Block, Centre, Centred, Sums, spans
 
 # Enough rows that their mean is rarely off by a third of a standard deviation in any column.
@@ -48,7 +48,9 @@ class DenseBlock(Block):
 
     def sums(self, anchor: Array, offset: Array | None, diagonal: bool) -> Sums:
         backend, precise, xp = self.backend, self.backend.precise, self.backend.xp
-        step = min(self.n_rows, self._chunk_rows(16 if diagonal else min(4 * self.n_columns, 4096), False))
+        # Enough rows that adding up the chunks' products is a small part of computing them.
+        enough = 16 if diagonal else min(8 * self.n_columns, 2**15 // itemsize(self.precision))
+        step = min(self.n_rows, self._chunk_rows(enough, bounded=False))
         probes = xp.ones((step, 1), dtype=backend.dtype(self.precision), device=backend.device)
         watched = backend.queued or self.weights is not None or self._may_underflow(anchor)
         if watched:
@@ -77,7 +79,16 @@ class DenseBlock(Block):
     def centred(self, centre: Centre) -> Iterator[Centred]:
         anchor, offset = self._split(centre)
         offset, roots = self.operand(offset), self._roots()
-        for span, chunk in self._shifted_chunks(anchor, self._chunk_rows(_PRODUCT_ROWS)):
+        step = self._chunk_rows(_PRODUCT_ROWS)
+        chunks = self._shifted_chunks(anchor, step)
+        if (
+            self.backend is HOST
+            and self.rows.dtype == self.precision
+            and self.residue is None
+            and not anchor.any()
+        ):
+            chunks = ((span, self.rows[span]) for span in spans(self.n_rows, step))  # Nothing to subtract.
+        for span, chunk in chunks:
             yield Centred(chunk, offset, None if roots is None else roots[span], self.backend)
 
     def dense(self, centre: Centre, at_least: int = 1) -> Iterator[Array]:

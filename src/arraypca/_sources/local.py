@@ -100,11 +100,10 @@ class LocalSource(Source):
         return kept
 
     def _over_rows(self, work: Callable[[Block], T], result_size: int, width: int, shrink: int) -> Any:
-        workers = self._workers(result_size)
-        step = max(1, self._block_rows(result_size, width) // shrink)
         # A small job gains less from threads than they cost to start.
-        if not self.threaded or self.n_rows * self.n_columns * (self.density or 1) < 2**18:
-            workers = 1
+        small = self.n_rows * self.n_columns * (self.density or 1) < 2**19
+        workers = 1 if small or not self.threaded else self._workers(result_size)
+        step = max(1, self._block_rows(result_size, width) // shrink)
         windows = [(rows, _ALL) for rows in spans(self.n_rows, _even_step(self.n_rows, step, workers))]
         return self._run(work, windows, workers)
 

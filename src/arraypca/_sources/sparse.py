@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import scipy.sparse
 
 from .._backends import Array, Backend
@@ -45,12 +44,22 @@ class SparseSource(LocalSource):
             )
 
     def _read(self, rows: slice, columns: slice, kept: Array | None) -> tuple[Any, None]:
-        if columns == slice(None):
-            values = self._matrix[rows]  # Slices are copies, so blocks may reorder their entries.
-        else:
+        if columns != slice(None):
             if self._by_column is None:
                 self._by_column = self._matrix.tocsc()
             values = self._by_column[:, columns].tocsr()
-        if values.dtype == np.bool_:
-            values.sum_duplicates()  # As booleans, before a cast would make two of True into 2.
+        elif self._matrix.has_canonical_format:
+            values = _view(self._matrix, rows)
+        else:
+            values = self._matrix[rows]  # A copy, since adding up repeated entries reorders them.
+        values.sum_duplicates()
         return values if kept is None else values[kept], None
+
+
+def _view(matrix: Any, rows: slice) -> Any:
+    """Rows of a canonical CSR array without a copy, which SciPy's slicing and constructor both make."""
+    starts = matrix.indptr[rows.start : rows.stop + 1]
+    view = scipy.sparse.csr_array((len(starts) - 1, matrix.shape[1]), dtype=matrix.dtype)
+    view.data, view.indices = matrix.data[starts[0] : starts[-1]], matrix.indices[starts[0] : starts[-1]]
+    view.indptr, view.has_canonical_format = starts - starts[0], True
+    return view

@@ -20,7 +20,7 @@ _FILLED_VALUES = 2**21
 
 @dataclass(frozen=True)
 class SparseBlock(Block):
-    """`rows` is a CSR array on the host that belongs to the block."""
+    """`rows` is a CSR array on the host, without repeated entries. It may share the input's memory."""
 
     def guess_mean(self) -> Array:
         mean, squares, _ = self._host_sums(np.zeros(self.n_columns), None, diagonal=True)
@@ -85,7 +85,7 @@ class SparseBlock(Block):
                 values += residue
             if offset is not None:
                 values -= offset[filled]
-            rest = rows.astype(precision, copy=False)
+            rest = rows.astype(precision)
             rest.data[np.isin(rest.indices, filled, kind="table")] = 0
             columns = np.tile(filled.astype(rows.indices.dtype), len(values))
             starts = np.arange(0, values.size + 1, filled.size, dtype=rows.indptr.dtype)
@@ -93,7 +93,6 @@ class SparseBlock(Block):
             yield span, rest + full
 
     def _host_sums(self, anchor: Array, offset: Array | None, diagonal: bool) -> Sums:
-        self.rows.sum_duplicates()
         width = self.n_columns
         mean, sizes, products = (
             np.zeros(width),

@@ -1,0 +1,100 @@
+"""Streams and Dask: python benchmarks/large_data.py [--quick] [batches] [file] [dask]
+
+The file benchmark writes 10 GB to the temporary folder.
+"""
+
+import multiprocessing
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from harness import correlated, describe_machine, exact_eigenvalues, in_turn, verdict, worst_error
+from sklearn.decomposition import IncrementalPCA
+
+from arraypca import PCA
+
+BATCH_ROWS, COLUMNS, COUNT = 10_000, 100, 10
+
+
+def report(contenders, exact, target):
+    times, results = in_turn(contenders, 0, rest=0.1)
+    ours, theirs = times.values()
+    for name, seconds in times.items():
+        print(f"    {name:24}{seconds:7.2f} s  error {worst_error(results[name], exact):.0e}")
+    print(f"    {theirs / ours:.1f}× {verdict(theirs / ours, target)}", flush=True)
+
+
+def batches(shrink):
+    rows = correlated(1_000_000 // shrink, COLUMNS, "float32")
+    print(f"partial_fit: {rows.shape} float32 in batches of {BATCH_ROWS:,}")
+
+    def streamed(pca):
+        for start in range(0, len(rows), BATCH_ROWS):
+            pca.partial_fit(rows[start : start + BATCH_ROWS])
+        return pca.explained_variance_
+
+    contenders = {
+        "arraypca": lambda: streamed(PCA(COUNT)),
+        "IncrementalPCA": lambda: streamed(IncrementalPCA(COUNT)),
+    }
+    report(contenders, exact_eigenvalues(rows, COUNT), 15)
+
+
+def fit_file(path, n_batches):
+    """Seconds and the process's peak resident megabytes, interpreter and libraries included."""
+    start = time.perf_counter()
+    with open(path, "rb") as file:
+        reads = (
+            np.fromfile(file, "float32", BATCH_ROWS * COLUMNS).reshape(-1, COLUMNS) for _ in range(n_batches)
+        )
+        PCA(COUNT).fit(reads)
+    # Not getrusage, whose peak includes what the parent held before this process replaced it.
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return time.perf_counter() - start, int(peak) / 1e3
+
+
+def file(shrink):
+    print("a file read as a stream of batches")
+    batch, n_batches = correlated(BATCH_ROWS, COLUMNS, "float32"), 2500 // shrink
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "rows.bin"
+        with open(path, "wb") as output:
+            for number in range(n_batches):
+                (batch * np.float32(1 + number / n_batches)).tofile(output)
+        for count in (n_batches // 10, n_batches):
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                seconds, peak = pool.apply(fit_file, (path, count))
+            print(
+                f"    {count * batch.nbytes / 1e9:5.2f} GB {seconds:6.1f} s {peak:5.0f} MB {verdict(peak, 500, False)}"
+            )
+
+
+def dask(shrink):
+    import dask.array as da
+    import distributed
+
+    rows = correlated(4_000_000 // shrink, COLUMNS, "float32")
+    print(f"Dask, two worker processes: {rows.shape} float32 in 16 chunks, already on the workers")
+    with distributed.Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
+        parts = np.split(rows, 16)
+        data = da.concatenate(
+            [da.from_delayed(part, parts[0].shape, rows.dtype) for part in client.scatter(parts)]
+        )
+        contenders = {
+            "arraypca": lambda: PCA(COUNT).fit(data).explained_variance_,
+            "dask.array.linalg.svd": lambda: (
+                da.linalg.svd(data - data.mean(axis=0))[1].compute() ** 2 / (len(rows) - 1)
+            ),
+        }
+        report(contenders, exact_eigenvalues(rows, COUNT), 10)
+
+
+if __name__ == "__main__":
+    print(describe_machine("dask"))
+    parts = {"batches": batches, "file": file, "dask": dask}
+    for name in [name for name in parts if name in sys.argv] or parts:
+        parts[name](50 if "--quick" in sys.argv else 1)
