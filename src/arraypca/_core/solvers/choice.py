@@ -6,7 +6,9 @@ from typing import NamedTuple
 from .krylov import EXTRA_VECTORS, basis_limit
 
 _OUR_NAME = {"covariance_eigh": "covariance", "full": "qr", "arpack": "krylov", "randomized": "krylov"}
-_USUAL_PASSES = 8
+_USUAL_PASSES = {"float32": 9, "float64": 13}
+# A thin product costs as much as if it had this many more columns, for repacking the rows.
+_THIN_PRODUCT_COLUMNS = 40
 # For a share of the variance, trying a few components first is worthwhile only beside a solver this slow.
 _PATIENCE_SECONDS = 30
 _SLOW_READ = 10
@@ -50,7 +52,7 @@ class _Rates(NamedTuple):
 
 
 # Measured on two cores of a 2.0 GHz Xeon by benchmarks/solver_choice.py. Only their ratios matter.
-_CPU = _Rates(memory=9e9, products=7e10, sparse=3e9, few_pairs=8e-11, all_pairs=1.7e-10, step=2e-3)
+_CPU = _Rates(memory=9e9, products=7e10, sparse=3e9, few_pairs=8e-11, all_pairs=1.7e-10, step=4e-3)
 # Estimates from an H100's specifications, not measurements.
 _GPU = _Rates(memory=7e11, products=2e13, sparse=2e11, few_pairs=5e-12, all_pairs=5e-12, step=8e-3)
 
@@ -76,13 +78,14 @@ def choose(job: Job, requested: str = "auto") -> Plan:
     )
     if "krylov" not in fitting or exact is None:
         return Plan(exact or "krylov")
-    one_pass, exact_seconds = costs["krylov"].seconds / _USUAL_PASSES, costs[exact].seconds
+    passes = _USUAL_PASSES[job.precision]
+    one_pass, exact_seconds = costs["krylov"].seconds / passes, costs[exact].seconds
     if isinstance(job.n_components, float):
         iterate = exact_seconds > max(_PATIENCE_SECONDS, 4 * costs["krylov"].seconds)
     else:
         # The R of wide data is as large as the data, and would bring all of it to one process.
         iterate = requested == "krylov" or exact == "qr" or costs["krylov"].seconds < exact_seconds
-    patience = max(exact_seconds / one_pass, 4 * _USUAL_PASSES if requested == "krylov" else 0)
+    patience = max(exact_seconds / one_pass, 4 * passes if requested == "krylov" else 0)
     return Plan("krylov", exact, patience) if iterate else Plan(exact)
 
 
@@ -117,15 +120,14 @@ def estimate(job: Job) -> dict[str, Cost]:
         costs["gram"] = Cost(seconds, 5 * 8 * rows**2 + kept)
     block = (job.n_components if isinstance(job.n_components, int) else 40) + EXTRA_VECTORS
     if isinstance(job.n_components, int | float) and 3 * block <= smaller:
-        products = (
-            4 * rows * columns * block * product if job.density is None else 2 * stored * block / rates.sparse
-        )
+        if job.density is None:
+            products = dense_read + 4 * rows * columns * (block + _THIN_PRODUCT_COLUMNS) * product
+        else:
+            products = 2 * stored * (block + EXTRA_VECTORS) / rates.sparse
         basis = 4 * block  # Its average width.
         algebra = 16 * columns * basis * block / rates.products + basis**3 * rates.all_pairs
         algebra += 100 * columns * basis / rates.memory + rates.step
-        seconds = read + _USUAL_PASSES * (
-            min(read, dense_read) / (2 if job.density else 1) + products + algebra
-        )
+        seconds = read + _USUAL_PASSES[job.precision] * (products + algebra)
         costs["krylov"] = Cost(seconds, 3 * 8 * columns * basis_limit(columns, block) + kept)
     return costs
 
