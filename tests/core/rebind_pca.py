@@ -15,7 +15,7 @@ NO_RESTRICTION = "expects an error for something that we support"
 EXPECTED_FAILURES = {
     r"test_sparse_pca_solver_error": NO_RESTRICTION,
     r"test_pca_validation\[.*(arpack|randomized)": NO_RESTRICTION,
-    r"test_n_components_none\[arpack": "expects min(n, d) - 1 components, a restriction of ARPACK",
+    r"test_n_components_none\[.*arpack": "expects min(n, d) - 1 components, a restriction of ARPACK",
     r"test_n_components_mle_error": NO_RESTRICTION,
     r"test_array_api_error_and_warnings_on_unsupported_params": NO_RESTRICTION,
     r"test_pca_svd_solver_auto": "reads the private attribute _fit_svd_solver",
