@@ -1,0 +1,1 @@
+"""Every kind of table, read in blocks of rows."""

@@ -1,0 +1,162 @@
+"""What one cell holds: a number as people write it, a missing value, a date or a word."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ..messages import option, quoted
+from .base import Floats, Kind
+
+MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"])
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?P<mark>[{thousands} '’])\d{{3}}(?:(?P=mark)\d{{3}})*"
+    mantissa = rf"(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return re.compile(rf"[+-]?(?:{mantissa})(?:[eE][+-]?\d+)?", re.ASCII)
+
+
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]*)?")
+_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_TO_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+_DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}日?(?:[ T].*)?|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}")
+_AMOUNT = re.compile(r"-?[$€£¥￥] ?-?[\d.,' ]+|-?[\d.,' ]+(?:[%€$円]|[kM]?[gm]|°C)")
+_OTHER_NEGATIVE = re.compile(r"\([\d.,' ]+\)|[\d.,' ]+-|[▲△–][\d.,' ]+")
+# Full NFKC would also turn 10² into 102.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
+    ord(char): ord(plain) for char, plain in zip("−\u00a0\u202f\u2009", "-   ", strict=True)
+}
+
+
+def _tidy(cell: str) -> str:
+    return (cell if cell.isascii() else cell.translate(_NARROW)).strip()
+
+
+def is_missing(cell: str) -> bool:
+    return _tidy(cell) in MISSING
+
+
+def parse_number(cell: str, decimal: str) -> float | None:
+    """The cell's value: NaN if it is missing, `None` if it is no number."""
+    if decimal == "." and _PLAIN.fullmatch(cell):
+        return float(cell)
+    text = _tidy(cell)
+    if text in MISSING:
+        return math.nan
+    return float(text.translate(_TO_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else None
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number with either decimal mark."""
+    text = _tidy(cell)
+    return bool(_PATTERNS["."].fullmatch(text) or _PATTERNS[","].fullmatch(text))
+
+
+def is_word(cell: str) -> bool:
+    return not is_number(cell) and not is_missing(cell)
+
+
+def column_name(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def kind_of(cells: Iterable[str | None]) -> Kind:
+    """The kind of a column, from a sample of it.
+
+    A few words do not make a column text, nor does one word used often ("n.d.", "-"): setting such a column
+    aside would change the result, whereas reading it as numbers stops at the word.
+    """
+    present = [cell for cell in cells if cell and not is_missing(cell)]
+    if not present:
+        return "empty"
+    words = [cell for cell in present if not is_number(cell)]
+    distinct_words = len(set(words))
+    if 2 * len(words) <= len(present) or (distinct_words <= 2 and len(set(present)) > 2 * distinct_words):
+        return "number"
+    words = [_tidy(cell) for cell in words]
+    if all(_AMOUNT.fullmatch(cell) or _OTHER_NEGATIVE.fullmatch(cell) for cell in words):
+        return "number" if len(words) < len(present) else "amount"
+    return "date" if all(map(_DATE.fullmatch, words)) else "text"
+
+
+def decimal_mark(columns: Sequence[Sequence[str]], delimiter: str, place: Callable[[int, int], str]) -> str:
+    """The decimal mark that these numeric columns use. `place(column, row)` words an error."""
+    votes = {".": 0, ",": 0}
+    doubtful = None
+    for column, cells in enumerate(columns):
+        for row, cell in enumerate(cells):
+            text = _tidy(cell)
+            if "," not in text and "." not in text:
+                continue
+            fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
+            if len(fits) == 1:
+                votes[fits[0]] += 1
+            # Where commas separate the fields, and in a plain 1.234 outside semicolon files, the point rules.
+            elif fits and delimiter != "," and ("," in text or delimiter == ";"):
+                doubtful = doubtful or (column, row)
+    if any(votes.values()) or doubtful is None:
+        return "," if votes[","] > votes["."] else "."
+    column, row = doubtful
+    cell = _tidy(columns[column][row])
+    mark, other = (",", ".") if "," in cell else (".", ",")
+    if any(_groups_thousands(cells, mark) for cells in columns):
+        return other
+    raise ValueError(
+        f"{place(column, row)}: {quoted(cell)} could be {cell.replace(mark, '')} or a number near "
+        f"{cell.partition(mark)[0]}, and no other value settles it. "
+        "Name the decimal mark: --decimal point or --decimal comma."
+    )
+
+
+def _groups_thousands(cells: Sequence[str], mark: str) -> bool:
+    # With three fixed decimals 900 would be written 900,000; with as few as needed, 1,250 would be 1,25.
+    texts = [_tidy(cell) for cell in cells]
+    return any(text.isdigit() for text in texts) and any(mark in text and text[-1] == "0" for text in texts)
+
+
+def parse_columns(
+    columns: Sequence[Sequence[str]],
+    height: int,
+    names: Sequence[Hashable],
+    decimal: str,
+    place: Callable[[int], str],
+) -> Floats:
+    """Columns of cells as a matrix. The first cell that is no number stops the reading."""
+    matrix = np.empty((height, len(columns)))
+    strays = []
+    for column, cells in enumerate(columns):
+        values = [parse_number(cell, decimal) for cell in cells]
+        if None in values:
+            strays.append((values.index(None), column))
+        else:
+            matrix[:, column] = values
+    if strays:
+        row, column = min(strays)
+        raise ValueError(_stray_message(place(row), names[column], columns[column][row], decimal))
+    return matrix
+
+
+def _stray_message(place: str, name: Hashable, cell: str, decimal: str) -> str:
+    start = f"{place}, column {quoted(name)}: {quoted(cell.strip())} is not a number"
+    if is_number(cell):
+        mark, other = ("point", "comma") if decimal == "." else ("comma", "point")
+        return f"{start} with a decimal {mark}. Write all numbers one way, or pass --decimal {other}."
+    return (
+        f"{start}. Correct it, blank it if the value is missing, or leave the column out with "
+        f"{option('columns')}."
+    )
+
+
+def is_series(cells: Sequence[str]) -> bool:
+    """Whether the numbers among the cells run like years or wavelengths, and so may be column names."""
+    parsed = [parse_number(cell.replace(",", "."), ".") for cell in cells if is_number(cell)]
+    steps = [after - before for before, after in pairwise(value for value in parsed if value is not None)]
+    if not steps or not (min(steps) > 0 or max(steps) < 0):
+        return False
+    if all(value is not None and value.is_integer() and 1900 <= value <= 2100 for value in parsed):
+        return True
+    return len(steps) >= 7 or (len(steps) >= 2 and math.isclose(min(steps), max(steps)))

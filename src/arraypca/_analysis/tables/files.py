@@ -1,0 +1,97 @@
+"""Opening files, told apart by their first bytes, and several files as one table."""
+
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import weakref
+from collections.abc import Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from ..messages import listed, printable, quoted
+from .base import Kind, ReadOptions, Rows, Table
+from .text import TextTable
+from .typed import open_npy, open_parquet
+
+
+def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
+    tables = [_open_file(path, options) for path in paths]
+    return tables[0] if len(tables) == 1 else _StackedTable(tables)
+
+
+def _open_file(name: str | os.PathLike[str], options: ReadOptions) -> Table:
+    if name == "-":
+        table = _open_spooled(sys.stdin.buffer, "standard input", options)
+        # Where this name exists, it leads to the file that the shell has opened.
+        table.files = [Path("/dev/stdin")]
+        return table
+    path, source = Path(name).expanduser().absolute(), printable(os.fspath(name))
+    with path.open("rb") as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return _open_spooled(file, source, options)
+    table = _open_by_content(path, source, options)
+    table.files = [path]
+    return table
+
+
+def _open_spooled(stream: BinaryIO, source: str, options: ReadOptions) -> Table:
+    """A pipe can be read only once, so it goes to a file that lasts as long as the table."""
+    descriptor, name = tempfile.mkstemp(prefix="arraypca-")
+    try:
+        with open(descriptor, "wb") as spool:
+            shutil.copyfileobj(stream, spool)
+        table = _open_by_content(Path(name), source, options)
+    except BaseException:
+        os.unlink(name)
+        raise
+    weakref.finalize(table, os.unlink, name)
+    return table
+
+
+def _open_by_content(path: Path, source: str, options: ReadOptions) -> Table:
+    with path.open("rb") as file:
+        start = file.read(8)
+    if start.startswith(b"PK\x03\x04"):
+        from .sheets import SheetTable
+
+        return SheetTable(path, source, options)
+    if start.startswith(b"PAR1\x15"):
+        return open_parquet(path, source)
+    if start.startswith(b"\x93NUMPY"):
+        return open_npy(path, source)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError(
+            f"{source} is an old or password-protected Excel file. Save it as plain xlsx or CSV."
+        )
+    return TextTable(path, source, options)
+
+
+class _StackedTable(Table):
+    """Tables one below the other, their columns matched by name."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        first = tables[0]
+        for table in tables[1:]:
+            for one, other in ((first, table), (table, first)):
+                absent = [n for n, kind in one.kinds.items() if n not in other.kinds and kind != "empty"]
+                if absent:
+                    raise ValueError(
+                        f"{other.source} lacks {listed([*map(quoted, absent)])}, which {one.source} has. "
+                        "Files that make one table need the same columns."
+                    )
+        names = [name for name in first.names if all(name in table.kinds for table in tables)]
+        # Numbers in any file make the column numeric, so that words in another are reported.
+        precedence: list[Kind] = ["number", "amount", "text", "date", "empty"]
+        kinds = [min((table.kinds[name] for table in tables), key=precedence.index) for name in names]
+        source = listed([table.source for table in tables], 3)
+        super().__init__(source, names, kinds, row_names=first.row_names, named=first.named)
+        self.readings = [reading for table in tables for reading in table.readings]
+        self.doubts = [doubt for table in tables for doubt in table.doubts]
+        self.files = [file for table in tables for file in table.files]
+        self._tables = tables
+
+    def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
+        for table in self._tables:
+            yield from table.read(numbers, texts)

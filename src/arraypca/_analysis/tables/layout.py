@@ -1,0 +1,298 @@
+"""Where the table stands in a file's first records: its header, its first row and its columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..messages import quoted
+from .base import Kind, ReadOptions, check_width
+from .cells import column_name, decimal_mark, is_missing, is_number, is_series, is_word, kind_of
+
+SPACES = " "
+SAMPLE_CELLS = 30_000
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a record's fields map to columns. Fields beyond `needed` may be absent: they hold no numbers."""
+
+    unit: str
+    delimiter: str
+    width: int
+    needed: int
+    joins_surplus: bool
+
+    def fit(self, record: Record) -> list[str]:
+        """Exactly one cell for each column, or an error: a guess here would shift columns."""
+        cells, width = record.cells, self.width
+        if len(cells) == width:
+            return cells
+        if len(cells) > width:
+            if not any(cell.strip() for cell in cells[width:]):
+                return cells[:width]
+            if self.joins_surplus and is_word(cells[width - 1]):
+                return [*cells[: width - 1], self.delimiter.join(cells[width - 1 :])]
+            remedy = "Put quotes around a value that holds the separator, or name the extra column."
+        elif len(cells) >= self.needed:
+            return cells + [""] * (width - len(cells))
+        else:
+            remedy = "Write NA for a missing value, or delete the line if it is not data."
+        raise ValueError(
+            f"{self.unit} {record.line} has {len(cells)} field{'s' * (len(cells) > 1)} where the table has "
+            f"{width}: {quoted(self.delimiter.join(cells))}. {remedy}"
+        )
+
+
+@dataclass(frozen=True)
+class Layout:
+    shape: Shape
+    names: list[str]
+    kinds: list[Kind]
+    decimal: str
+    first_line: int
+    has_header: bool
+    has_row_names: bool
+    reading: list[tuple[str, str]]
+    doubts: list[str]
+    unsettled: list[str]
+    """Columns that are blank in the sample, but may hold values further down."""
+
+
+def holds_data(cells: Sequence[str], delimiter: str) -> bool:
+    """False for an empty row, and for a `#` remark in a space-separated file."""
+    return any(cell.strip() for cell in cells) and not (delimiter == SPACES and cells[0] == "#")
+
+
+def usual_rows(records: Sequence[Record]) -> list[list[str]]:
+    """The rows with numbers that have the commonest number of fields; titles and headers are not among them."""
+    rows = [cells for _, cells in records if any(map(is_number, cells))]
+    widths = Counter(map(len, reversed(rows)))
+    width = widths.most_common(1)[0][0] if rows else 0
+    return [cells for cells in rows if len(cells) == width]
+
+
+def numeric_fields(rows: Sequence[Sequence[str]]) -> list[int]:
+    fields = enumerate(zip(*rows[-20:], strict=True))
+    return [field for field, cells in fields if kind_of(cells) == "number"]
+
+
+def find_layout(
+    records: list[Record], source: str, unit: str, delimiter: str, options: ReadOptions, *, complete: bool
+) -> Layout:
+    """Read the layout off the first non-empty records. `complete` says that the file has no others."""
+    if not records:
+        raise ValueError(f"{source} is empty.")
+    check_width(source, max(len(cells) for _, cells in records))
+    header, start = _find_header(records, source, unit, delimiter, options.header)
+    body = [record for record in records[start:] if holds_data(record.cells, delimiter)]
+    if not body:
+        raise ValueError(f"{source} has a header but no rows.")
+
+    rows = usual_rows(body) or [body[0].cells]
+    names = _names(header, rows, delimiter) if header else [""] * _headless_width(rows, delimiter)
+    if header:
+        _check_names_have_fields(names, body, f"{unit} {header.line}")
+    joins = _last_column_takes_surplus(len(names), body)
+    if header and _has_unnamed_first_field(names, body, joins, f"{unit} {header.line}", options.row_names):
+        names, joins = ["", *names], False
+    loose = Shape(unit, delimiter, len(names), 0, joins)
+    columns = list(zip(*map(loose.fit, body), strict=True))
+
+    kinds = [kind_of(cells) for cells in columns]
+    # A separator that ends each line makes a last column without name or values.
+    real = len(names) - (not names[-1])
+    blank = [] if complete else [field for field in range(real) if kinds[field] == "empty"]
+    has_row_names = options.row_names
+    if has_row_names is None:
+        has_row_names = header is not None and not names[0] and kinds[0] != "empty"
+    if has_row_names:
+        names[0], kinds[0] = names[0] or "(row names)", "text"
+    names = [name or f"V{field + 1}" for field, name in enumerate(names)]
+
+    numeric = [field for field, kind in enumerate(kinds) if kind == "number"]
+    decimal = options.decimal or decimal_mark(
+        [columns[field] for field in numeric],
+        delimiter,
+        lambda column, row: f"{unit} {body[row].line}, column {quoted(names[numeric[column]])}",
+    )
+    reading = [("decimal comma", "")] if decimal == "," else []
+    if header is None:
+        reading.append(("no header", ""))
+    if start > (header is not None):
+        reading.append(("starts at line", str((header or body[0]).line)))
+    doubts = []
+    if header is None and start and options.header is None:
+        title = records[start - 1]
+        doubts.append(
+            f"{unit} {title.line} is skipped as a title: it does not have one name for each column "
+            f"({quoted(delimiter.join(title.cells))})."
+        )
+    shape = Shape(unit, delimiter, len(names), max(numeric, default=0) + 1, joins)
+    unsettled = [names[field] for field in blank if kinds[field] == "empty"]
+    return Layout(
+        shape,
+        names,
+        kinds,
+        decimal,
+        body[0].line,
+        header is not None,
+        has_row_names,
+        reading,
+        doubts,
+        unsettled,
+    )
+
+
+def _find_header(
+    records: list[Record], source: str, unit: str, delimiter: str, line: int | None
+) -> tuple[Record | None, int]:
+    """The header, if any, and the offset of the first record of data."""
+    if line == 0:
+        return None, 0
+    if line is not None:
+        for offset, record in enumerate(records):
+            if record.line == line:
+                return record, offset + 1
+        raise ValueError(f"--header {line}: {unit} {line} is empty or too far down to be a header.")
+
+    rows = usual_rows(records)
+    numeric = numeric_fields(rows)
+    if not numeric:
+        if len(records) > 1 and not rows:
+            raise ValueError(
+                f"{source} holds no numbers; it ends with {quoted(delimiter.join(records[-1].cells))}. "
+                "If its fields are not told apart, name the separator with --delimiter."
+            )
+        return records[0], 1
+
+    def count(record: Record) -> int:
+        return sum(field < len(record.cells) and is_number(record.cells[field]) for field in numeric)
+
+    is_row = [holds_data(r.cells, delimiter) and 2 * count(r) > len(numeric) for r in records]
+    first = is_row.index(True) if True in is_row else len(records) - 1
+    headers = [offset for offset in range(first) if _could_name(records[offset].cells, numeric)]
+    if headers:
+        # A short first row with a stray word also has more words than numbers; a line with none wins.
+        wordy = [offset for offset in headers if not count(records[offset])] or headers
+        chosen = wordy[-1]
+        above = records[chosen - 1]
+        if chosen - 1 in wordy and _are_twins(above, records[chosen], numeric):
+            raise ValueError(
+                f"{unit}s {above.line} and {records[chosen].line} could both be the header. If the second "
+                f"holds units, delete it; to take the names from it, pass --header {records[chosen].line}."
+            )
+        return records[chosen], chosen + 1
+
+    start = next(
+        (o for o in range(first) if len(records[o].cells) > numeric[-1] and count(records[o])), first
+    )
+    return _header_of_numbers(records, start, numeric, unit)
+
+
+def _could_name(cells: Sequence[str], numeric: Sequence[int]) -> bool:
+    # R writes one name fewer than there are fields.
+    if len(cells) == numeric[-1]:
+        return all(map(is_word, cells)) and (len(cells) > 1 or len(numeric) == 1)
+    return len(cells) > numeric[-1] and 2 * sum(is_word(cells[field]) for field in numeric) >= len(numeric)
+
+
+def _are_twins(above: Record, below: Record, numeric: Sequence[int]) -> bool:
+    """Whether two records are adjacent, and the upper one also has a name for every numeric column."""
+    return (
+        above.line == below.line - 1
+        and len(above.cells) == len(below.cells)
+        and not above.cells[0].startswith("#")
+        and all(cell.strip() for cell in above.cells[numeric[0] + 1 : numeric[-1] + 1])
+        and sum(bool(cell.strip()) for cell in above.cells) > 1
+    )
+
+
+def _header_of_numbers(
+    records: list[Record], start: int, numeric: Sequence[int], unit: str
+) -> tuple[Record | None, int]:
+    """Decide on a first record that is mostly numbers: data, unless they look like years or positions."""
+    first, others = records[start], records[start + 1 : start + 21]
+
+    def values(record: Record) -> list[str]:
+        return [record.cells[field] for field in numeric if field < len(record.cells)]
+
+    series = is_series(values(first)) and 2 * sum(is_series(values(other)) for other in others) < len(others)
+    if series and not first.cells[0].strip() and all(other.cells[0].strip() for other in others):
+        return first, start + 1
+    if series or any(map(is_word, values(first))):
+        raise ValueError(
+            f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
+            f"Pass --header {first.line} for names, or --header 0 for data."
+        )
+    return None, start
+
+
+def _names(header: Record, rows: Sequence[Sequence[str]], delimiter: str) -> list[str]:
+    names = [column_name(cell) for cell in header.cells]
+    if names[0].startswith("# "):
+        names[0] = names[0][1:].strip()
+    elif delimiter == SPACES and names[0].startswith("#"):
+        # A lone # marks the header, unless the rows need it as the name of their first column.
+        is_name = len(names) == len(rows[0]) and not all(map(is_word, rows[0][-2:]))
+        if names[0] != "#":
+            names[0] = names[0][1:]
+        elif not is_name:
+            del names[0]
+    return names
+
+
+def _check_names_have_fields(names: Sequence[str], body: Sequence[Record], place: str) -> None:
+    """A name that holds the separator would put every later name on the wrong column."""
+    widest = max(len(cells) for _, cells in body)
+    if any(names[widest:]):
+        raise ValueError(
+            f"{place} has {len(names)} names, but the rows have {widest} fields. "
+            "Put quotes around a name that holds the separator, or delete the name that has no column."
+        )
+
+
+def _headless_width(rows: Sequence[Sequence[str]], delimiter: str) -> int:
+    """The width of the usual row; the words that end a space-separated one make a single column."""
+    numeric = numeric_fields(rows)
+    return min(len(rows[0]), numeric[-1] + 2) if delimiter == SPACES and numeric else len(rows[0])
+
+
+def _last_column_takes_surplus(width: int, body: Sequence[Record]) -> bool:
+    """Only a text column right after a numeric one: after another text column, either might own the field."""
+    rows = [cells for _, cells in body if len(cells) >= width]
+    return (
+        width > 1
+        and kind_of(cells[width - 1] for cells in rows) in ("text", "date", "amount")
+        and kind_of(cells[width - 2] for cells in rows) == "number"
+    )
+
+
+def _has_unnamed_first_field(
+    names: Sequence[str], body: Sequence[Record], joins: bool, place: str, told: bool | None
+) -> bool:
+    """Whether each row starts with a name that the header has no field for, as R's write.table has it."""
+    width = len(names)
+    longer = [cells for _, cells in body if len(cells) > width]
+    if told is False or len(longer) < len(body) or all(not cells[width].strip() for cells in longer):
+        return False
+    firsts = [cells[0].strip() for cells in longer]
+    if told:
+        return True
+    if len(set(firsts)) < len(firsts) or not all(cell.isdigit() or not is_number(cell) for cell in firsts):
+        return False
+    if any(map(is_missing, firsts)) and not any(map(is_word, firsts)):
+        return False
+    if joins:
+        if any(len(cells) > width + 1 for cells in longer):
+            return False
+        raise ValueError(
+            f"{place} has {width} names, and the rows have {width + 1} fields. Pass --row-names if each row "
+            f"starts with its name, or --no-row-names if the last two fields make up {quoted(names[-1])}."
+        )
+    return True

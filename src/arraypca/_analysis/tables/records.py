@@ -1,0 +1,58 @@
+"""Tables made of records of text cells: delimited files and worksheets."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from .base import Rows, Table
+from .cells import kind_of, parse_columns
+from .layout import SAMPLE_CELLS, Layout, Record, holds_data
+
+_SAMPLE_RECORDS = 20
+
+
+def take_sample(records: Iterable[Record]) -> tuple[list[Record], bool]:
+    """The first non-empty records, and whether they are all there is."""
+    sample: list[Record] = []
+    cells = 0
+    for record in records:
+        if any(cell.strip() for cell in record.cells):
+            if cells > SAMPLE_CELLS and len(sample) >= _SAMPLE_RECORDS:
+                return sample, False
+            sample.append(record)
+            cells += len(record.cells)
+    return sample, True
+
+
+class RecordTable(Table):
+    def __init__(self, source: str, layout: Layout, reading: list[tuple[str, str]]) -> None:
+        row_names = layout.names[0] if layout.has_row_names else None
+        facts = reading + layout.reading
+        super().__init__(
+            source, layout.names, layout.kinds, facts, row_names=row_names, named=layout.has_header
+        )
+        self.layout = layout
+        self.doubts = layout.doubts
+        self.settle_kinds(layout.unsettled, kind_of)
+
+    def rows_from(
+        self, records: Iterable[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]
+    ) -> Rows:
+        shape = self.layout.shape
+        kept = [record for record in records if holds_data(record.cells, shape.delimiter)]
+        columns = list(zip(*map(shape.fit, kept), strict=True)) or [()] * shape.width
+        matrix = parse_columns(
+            [columns[field] for field in self.offsets_of(numbers)],
+            len(kept),
+            numbers,
+            self.layout.decimal,
+            lambda row: f"{shape.unit} {kept[row].line}",
+        )
+        lines = np.array([record.line for record in kept], dtype=np.int64)
+        return Rows(
+            matrix, [text_array(columns[field]) for field in self.offsets_of(texts)], lines, shape.unit
+        )
+
+
+def text_array(cells: Iterable[str]) -> np.ndarray:
+    return np.array([cell.strip() or None for cell in cells], dtype=object)

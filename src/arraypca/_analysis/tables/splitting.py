@@ -1,0 +1,77 @@
+"""Lines into records, and which separator does it."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from .cells import is_word
+from .layout import SPACES, Record, numeric_fields, usual_rows
+
+# A full-width or no-break space belongs to a name or a number, and separates nothing.
+_SPACED_FIELD = re.compile(r'"((?:[^"\\]|""|\\.)*)"(?=[ \t\n]|$)|([^ \t\n]+)')
+_SEPARATOR_NOTICE = re.compile(r'"?sep=(.)"?\s*')
+
+
+def split(lines: Iterable[str], delimiter: str, first_line: int, unit: str) -> Iterator[Record]:
+    """Records with the line on which each starts. Takes no line beyond the record that it yields."""
+    if delimiter == SPACES:
+        for number, line in enumerate(lines, first_line):
+            fields = _SPACED_FIELD.findall(line)
+            yield Record(
+                number, [bare or text.replace('\\"', '"').replace('""', '"') for text, bare in fields]
+            )
+        return
+
+    taken: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    number = first_line
+    try:
+        for cells in csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True):
+            if len(taken) > 1:
+                # The lenient reader lets a stray quote swallow the rows below it.
+                next(csv.reader(taken, delimiter=delimiter, skipinitialspace=True, strict=True))
+            yield Record(number, cells)
+            number += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        raise ValueError(
+            f"{unit} {number}: a quote is not closed, or a field is too long ({error}). "
+            "Close or remove the quote, or name the separator with --delimiter."
+        ) from None
+
+
+def find_delimiter(lines: Sequence[str]) -> str:
+    """The separator that cuts these lines into an even table with numbers in it."""
+    if lines and (notice := _SEPARATOR_NOTICE.fullmatch(lines[0])):
+        return notice[1]
+    # Numbers and names contain commas and spaces far more often than they contain these.
+    for delimiter in "\t;|":
+        if _merit(lines, delimiter)[0]:
+            return delimiter
+    return max(",", SPACES, key=lambda delimiter: _merit(lines, delimiter))
+
+
+def _merit(lines: Sequence[str], delimiter: str) -> tuple[bool, bool, float]:
+    """Whether the result is a table, whether a header fits it, and what share of it is numbers."""
+    if delimiter != SPACES and not any(delimiter in line for line in lines):
+        return False, False, 0.0
+    records = []
+    # The sample may end inside a quoted field; a real fault is reported when the file is read.
+    with suppress(ValueError):
+        for record in split(lines, delimiter, 1, ""):
+            if any(cell.strip() for cell in record.cells):
+                records.append(record)
+    rows = usual_rows(records)
+    numeric = numeric_fields(rows)
+    if not numeric or len(rows[0]) < 2:
+        return False, False, 0.0
+    last = records[-len(rows) :]
+    is_table = 2 * sum(len(cells) > 1 for _, cells in last) > len(last)
+    has_header = any(len(cells) >= max(2, numeric[-1]) and all(map(is_word, cells)) for _, cells in records)
+    return is_table, has_header, len(numeric) / len(rows[0])

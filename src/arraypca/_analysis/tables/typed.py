@@ -1,0 +1,218 @@
+"""Tables whose columns already have types: data frames, Arrow tables, Parquet files and arrays."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..messages import quoted
+from .base import Floats, Kind, Rows, Table, check_width
+from .cells import kind_of, parse_columns
+
+_SAMPLE_ROWS = 1000
+
+
+class FrameTable(Table):
+    """A pandas frame. Its index names the rows."""
+
+    def __init__(self, frame: Any, source: str = "the table") -> None:
+        check_width(source, frame.shape[1])
+        # Shares the data, but not later additions or renamings of columns.
+        self._frame = frame.copy(deep=False)
+        super().__init__(source, list(frame.columns), frame_kinds(frame))
+
+    def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
+        for start in range(0, len(self._frame), self.rows_per_block):
+            part = self._frame.iloc[start : start + self.rows_per_block]
+            yield frame_rows(part, numbers, texts, np.asarray(part.index), "row")
+
+    def row_index(self, offsets: NDArray[np.int64]) -> Any:
+        return self._frame.index[offsets]
+
+    def aligned(self, weights: Any) -> Floats:
+        import pandas as pd
+
+        index = self._frame.index
+        # pandas users expect a series with the same labels to be matched by label.
+        if isinstance(weights, pd.Series) and weights.index.is_unique and index.isin(weights.index).all():
+            weights = weights.reindex(index)
+        return super().aligned(weights)
+
+    @property
+    def has_index(self) -> bool:
+        return not self._frame.index.equals(_positions(np.arange(len(self._frame))))
+
+
+class ArrowTable(Table):
+    """Arrow record batches, from a polars frame or a Parquet file, converted one at a time."""
+
+    def __init__(
+        self, source: str, schema: Any, batches: Callable[[list[str], int], Iterable[Any]], *, on_disk: bool
+    ) -> None:
+        check_width(source, len(schema))
+        self._batches = batches
+        self._on_disk = on_disk
+        first = next(iter(batches(schema.names, _SAMPLE_ROWS)), None)
+        kinds = frame_kinds(_to_frame(schema.empty_table() if first is None else first))
+        # pandas stores its index as a column, and says so in the metadata.
+        index = [
+            name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in schema.names
+        ]
+        kinds = ["text" if name in index else kind for name, kind in zip(schema.names, kinds, strict=True)]
+        reading = [("format", "Parquet")] if on_disk else []
+        super().__init__(source, schema.names, kinds, reading, row_names=index[0] if index else None)
+        blank = [name for name, kind in self.kinds.items() if kind == "empty"]
+        self.settle_kinds(blank, lambda cells: kind_of(map(_cell, cells)))
+
+    def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
+        start, unit = (1, f"{self.source}, row") if self._on_disk else (0, "row")
+        for batch in self._batches(
+            [str(name) for name in dict.fromkeys([*numbers, *texts])], self.rows_per_block
+        ):
+            yield frame_rows(_to_frame(batch), numbers, texts, np.arange(start, start + len(batch)), unit)
+            start += len(batch)
+
+    def row_index(self, offsets: NDArray[np.int64]) -> Any:
+        return super().row_index(offsets) if self._on_disk else _positions(offsets)
+
+
+class ArrayTable(Table):
+    """A matrix of any array library. `to_host` turns a run of its rows into a NumPy array."""
+
+    def __init__(self, array: Any, to_host: Callable[[Any], Any], source: str | None = None) -> None:
+        if array.ndim != 2:
+            raise ValueError(
+                f"{source or 'The array'} has shape {tuple(array.shape)}, but a table has rows and columns. "
+                "Reshape it to two dimensions."
+            )
+        dtype = to_host(array[:1, :]).dtype
+        if dtype.kind not in "biuf":
+            raise ValueError(
+                f"{source or 'The array'} holds {dtype}, not real numbers. Put text in a data frame."
+            )
+        width = array.shape[1]
+        check_width(source or "The array", width)
+        self._array, self._to_host, self._on_disk = array, to_host, source is not None
+        names: list[Hashable] = [f"V{field + 1}" if source else field for field in range(width)]
+        reading = [("format", "npy")] if source else []
+        super().__init__(source or "the array", names, ["number"] * width, reading, named=False)
+
+    def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
+        fields = self.offsets_of(numbers)
+        height = self._array.shape[0]
+        unit = f"{self.source}, row" if self._on_disk else "row"
+        for start in range(0, height, self.rows_per_block):
+            stop = min(start + self.rows_per_block, height)
+            part = self._to_host(self._array[start:stop, :])
+            matrix = np.ma.filled(part[:, fields].astype(np.float64, copy=False), np.nan)
+            labels = [np.asarray(part[:, field]) for field in self.offsets_of(texts)]
+            yield Rows(matrix, labels, np.arange(start, stop) + self._on_disk, unit)
+
+    def row_index(self, offsets: NDArray[np.int64]) -> Any:
+        return super().row_index(offsets) if self._on_disk else _positions(offsets)
+
+
+def open_parquet(path: Path, source: str) -> Table:
+    with _parquet_file(path, source) as file:
+        schema = file.schema_arrow
+    return ArrowTable(source, schema, partial(_parquet_batches, path, source), on_disk=True)
+
+
+@contextmanager
+def _parquet_file(path: Path, source: str) -> Iterator[Any]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        # Without these two settings Arrow keeps whole row groups in memory.
+        with pq.ParquetFile(path, buffer_size=1 << 18, pre_buffer=False) as file:
+            yield file
+    except FileNotFoundError:
+        raise
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"{source} is a damaged Parquet file ({error}). Copy it again.") from None
+
+
+def _parquet_batches(path: Path, source: str, columns: list[str], size: int) -> Iterator[Any]:
+    with _parquet_file(path, source) as file:
+        yield from file.iter_batches(size, columns=columns)
+
+
+def open_arrow(table: Any) -> Table:
+    return ArrowTable("the table", table.schema, partial(_arrow_batches, table), on_disk=False)
+
+
+def _arrow_batches(table: Any, columns: list[str], size: int) -> Any:
+    return table.select(columns).to_batches(size)
+
+
+def open_npy(path: Path, source: str) -> Table:
+    try:
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except ValueError as error:
+        raise ValueError(
+            f"{source} is not a complete npy file of numbers ({error}). Save it again."
+        ) from None
+    return ArrayTable(array, np.asarray, source)
+
+
+def frame_kinds(frame: Any) -> list[Kind]:
+    return [
+        "number" if dtype.kind in "biuf" and dtype.name != "category" and frame.iloc[:1, field].notna().any()
+        else _series_kind(frame.iloc[:, field])
+        for field, dtype in enumerate(frame.dtypes)
+    ]  # fmt: skip
+
+
+def _series_kind(series: Any) -> Kind:
+    present = series.dropna()
+    if series.dtype.kind == "c":
+        raise ValueError(f"Column {quoted(series.name)} is complex. Split it into real and imaginary parts.")
+    if present.empty:
+        return "empty"
+    if series.dtype.name == "category":
+        return "text"
+    if series.dtype.kind in "biufmM":
+        return "date" if series.dtype.kind in "mM" else "number"
+    # One stray word turns a column of numbers into objects or strings.
+    return kind_of(map(_cell, present.iloc[:_SAMPLE_ROWS]))
+
+
+def frame_rows(
+    frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
+) -> Rows:
+    offsets = {name: offset for offset, name in enumerate(frame.columns)}
+    chosen = frame.iloc[:, [offsets[name] for name in numbers]]
+    typed = np.array([dtype.kind in "biuf" for dtype in chosen.dtypes], dtype=bool)
+    matrix: Floats = np.empty(chosen.shape)
+    matrix[:, typed] = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
+    if not typed.all():
+        others = np.flatnonzero(~typed)
+        cells = [[*map(_cell, _objects(chosen.iloc[:, field]))] for field in others]
+        names = [numbers[field] for field in others]
+        matrix[:, others] = parse_columns(
+            cells, len(frame), names, ".", lambda row: f"{unit} {positions[row]}"
+        )
+    return Rows(matrix, [_objects(frame.iloc[:, offsets[name]]) for name in texts], positions, unit)
+
+
+def _objects(series: Any) -> NDArray[Any]:
+    return np.where(series.isna(), None, series.astype(object))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else str(int(value) if isinstance(value, bool) else value)
+
+
+def _to_frame(batch: Any) -> Any:
+    return batch.to_pandas(ignore_metadata=True, date_as_object=False)
+
+
+def _positions(offsets: NDArray[np.int64]) -> Any:
+    import pandas as pd
+
+    return pd.Index(offsets)
