@@ -1,0 +1,51 @@
+"""The scree plot."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from arraypca._analysis.plots.canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, Canvas
+
+if TYPE_CHECKING:
+    from arraypca._analysis.result import Analysis
+
+SCREE_SIZE = (7.0, 4.4)
+_USUAL_BARS, _MOST_BARS = 20, 100
+
+
+def scree(analysis: "Analysis", ax: Axes | None = None, *, lang: str = "en") -> Axes:
+    """Each component's ratio as a bar, with the cumulative ratio and what noise alone would reach."""
+    canvas = Canvas(ax, lang, SCREE_SIZE)
+    ax, words = canvas.ax, canvas.words
+    kept, total = analysis.loadings.shape[1], len(analysis.summary)
+    shown = min(total, max(_USUAL_BARS, kept + 5 if kept < total else 0), _MOST_BARS)
+    eigenvalues, ratios, cumulative = (
+        analysis.summary[name].to_numpy()[:shown] for name in ("eigenvalue", "ratio", "cumulative")
+    )
+    numbers = np.arange(1, shown + 1)
+
+    bars = ax.bar(numbers, ratios, width=0.75, color=[BLUE if n <= kept else PALE_BLUE for n in numbers])
+    (line,) = ax.plot(numbers, cumulative, color=DARK_GREY, marker="o", markersize=3.5, linewidth=1.2)
+    entries: list[tuple[Artist, str]] = [(bars[0], words["ratio"]), (line, words["cumulative"])]
+    if kept < shown:
+        entries.insert(1, (bars[-1], words["not_kept"]))
+    if ratios[0] > 0:
+        trace = float(eigenvalues[0] / ratios[0])
+        right = ax.secondary_yaxis("right", functions=(lambda r: r * trace, lambda e: e / trace))
+        right.tick_params(labelsize=9)
+        right.spines["right"].set_edgecolor(GREY)
+        canvas.texts.append(right.set_ylabel(words["eigenvalue"]))
+    if shown < total:
+        canvas.remark("first_components", shown=shown, total=total)
+
+    ax.set(xlabel=words["component"], ylabel=words["ratio"], xlim=(0.4, shown + 0.6))
+    ax.set_ylim(0, 1.06 * (max(cumulative[-1], ax.dataLim.ymax) or 1))
+    ax.xaxis.set_major_locator(MaxNLocator(_USUAL_BARS + 1, integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(axis="y", color=GREY, linewidth=0.5, alpha=0.4)
+    ax.set_axisbelow(True)
+    canvas.legend(entries, loc="best")
+    return canvas.finish(words["scree"])
