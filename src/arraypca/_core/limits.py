@@ -1,0 +1,69 @@
+"""Control limits: the T² and Q that a new Gaussian row exceeds only with a given probability.
+
+Components are chosen for fitting their own rows well, so a new row has smaller scores and a larger residual
+than the eigenvalues suggest. Both limits allow for that. Eigenvalues here are the whole spectrum, with the
+divisor n − 1, and the callers supply the distributions' quantiles.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from array_api_compat import array_namespace
+
+Array = Any
+
+SPARE_ROWS = 4
+"""The residual's third moment needs this many rows more than there are components."""
+
+
+def t2_limit(eigenvalues: Array, kept: int, rows: float, f_quantile: Callable[[float, float], float]) -> float:
+    """Hotelling's limit for a new row, which is exact when every component is kept, less the overfit."""
+    xp = array_namespace(eigenvalues)
+    exact = kept * (rows**2 - 1) / (rows * (rows - kept)) * f_quantile(kept, rows - kept)
+    return exact * float(xp.mean(_carried_over(eigenvalues, kept, rows)))
+
+
+def q_limit(
+    eigenvalues: Array,
+    kept: int,
+    rows: float,
+    chi_square_quantile: Callable[[float], float],
+    *,
+    standardized: bool,
+) -> float:
+    """Q is a weighted sum of χ² variables. This is the quantile of the χ² with its first three moments."""
+    xp = array_namespace(eigenvalues)
+    residual = eigenvalues[kept:]
+    lost = eigenvalues[:kept] * (1 - _carried_over(eigenvalues, kept, rows))
+    # The centre is an estimate too, and so are the scales.
+    inflation = (rows + 1) / rows * ((rows - 1) / (rows - 3) if standardized else 1)
+    mean = float(xp.sum(residual) + xp.sum(lost)) * inflation
+
+    # A sample's eigenvalues are more spread than the truth. These estimates of the true weights' sums of
+    # squares and cubes are unbiased under a Wishart law; equal weights bound them from below.
+    shares = residual / xp.sum(residual)
+    squares, cubes, m = float(xp.sum(shares**2)), float(xp.sum(shares**3)), rows - 1 - kept
+    second = max(m**2 * (squares - 1 / m) / ((m - 1) * (m + 2)), 1 / residual.shape[0])
+    third = m**4 * (cubes - 3 * squares / m + 2 / m**2) / ((m - 1) * (m - 2) * (m + 2) * (m + 4))
+    third = max(third, second**2)
+    # Widened by the error of `mean`, and by the part of the residual that grows with the row's own scores.
+    second = second * (1 + 1 / m) + kept / (rows - 1) ** 2
+
+    freedom = second**3 / third**2
+    return mean * max(0.0, 1 + (chi_square_quantile(freedom) - freedom) * math.sqrt(second / freedom))
+
+
+def _carried_over(eigenvalues: Array, kept: int, rows: float) -> Array:
+    """For each kept component, the share of its variance that new rows will show.
+
+    This is Ledoit and Péché's formula, 1 / |1 + Σ μ / (λ − μ) / (n − 1)|², with μ running over the dropped
+    eigenvalues. A gap is given an imaginary part of half μ's standard error, so that a tie stays finite.
+    """
+    xp = array_namespace(eigenvalues)
+    if kept == eigenvalues.shape[0]:
+        return xp.ones_like(eigenvalues)
+    relative = eigenvalues[kept:] / eigenvalues[:kept][:, None]
+    gaps, blur = 1 - relative, relative / math.sqrt(2 * rows)
+    pulls = relative / (gaps**2 + blur**2) / (rows - 1)
+    return 1 / ((1 + xp.sum(pulls * gaps, axis=1)) ** 2 + xp.sum(pulls * blur, axis=1) ** 2)

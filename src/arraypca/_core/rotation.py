@@ -1,0 +1,95 @@
+"""Varimax and promax. Each gives the k × k matrix that turns the d × k loadings into the rotated ones."""
+
+from typing import Any
+
+from array_api_compat import array_namespace, device
+
+Array = Any
+
+MOST_SWEEPS = 5_000
+_PROMAX_POWER = 4
+
+
+def varimax(loadings: Array) -> tuple[Array, bool]:
+    """The orthogonal turn that maximizes the variance of the squared loadings, and whether it converged.
+
+    This is Kaiser's method, with his normalization: each pair of components in turn takes the best angle in
+    its plane. The usual iteration on singular vectors can instead stall on a symmetric pattern. Pairs that
+    share no component move at once, and change partners as the players of a round-robin tournament do.
+    """
+    xp = array_namespace(loadings)
+    k, place = loadings.shape[1], device(loadings)
+    lengths = xp.linalg.vector_norm(loadings, axis=1)
+    # A column that the components miss altogether has no direction to normalize.
+    present = lengths > 0
+    normalized = loadings[present] / lengths[present][:, None]
+    d = normalized.shape[0]
+    tolerance = 100 * d * xp.finfo(loadings.dtype).eps
+
+    # The turn so far rides below the loadings, so that one rotation moves both.
+    columns = xp.concat([normalized, xp.eye(k, dtype=loadings.dtype, device=place)])
+    half, waiting = k // 2, k % 2
+    next_round = xp.asarray(_next_round(k), device=place)
+    for _ in range(MOST_SWEEPS):
+        moved = False
+        for _ in range(k - 1 + waiting):
+            x, y = columns[:, :half], columns[:, half : 2 * half]
+            angles = _best_angles(x[:d, :], y[:d, :], tolerance)
+            moved = moved or bool(xp.any(angles != 0))
+            cos, sin = xp.cos(angles), xp.sin(angles)
+            turned = [x * cos + y * sin, y * cos - x * sin, *([columns[:, -1:]] * waiting)]
+            columns = xp.take(xp.concat(turned, axis=1), next_round, axis=1)
+        if not moved:
+            break
+    return columns[d:, :], not moved
+
+
+def _next_round(k: int) -> list[int]:
+    """Where each seat's next occupant sits now. Seat i faces seat i + k // 2; an odd one out waits."""
+    half = k // 2
+    ring = [*range(half), *range(k - 1, half - 1, -1)]
+    if k % 2 == 0:
+        ring = ring[1:]
+    source = dict(zip(ring, ring[-1:] + ring[:-1], strict=True))
+    return [source.get(seat, seat) for seat in range(k)]
+
+
+def _best_angles(x: Array, y: Array, tolerance: float) -> Array:
+    """For each column of x with the same column of y, the turn that maximizes the criterion."""
+    xp = array_namespace(x)
+    u, v = x * x - y * y, 2 * x * y
+    u, v = u - xp.mean(u, axis=0), v - xp.mean(v, axis=0)
+    # Turning by φ makes the criterion a constant plus curvature·cos 4φ + slope·sin 4φ.
+    slope, curvature = 2 * xp.sum(u * v, axis=0), xp.sum(u * u - v * v, axis=0)
+    settled = (xp.abs(slope) <= tolerance) & (curvature >= -tolerance)
+    return xp.where(settled, 0.0, xp.atan2(slope, curvature) / 4)
+
+
+def promax(varimax_loadings: Array) -> Array:
+    """The oblique turn from the varimax loadings towards their fourth powers, signs kept.
+
+    It is scaled so that the rotated components have unit variance.
+    """
+    xp = array_namespace(varimax_loadings)
+    loadings = varimax_loadings / xp.max(xp.abs(varimax_loadings))
+    # A target column's size drops out in the last line; unit size keeps the powers from underflowing.
+    target = loadings / xp.max(xp.abs(loadings), axis=0)
+    q, r = xp.linalg.qr(loadings)
+    turn = xp.linalg.solve(r, q.T @ (xp.sign(target) * xp.abs(target) ** _PROMAX_POWER))
+    return turn * xp.linalg.vector_norm(xp.linalg.inv(turn), axis=1)
+
+
+def score_turn(turn: Array) -> Array:
+    """The matrix that turns unit-variance scores, so that scores times loadings stay what they were."""
+    return array_namespace(turn).linalg.inv(turn).T
+
+
+def component_correlations(turn: Array) -> Array:
+    weights = score_turn(turn)
+    return weights.T @ weights
+
+
+def component_variances(loadings: Array, turn: Array) -> Array:
+    """Each rotated component's variance. Correlated ones split what they share, so the total is kept."""
+    rotated = loadings @ turn
+    return array_namespace(turn).sum(component_correlations(turn) * (rotated.T @ rotated), axis=0)
