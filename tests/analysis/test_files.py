@@ -64,6 +64,7 @@ SAME_AS_CLEAN = {
     "pipes": written("|"),
     "spaces": written(" "),
     "aligned spaces": written(" ", "{:10.10g}".format),
+    "full-width commas": written("，", full_width),
     "hash header": "# " + written(" "),
     "hash on the first name": "#" + written(" "),
     "remarks": "# made on Monday\n" + written(" ") + "# end\n",
@@ -181,6 +182,8 @@ REFUSED = {
     "two decimal marks": ("a;b\n1,5;2\n2,5;3\n3.5;1\n", "line 4, column 'a'.*--decimal point"),
     "ambiguous mark": ("a;b\n1.234;2\n2.567;3\n", "line 2, column 'a'.*--decimal"),
     "years": ("2019,2020,2021\n5,3,9\n1,7,2\n4,4,1\n", "--header 1 for names, or --header 0"),
+    "ages": ("city,10,20,50\nA,5.5,3.1,9.1\nB,1.2,7.1,2.1\n", "line 1 could be column names or data"),
+    "bare thousands": ("a,b\n4,250,3\n2,500,4\n3,100,5\n", "--row-names.*numbers such as 4,250"),
     "units row": ("a,b\ncm,kg\n1,2\n3,5\n", "lines 1 and 2 could both be the header"),
     "same name twice": ("a,a\n1,2\n3,5\n", "2 columns named 'a'"),
     "empty": ("\n \n", "is empty"),
@@ -213,10 +216,14 @@ def test_refused_with_the_cause(read, form):
         (REFUSED["no numbers"][0], {"delimiter": ":"}, ["a", "b"], [1, 2]),
         ("a§b\n1§2\n3§5\n", {"delimiter": "§"}, ["a", "b"], [1, 2]),
         ("가,나\n1,2\n3,5\n".encode("euc-kr"), {"encoding": "euc-kr"}, ["가", "나"], [1, 2]),
+        ("0,1\n1.5,9.1\n3.1,4.2\n", {}, ["0", "1"], [1.5, 9.1]),
+        (",0,1\n0,5,9\n1,3,4\n", {}, ["0", "1"], [5, 9]),
+        ("a b\tc\n1 2\t9\n4 5\t1\n", {}, ["a", "b", "c"], [1, 2, 9]),
+        ("a,b,t\n1,9,x|3|y\n4,5,p|4|q\n", {}, ["a", "b"], [1, 9]),
         ("id,a\n7,2\n9,5\n", {"row_names": True}, ["a"], [2]),
     ],
 )
-def test_the_flag_settles_it(read, content, options, names, first_row):
+def test_doubtful_layouts_and_the_flags_that_settle_them(read, content, options, names, first_row):
     _, found, values, _ = read(content, **options)
     assert (found, values[0].tolist()) == (names, first_row)
 

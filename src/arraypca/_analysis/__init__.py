@@ -15,3 +15,8 @@ if _absent:
         'pip install "arraypca[analysis]" (in a clone: pip install ".[analysis]")',
         name=_absent[0],
     )
+
+from .procedure import analyze  # noqa: E402
+from .result import Analysis  # noqa: E402
+
+__all__ = ["Analysis", "analyze"]

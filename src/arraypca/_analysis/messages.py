@@ -1,13 +1,11 @@
-"""How the user's names and values appear in messages, and how those messages are raised."""
+"""How the user's names and values appear in messages."""
 
 import difflib
-import os
-import sys
 import unicodedata
-import warnings
 from collections.abc import Hashable, Sequence
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+from .._errors import warn as warn
+
 _DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
@@ -62,11 +60,3 @@ def require_column(
         f"There is no column {quoted(name)} {purpose}.{suggestion} "
         f"The columns are {listed([quoted(other) for other in shown or names])}."
     )
-
-
-def warn(message: str) -> None:
-    """Warn at the first caller outside the package, however deep the finding was made."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, UserWarning, stacklevel=level)

@@ -10,6 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._backends import HOST, is_array, move
+from ..._sources.readers import is_sparse
 from ..messages import quoted
 
 MAX_COLUMNS = 250_000
@@ -81,14 +83,12 @@ class Table(ABC):
 
     @property
     def has_index(self) -> bool:
-        """Whether `row_index` holds the user's own names, and not just numbers."""
+        """Whether `row_labels` holds the user's own names, and not just numbers."""
         return False
 
-    def row_index(self, offsets: NDArray[np.int64]) -> Any:
-        """A pandas index for rows without a label, given their offsets from the first row."""
-        import pandas as pd
-
-        return pd.Index(offsets + 1, name="row")
+    def row_labels(self, offsets: NDArray[np.int64]) -> Any:
+        """What to call rows without a label column. A file's count from 1, and those in memory from 0."""
+        return offsets + bool(self.files)
 
     def aligned(self, weights: Any) -> Floats:
         """The user's weights, in the order of the rows."""
@@ -120,6 +120,14 @@ class Table(ABC):
     @property
     def rows_per_block(self) -> int:
         return max(16, CELLS_PER_BLOCK // max(1, len(self.names)))
+
+
+def to_numpy(values: Any) -> NDArray[Any]:
+    """Some rows of any library's array. A masked array keeps its mask."""
+    if is_sparse(values):
+        values = values.toarray()
+    array: NDArray[Any] = np.asanyarray(move(values, HOST) if is_array(values) else values)
+    return array
 
 
 def check_width(source: str, width: int) -> None:

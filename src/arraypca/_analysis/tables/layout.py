@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..messages import quoted
@@ -99,7 +100,9 @@ def find_layout(
     if header:
         _check_names_have_fields(names, body, f"{unit} {header.line}")
     joins = _last_column_takes_surplus(len(names), body)
-    if header and _has_unnamed_first_field(names, body, joins, f"{unit} {header.line}", options.row_names):
+    if header and _has_unnamed_first_field(
+        names, body, delimiter, joins, f"{unit} {header.line}", options.row_names
+    ):
         names, joins = ["", *names], False
     loose = Shape(unit, delimiter, len(names), 0, joins)
     columns = list(zip(*map(loose.fit, body), strict=True))
@@ -222,10 +225,21 @@ def _header_of_numbers(
     def values(record: Record) -> list[str]:
         return [record.cells[field] for field in numeric if field < len(record.cells)]
 
-    series = is_series(values(first)) and 2 * sum(is_series(values(other)) for other in others) < len(others)
-    if series and not first.cells[0].strip() and all(other.cells[0].strip() for other in others):
+    cells = [cell.strip() for cell in values(first) if cell.strip()]
+    series = is_series(cells) and 2 * sum(is_series(values(other)) for other in others) < len(others)
+    blank_corner = not first.cells[0].strip() and all(other.cells[0].strip() for other in others)
+    whole_above_fractions = (
+        len(cells) > 1
+        and len(others) > 1
+        and all(cell.isdecimal() for cell in cells)
+        and all(int(before) < int(after) for before, after in pairwise(cells))
+        and not any(cell.strip().isdecimal() for other in others for cell in values(other)[-len(cells) :])
+    )
+    # pandas numbers the columns of a frame that has no names.
+    numbered = cells == [str(field) for field in range(len(cells))] and len(cells) > 1
+    if (blank_corner and (series or numbered)) or (numbered and whole_above_fractions):
         return first, start + 1
-    if series or any(map(is_word, values(first))):
+    if series or whole_above_fractions or any(map(is_word, cells)):
         raise ValueError(
             f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
             f"Pass --header {first.line} for names, or --header 0 for data."
@@ -274,7 +288,7 @@ def _last_column_takes_surplus(width: int, body: Sequence[Record]) -> bool:
 
 
 def _has_unnamed_first_field(
-    names: Sequence[str], body: Sequence[Record], joins: bool, place: str, told: bool | None
+    names: Sequence[str], body: Sequence[Record], delimiter: str, joins: bool, place: str, told: bool | None
 ) -> bool:
     """Whether each row starts with a name that the header has no field for, as R's write.table has it."""
     width = len(names)
@@ -291,8 +305,21 @@ def _has_unnamed_first_field(
     if joins:
         if any(len(cells) > width + 1 for cells in longer):
             return False
-        raise ValueError(
-            f"{place} has {width} names, and the rows have {width + 1} fields. Pass --row-names if each row "
-            f"starts with its name, or --no-row-names if the last two fields make up {quoted(names[-1])}."
-        )
-    return True
+        other = f"--no-row-names if the last two fields make up {quoted(names[-1])}"
+    elif delimiter == "," and _may_be_one_number(firsts, [cells[1] for cells in longer]):
+        other = f"put quotes around numbers such as {firsts[0]},{longer[0][1]}"
+    else:
+        return True
+    raise ValueError(
+        f"{place} has {width} names, and the rows have {width + 1} fields. "
+        f"Pass --row-names if each row starts with its name, or {other}."
+    )
+
+
+def _may_be_one_number(firsts: Sequence[str], seconds: Sequence[str]) -> bool:
+    """Whether each pair of fields could be a number cut at its thousands separator."""
+    counts_rows = list(firsts) == [str(row + 1) for row in range(len(firsts))]
+    groups = all(
+        a.isdecimal() and b.isdecimal() and len(b) == 3 for a, b in zip(firsts, seconds, strict=True)
+    )
+    return groups and not counts_rows

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from .cells import is_word
 from .layout import SPACES, Record, numeric_fields, usual_rows
@@ -50,17 +51,29 @@ def find_delimiter(lines: Sequence[str]) -> str:
     """The separator that cuts these lines into an even table with numbers in it."""
     if lines and (notice := _SEPARATOR_NOTICE.fullmatch(lines[0])):
         return notice[1]
+    merits = {delimiter: _merit(lines, delimiter) for delimiter in ("\t", ";", "|", ",", SPACES)}
+    if merits["\t"].is_table:
+        # Tabs may be mixed with spaces, to line the columns up.
+        return SPACES if merits[SPACES] == (True, True, 1.0) and merits["\t"].numeric_share < 1 else "\t"
     # Numbers and names contain commas and spaces far more often than they contain these.
-    for delimiter in "\t;|":
-        if _merit(lines, delimiter)[0]:
+    for delimiter in ";|":
+        if merits[delimiter].is_table and merits[delimiter][:2] >= merits[","][:2]:
             return delimiter
-    return max(",", SPACES, key=lambda delimiter: _merit(lines, delimiter))
+    best = max(",", SPACES, key=merits.__getitem__)
+    if merits[best].is_table:
+        return best
+    return next((full_width for full_width in "，\u3000" if _merit(lines, full_width).has_header), best)
 
 
-def _merit(lines: Sequence[str], delimiter: str) -> tuple[bool, bool, float]:
-    """Whether the result is a table, whether a header fits it, and what share of it is numbers."""
+class _Merit(NamedTuple):
+    is_table: bool
+    has_header: bool
+    numeric_share: float
+
+
+def _merit(lines: Sequence[str], delimiter: str) -> _Merit:
     if delimiter != SPACES and not any(delimiter in line for line in lines):
-        return False, False, 0.0
+        return _Merit(False, False, 0.0)
     records = []
     # The sample may end inside a quoted field; a real fault is reported when the file is read.
     with suppress(ValueError):
@@ -70,8 +83,10 @@ def _merit(lines: Sequence[str], delimiter: str) -> tuple[bool, bool, float]:
     rows = usual_rows(records)
     numeric = numeric_fields(rows)
     if not numeric or len(rows[0]) < 2:
-        return False, False, 0.0
+        return _Merit(False, False, 0.0)
     last = records[-len(rows) :]
     is_table = 2 * sum(len(cells) > 1 for _, cells in last) > len(last)
-    has_header = any(len(cells) >= max(2, numeric[-1]) and all(map(is_word, cells)) for _, cells in records)
-    return is_table, has_header, len(numeric) / len(rows[0])
+    has_header = any(
+        len(cells) >= max(2, numeric[-1]) and all(map(is_word, cells[1:])) for _, cells in records
+    )
+    return _Merit(is_table, has_header, len(numeric) / len(rows[0]))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..messages import quoted
-from .base import Floats, Kind, Rows, Table, check_width
+from .base import Floats, Kind, Rows, Table, check_width, to_numpy
 from .cells import kind_of, parse_columns
 
 _SAMPLE_ROWS = 1000
@@ -30,7 +30,7 @@ class FrameTable(Table):
             part = self._frame.iloc[start : start + self.rows_per_block]
             yield frame_rows(part, numbers, texts, np.asarray(part.index), "row")
 
-    def row_index(self, offsets: NDArray[np.int64]) -> Any:
+    def row_labels(self, offsets: NDArray[np.int64]) -> Any:
         return self._frame.index[offsets]
 
     def aligned(self, weights: Any) -> Floats:
@@ -44,7 +44,8 @@ class FrameTable(Table):
 
     @property
     def has_index(self) -> bool:
-        return not self._frame.index.equals(_positions(np.arange(len(self._frame))))
+        index = self._frame.index
+        return index.name is not None or index.dtype.kind not in "iu"
 
 
 class ArrowTable(Table):
@@ -76,27 +77,24 @@ class ArrowTable(Table):
             yield frame_rows(_to_frame(batch), numbers, texts, np.arange(start, start + len(batch)), unit)
             start += len(batch)
 
-    def row_index(self, offsets: NDArray[np.int64]) -> Any:
-        return super().row_index(offsets) if self._on_disk else _positions(offsets)
-
 
 class ArrayTable(Table):
-    """A matrix of any array library. `to_host` turns a run of its rows into a NumPy array."""
+    """A matrix of any array library."""
 
-    def __init__(self, array: Any, to_host: Callable[[Any], Any], source: str | None = None) -> None:
+    def __init__(self, array: Any, source: str | None = None) -> None:
         if array.ndim != 2:
             raise ValueError(
                 f"{source or 'The array'} has shape {tuple(array.shape)}, but a table has rows and columns. "
                 "Reshape it to two dimensions."
             )
-        dtype = to_host(array[:1, :]).dtype
+        dtype = to_numpy(array[: min(1, array.shape[0]), :]).dtype
         if dtype.kind not in "biuf":
             raise ValueError(
                 f"{source or 'The array'} holds {dtype}, not real numbers. Put text in a data frame."
             )
         width = array.shape[1]
         check_width(source or "The array", width)
-        self._array, self._to_host, self._on_disk = array, to_host, source is not None
+        self._array, self._on_disk = array, source is not None
         names: list[Hashable] = [f"V{field + 1}" if source else field for field in range(width)]
         reading = [("format", "npy")] if source else []
         super().__init__(source or "the array", names, ["number"] * width, reading, named=False)
@@ -107,13 +105,10 @@ class ArrayTable(Table):
         unit = f"{self.source}, row" if self._on_disk else "row"
         for start in range(0, height, self.rows_per_block):
             stop = min(start + self.rows_per_block, height)
-            part = self._to_host(self._array[start:stop, :])
+            part = to_numpy(self._array[start:stop, :])
             matrix = np.ma.filled(part[:, fields].astype(np.float64, copy=False), np.nan)
             labels = [np.asarray(part[:, field]) for field in self.offsets_of(texts)]
             yield Rows(matrix, labels, np.arange(start, stop) + self._on_disk, unit)
-
-    def row_index(self, offsets: NDArray[np.int64]) -> Any:
-        return super().row_index(offsets) if self._on_disk else _positions(offsets)
 
 
 def open_parquet(path: Path, source: str) -> Table:
@@ -157,7 +152,7 @@ def open_npy(path: Path, source: str) -> Table:
         raise ValueError(
             f"{source} is not a complete npy file of numbers ({error}). Save it again."
         ) from None
-    return ArrayTable(array, np.asarray, source)
+    return ArrayTable(array, source)
 
 
 def frame_kinds(frame: Any) -> list[Kind]:
@@ -191,7 +186,7 @@ def frame_rows(
     matrix: Floats = np.empty(chosen.shape)
     matrix[:, typed] = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
     if not typed.all():
-        others = np.flatnonzero(~typed)
+        others = np.flatnonzero(~typed).tolist()
         cells = [[*map(_cell, _objects(chosen.iloc[:, field]))] for field in others]
         names = [numbers[field] for field in others]
         matrix[:, others] = parse_columns(
@@ -201,7 +196,9 @@ def frame_rows(
 
 
 def _objects(series: Any) -> NDArray[Any]:
-    return np.where(series.isna(), None, series.astype(object))
+    cells: NDArray[Any] = series.astype(object).to_numpy(copy=True)
+    cells[series.isna().to_numpy()] = None
+    return cells
 
 
 def _cell(value: object) -> str:
@@ -210,9 +207,3 @@ def _cell(value: object) -> str:
 
 def _to_frame(batch: Any) -> Any:
     return batch.to_pandas(ignore_metadata=True, date_as_object=False)
-
-
-def _positions(offsets: NDArray[np.int64]) -> Any:
-    import pandas as pd
-
-    return pd.Index(offsets)

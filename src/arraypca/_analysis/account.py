@@ -1,0 +1,45 @@
+"""The record of an analysis: what was read, what was done to it, and what deserves a second look."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["active", "supplementary", "label", "weights", "text", "date", "empty", "unused"]
+SET_ASIDE: tuple[Role, ...] = ("text", "date", "empty", "unused")
+MISSING_RULES = ("error", "drop", "mean")
+
+
+@dataclass(frozen=True)
+class Account:
+    source: str
+    readings: list[tuple[str, list[tuple[str, str]]]]
+    """For each file, its name and how it was read, as (phrase, value) pairs."""
+    rows_read: int
+    rows_used: int
+    total_weight: float
+    roles: dict[Hashable, Role]
+    """Every column, in the table's order."""
+    active: list[Hashable]
+    """The active columns, in the model's order."""
+    label: Hashable | None
+    """The column that names the rows. It may have another role as well."""
+    named_columns: bool
+    """False where the table had no header, so that its columns can only be matched by position."""
+    named_rows: bool
+    """False where the rows are only numbered."""
+    logged: list[Hashable]
+    missing: str
+    missing_counts: dict[Hashable, int]
+    """Blanks in each active column that has any."""
+    supplementary_blanks: dict[Hashable, int]
+    standardize: bool
+    ddof: float
+    orient: Hashable | None
+    backend: str
+    notes: list[str]
+
+    def named(self, role: Role) -> list[Hashable]:
+        """The columns that have this role."""
+        if role == "label":
+            return [] if self.label is None else [self.label]
+        return self.active if role == "active" else [name for name in self.roles if self.roles[name] == role]

@@ -1,0 +1,18 @@
+"""Where an output may be written."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from .messages import printable
+
+
+def checked_output(output: str | os.PathLike[str], inputs: Iterable[Path]) -> Path:
+    """The path, unless writing there would replace an input or something that is not a file."""
+    path, name = Path(output).expanduser(), printable(os.fspath(output))
+    if path.exists():
+        if not path.is_file():
+            raise ValueError(f"'{name}' is a folder or a device. Name a file.")
+        if any(other.exists() and path.samefile(other) for other in inputs):
+            raise ValueError(f"{name} is an input, and would be overwritten. Choose another name.")
+    return path

@@ -1,0 +1,84 @@
+"""One pass that relates the supplementary columns to the components."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import supplementary
+from .._core.interpretation import score_squares
+from .findings import Supplement
+from .rows import RowResults
+from .tables.base import Floats
+
+# "None" and "null" are missing numbers, but may well be the names of categories.
+_BLANKS = frozenset(["", "NA", "#N/A", "<NA>", "NaN"])
+
+
+def relate(
+    rows: RowResults, numbers: list[Hashable], texts: Sequence[Hashable]
+) -> tuple[Supplement, dict[Hashable, int]]:
+    """Also gives the number of blanks in each column that has any. Such a column is related over its other rows."""
+    kept = rows.model.n_components
+    nothing = np.empty((0, kept))
+    if not numbers and not texts:
+        return Supplement([], nothing, [], nothing, nothing), {}
+
+    correlations = supplementary.Correlations()
+    categories = [_Categories(kept) for _ in texts]
+    blanks = np.zeros(len(numbers) + len(texts), dtype=np.int64)
+    for block in rows.reader.blocks(numbers, texts):
+        blanks[: len(numbers)] += np.isnan(block.numbers).sum(axis=0)
+        scores, weights = rows.scores(block), block.frequencies
+        if numbers:
+            correlations.update(block.numbers, scores, weights)
+        for field, cells in enumerate(block.texts):
+            codes, values = _factorize(cells)
+            blanks[len(numbers) + field] += (codes < 0).sum()
+            if values:
+                categories[field].add(
+                    values, supplementary.category_sums(scores, weights, codes, len(values))
+                )
+    counts = {name: int(count) for name, count in zip([*numbers, *texts], blanks, strict=True) if count}
+
+    found = [column.sorted() for column in categories]
+    pairs = [(name, value) for name, (values, _) in zip(texts, found, strict=True) for value in values]
+    sums = np.concatenate([np.empty((0, kept + 1)), *(sums for _, sums in found)])
+    squares = score_squares(rows.model)
+    loadings = correlations.value(squares) if numbers else nothing
+    v_tests = supplementary.v_tests(sums, squares, rows.model.weight)
+    return Supplement(numbers, loadings, pairs, supplementary.centroids(sums), v_tests), counts
+
+
+class _Categories:
+    """The sums of each category met so far."""
+
+    def __init__(self, kept: int) -> None:
+        self._places: dict[Hashable, int] = {}
+        self._sums = np.zeros((0, kept + 1))
+
+    def add(self, values: Sequence[Hashable], sums: Floats) -> None:
+        places = [self._places.setdefault(value, len(self._places)) for value in values]
+        if len(self._places) > len(self._sums):
+            self._sums = np.pad(self._sums, ((0, len(self._places)), (0, 0)))
+        self._sums[places] += sums
+
+    def sorted(self) -> tuple[list[Hashable], Floats]:
+        """Without the categories whose rows all have weight 0."""
+        values: list[Any] = [value for value, place in self._places.items() if self._sums[place, 0] > 0]
+        try:
+            values.sort()
+        except TypeError:
+            values.sort(key=str)
+        return values, self._sums[[self._places[value] for value in values]]
+
+
+def _factorize(cells: NDArray[Any]) -> tuple[NDArray[np.int64], list[Hashable]]:
+    """Each cell's place among the distinct values, -1 for a blank; and those values."""
+    places: dict[Hashable, int] = {}
+    codes = [
+        -1 if cell is None or cell in _BLANKS else places.setdefault(cell, len(places))
+        for cell in cells.tolist()
+    ]
+    return np.array(codes, dtype=np.int64), list(places)

@@ -1,0 +1,169 @@
+"""The command line's grammar."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+EXAMPLES = ("breast_cancer", "iris", "wine")
+LIST_OPTIONS = ("columns", "supplementary", "log10")
+_MISSING_RULES = ("error", "drop", "mean")
+_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
+_DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break when a flag is added.
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"arraypca: error: {message} (see {self.prog} --help)\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from .. import __version__
+
+        print(f"arraypca {__version__}")
+        parser.exit()
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(prog="arraypca", description="Principal component analysis of tables.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+
+    analyze = command("analyze", "analyse a table and print eigenvalues and loadings")
+    _add_analyze(analyze)
+    _add_transform(command("transform", "write the scores of new rows to standard output, as CSV"))
+    command("backends", "list the backends that are usable here, and why the others are not")
+
+    # argparse takes only the first run of file names, not those after a flag.
+    arguments, rest = parser.parse_known_args(argv)
+    unknown = [word for word in rest if (word.startswith("-") and word != "-") or "files" not in arguments]
+    if unknown:
+        commands.choices[arguments.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+    if rest:
+        arguments.files += rest
+    if arguments.command == "analyze":
+        _settle_input(arguments, analyze)
+    return arguments
+
+
+def _add_analyze(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="several make one table; - is standard input"
+    )
+    parser.add_argument("--example", choices=EXAMPLES, help="analyse a built-in data set instead")
+
+    add = parser.add_argument_group("columns (separate several with spaces or commas)").add_argument
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+    add("--columns", **several, help="the active columns (default: all other numeric ones)")
+    add("--label", metavar="COLUMN", help="names the rows")
+    add("--supplementary", **several, help="related to the components, without shaping them")
+    add("--color", metavar="COLUMN", help="supplementary, and colours the plots")
+    add("--log10", **several, help="replaced by their logarithm")
+    add("--weights", metavar="COLUMN", help="how many times each row counts")
+
+    add = parser.add_argument_group("method").add_argument
+    add(
+        "-k",
+        "--n-components",
+        type=_count_or_share,
+        metavar="K",
+        help="how many to keep, or a share such as 0.8",
+    )
+    add(
+        "--standardize",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="scale columns to variance 1",
+    )
+    add("--ddof", type=int, default=1, metavar="N", help="variances divide by rows - N (default: 1)")
+    add("--missing", choices=_MISSING_RULES, default="error", help="what to do about blanks (default: error)")
+    add("--orient", metavar="COLUMN", help="turn each component to correlate positively with this")
+    _add_backend(add)
+
+    add = parser.add_argument_group("output").add_argument
+    add("--lang", choices=("en", "ja"), default="en", help="of the screen, the plots and the report")
+    add("--json", action="store_true", help="print a JSON object instead of the screen")
+    add("--out", metavar="DIR", help="write the tables as CSV, and the plots")
+    add("--report", metavar="FILE", help="write a self-contained HTML report")
+    add("--save", metavar="FILE", help="save the model, for `arraypca transform`")
+    _add_reading(parser)
+
+
+def _add_transform(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file written by `arraypca analyze --save`")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="several make one table; - is standard input"
+    )
+    parser.add_argument(
+        "--missing", choices=_MISSING_RULES, help="what to do about blanks (default: as analysed)"
+    )
+    _add_backend(parser.add_argument)
+    _add_reading(parser)
+
+
+def _add_backend(add: Any) -> None:
+    add("--backend", metavar="NAME", help="where the work runs: see `arraypca backends`")
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading (worked out from the file unless given)").add_argument
+    add("--encoding", metavar="NAME", help="such as utf-8 or cp932")
+    add(
+        "--delimiter",
+        type=_delimiter,
+        metavar="CHAR",
+        help="comma, semicolon, tab, space, pipe or a character",
+    )
+    add("--decimal", type=_decimal, metavar="MARK", help="point or comma")
+    add("--header", type=_line_number, metavar="LINE", help="the line with the column names; 0 for none")
+    add("--row-names", action=argparse.BooleanOptionalAction, help="whether each row starts with its name")
+    add("--sheet", metavar="NAME", help="the worksheet of an xlsx file")
+
+
+def _settle_input(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
+    if not arguments.files and not arguments.example:
+        # In `--log10 price data.csv`, the list has swallowed the file.
+        for values in filter(None, (getattr(arguments, name) for name in LIST_OPTIONS)):
+            while len(values) > 1 and (values[-1] == "-" or os.path.exists(values[-1])):
+                arguments.files.insert(0, values.pop())
+    if bool(arguments.files) == bool(arguments.example):
+        parser.error("give either a file (- for standard input) or --example")
+
+
+def _count_or_share(text: str) -> int | float:
+    try:
+        value = int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        value = 0
+    if value <= 0 or not (isinstance(value, int) or value < 1):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a count such as 2 nor a share such as 0.8")
+    return value
+
+
+def _delimiter(text: str) -> str:
+    char = _DELIMITERS.get(text, text)
+    if len(char) != 1 or char in '"\r\n':
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not comma, semicolon, tab, space, pipe or one character"
+        )
+    return char
+
+
+def _decimal(text: str) -> str:
+    if text not in _DECIMALS:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither point nor comma")
+    return _DECIMALS[text]
+
+
+def _line_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a line number; 0 says that there is no header")
+    return int(text)

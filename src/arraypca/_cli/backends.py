@@ -1,0 +1,15 @@
+"""`arraypca backends`."""
+
+from argparse import Namespace
+
+from .._backends import backend_status
+from .._config import backend_name
+
+
+def run(arguments: Namespace) -> None:
+    status = backend_status()
+    width = max(map(len, status))
+    for name, problem in status.items():
+        verdict = "usable" if problem is None else "not usable: " + " ".join(problem.split())
+        print(f"{name:{width}}  {verdict}")
+    print(f"\nIn force: {backend_name()}. Choose with --backend or ARRAYPCA_BACKEND.")
