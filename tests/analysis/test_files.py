@@ -166,6 +166,18 @@ def test_quoted_line_break(read):
         read(content.replace(",61,", ",x,"))
 
 
+@pytest.mark.parametrize("size", range(1, 60, 3))
+def test_chunks_may_end_anywhere(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(text, "ARROW_FROM", 0)
+    monkeypatch.setattr(text, "CHUNK", size)
+    remarks = [["plain", 'say "x"', "7,8,z\n9,9,z\n\n1,1,z", "a\n\nb"][row * 3 % 7 % 4] for row in range(40)]
+    frame = pd.DataFrame({"x": np.arange(40) / 4, "y": np.arange(40) % 3, "remark": remarks})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    _, _, values, labels = contents(open_files([tmp_path / "t.csv"], ReadOptions()), "remark")
+    assert labels == remarks
+    np.testing.assert_array_equal(values, frame[["x", "y"]])
+
+
 REFUSED = {
     "stray word": (CLEAN.replace(",61,", ",abc,"), "line 7, column '体重': 'abc' is not a number"),
     "stray word first": (CLEAN.replace(",78,", ",?,"), r"line 2, column '体重': '\?'"),

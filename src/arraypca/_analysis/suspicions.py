@@ -52,7 +52,7 @@ def _is_id(name: Hashable, values: Floats) -> bool:
     if (steps == 1).all():
         return len(values) >= 8
     # Measurements that lie this close together would repeat.
-    return len(values) >= 20 and np.ptp(values) < 1.5 * len(values) and bool(np.diff(np.sort(values)).all())
+    return bool(len(values) >= 20 and np.ptp(values) < 1.5 * len(values) and np.diff(np.sort(values)).all())
 
 
 def _ends_with_totals(census: Census) -> bool:

@@ -52,6 +52,8 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal mark."""
+    if _PLAIN.fullmatch(cell):
+        return True
     text = _tidy(cell)
     return bool(_PATTERNS["."].fullmatch(text) or _PATTERNS[","].fullmatch(text))
 

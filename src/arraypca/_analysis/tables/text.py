@@ -4,22 +4,27 @@ import codecs
 import gzip
 import io
 import zlib
+from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, TextIO, cast
+from typing import BinaryIO, NamedTuple, TextIO, cast
 
 import charset_normalizer
 import numpy as np
 
+from ..._backends import HOST
 from .base import ReadOptions, Rows, check_width
 from .layout import SAMPLE_CELLS, SPACES, Record, find_layout
 from .records import RecordTable, take_sample
 from .splitting import find_delimiter, split
 
 MAX_LINE = 1 << 24
-CHUNK = 1 << 23
+CHUNK = 1 << 21
+# One thread decodes the text, and cannot feed more parsers than this.
+_MOST_WORKERS = 4
 # Below this many characters, importing Arrow takes longer than parsing without it.
 ARROW_FROM = 1 << 18
 
@@ -30,21 +35,34 @@ _ENCODING_SAMPLE = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
 
 
+class _Chunk(NamedTuple):
+    first_line: int
+    text: str
+    parsed: Future[Rows | None] | None
+
+
 class _Lines:
     """The lines of a text stream, counted, each checked for its length and for undecodable bytes."""
 
     def __init__(self, stream: TextIO, unit: str) -> None:
         self._stream = stream
         self._unit = unit
+        self._returned = io.StringIO()
         self.count = 0
 
     def __iter__(self) -> Iterator[str]:
         while line := self.take(0)[0]:
             yield line
 
+    def put_back(self, text: str, first_line: int) -> None:
+        """Return the lines last taken, which start at `first_line`."""
+        self._returned = io.StringIO(text + self._returned.read())
+        self.count = first_line - 1
+
     def take(self, size: int) -> tuple[str, bytes]:
-        """At least `size` characters, up to the end of a line: as text and as UTF-8."""
-        text = self._stream.read(size) + self._stream.readline(MAX_LINE + 1)
+        """About `size` characters, up to the end of a line: as text and as UTF-8."""
+        text = self._returned.read(size) + self._returned.readline()
+        text = text or self._stream.read(size) + self._stream.readline(MAX_LINE + 1)
         if not self.count:
             text = text.removeprefix("\ufeff")
         if len(text) - text.rfind("\n", 0, -1) - 1 > MAX_LINE:
@@ -81,26 +99,47 @@ class TextTable(RecordTable):
         super().__init__(source, layout, [("encoding", self._encoding), separator])
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
-        with self._lines() as lines:
+        fields = self.offsets_of(numbers), self.offsets_of(texts)
+        workers = min(HOST.workers(0), _MOST_WORKERS)
+        ahead: deque[_Chunk] = deque()
+
+        def rest() -> Iterator[str]:
+            # A quoted line break straddles two chunks, so those read ahead were cut in the wrong place.
+            if ahead:
+                lines.put_back("".join(chunk.text for chunk in ahead), ahead[0].first_line)
+                ahead.clear()
+            yield from lines
+
+        with self._lines() as lines, ThreadPoolExecutor(workers) as pool:
             for _ in islice(lines, self.layout.first_line - 1):
                 pass
             while True:
-                first_line = lines.count + 1
-                text, encoded = lines.take(CHUNK)
-                if not text:
+                while len(ahead) <= workers and (chunk := self._next_chunk(lines, pool, fields)):
+                    ahead.append(chunk)
+                if not ahead:
                     return
-                if len(text) >= ARROW_FROM:
-                    from .tidy_text import read_tidy
-
-                    fields = self.offsets_of(numbers), self.offsets_of(texts)
-                    if rows := read_tidy(encoded, self.layout, range(first_line, lines.count + 1), *fields):
-                        yield rows
-                        continue
-                records = self._records(text, first_line, lines)
+                first_line, text, parsed = ahead.popleft()
+                if parsed and (rows := parsed.result()):
+                    yield rows
+                    continue
+                records = self._records(text, first_line, rest())
                 while block := list(islice(records, self.rows_per_block)):
                     yield self.rows_from(block, numbers, texts)
 
-    def _records(self, text: str, first_line: int, rest: _Lines) -> Iterator[Record]:
+    def _next_chunk(
+        self, lines: _Lines, pool: Executor, fields: tuple[list[int], list[int]]
+    ) -> _Chunk | None:
+        first_line = lines.count + 1
+        # Arrow's cost for each column of a chunk must be spread over enough rows.
+        text, encoded = lines.take(CHUNK * min(1 + len(self.names) // 256, 8))
+        if len(text) < ARROW_FROM or not text:
+            return _Chunk(first_line, text, None) if text else None
+        from .tidy_text import read_tidy
+
+        numbered = range(first_line, lines.count + 1)
+        return _Chunk(first_line, text, pool.submit(read_tidy, encoded, self.layout, numbered, *fields))
+
+    def _records(self, text: str, first_line: int, rest: Iterator[str]) -> Iterator[Record]:
         """The chunk's records. The last may hold a quoted line break, and so run on into `rest`."""
         chunk = io.StringIO(text)
         for record in split(chain(chunk, rest), self.layout.shape.delimiter, first_line, self._unit):

@@ -27,7 +27,7 @@ def read_tidy(
                 return None
             chunk = b"\n".join([b" ".join(line.split()) for line in chunk.split(b"\n")])
     elif b'"' in chunk:
-        ends_inside_quotes = chunk.count(b'"', chunk.rfind(b"\n", 0, -1) + 1) % 2
+        ends_inside_quotes = chunk.rstrip(b"\n").rpartition(b"\n")[2].count(b'"') % 2
         if ends_inside_quotes or f'{shape.delimiter} "'.encode() in chunk:
             return None
 
@@ -35,7 +35,9 @@ def read_tidy(
     try:
         table = csv.read_csv(
             pa.BufferReader(chunk),
-            csv.ReadOptions(column_names=[str(field) for field in range(shape.width)]),
+            csv.ReadOptions(
+                use_threads=False, block_size=len(chunk) + 1, column_names=[*map(str, range(shape.width))]
+            ),
             csv.ParseOptions(delimiter=shape.delimiter, newlines_in_values=b'"' in chunk),
             csv.ConvertOptions(
                 column_types=types,
@@ -57,9 +59,7 @@ def read_tidy(
     if not numbers:
         return Rows(np.empty((len(positions), 0)), labels, positions, shape.unit)
     numeric = table.select(range(len(numbers)))
-    matrix = np.concatenate(
-        [part.to_tensor(null_to_nan=True).to_numpy() for part in numeric.to_batches() if len(part)]
-    )
+    matrix = numeric.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
     finite = np.isfinite(matrix)
     if not finite.all():
         # Arrow also takes words such as "inf" and "-nan" for numbers.
