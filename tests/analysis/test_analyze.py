@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy import sparse
 
 import arraypca
 from arraypca import analyze
@@ -75,7 +76,7 @@ def test_labels_roles_and_logarithm(frame):
 
 
 @pytest.mark.parametrize(
-    "kind", ["polars", "array", "list", "csv", "parquet", "xlsx", "npy", "two files", "nullable"]
+    "kind", ["polars", "array", "list", "sparse", "csv", "parquet", "xlsx", "npy", "two files", "nullable"]
 )
 def test_every_kind_of_input(frame, kind, tmp_path):
     path = tmp_path / f"table.{kind}"
@@ -88,6 +89,7 @@ def test_every_kind_of_input(frame, kind, tmp_path):
         "polars": lambda: pl.from_pandas(frame).with_columns(pl.col("team").cast(pl.Categorical)),
         "array": lambda: frame[ACTIVE].to_numpy(),
         "list": lambda: frame[ACTIVE].to_numpy().tolist(),
+        "sparse": lambda: sparse.coo_array(frame[ACTIVE].to_numpy()),
         "csv": lambda: str(saved(frame.to_csv)),
         "parquet": lambda: saved(frame.to_parquet),
         "xlsx": lambda: saved(frame.to_excel),
@@ -304,6 +306,11 @@ def test_total_row_and_units_are_warned_of(frame):
         analyze(pd.concat([frame[ACTIVE], frame[ACTIVE].sum().to_frame("Total").T]))
     with pytest.warns(UserWarning, match="carry a unit.*'price'"):
         analyze(frame.assign(price=[f"${row}.50" for row in range(60)]))
+
+
+def test_integers_that_float64_rounds_are_warned_of(frame):
+    with pytest.warns(UserWarning, match="'time' differ only in digits"):
+        analyze(frame.assign(time=1_700_000_000_000_000_000 + np.arange(60) ** 2))
 
 
 def test_transform_matches_columns_by_name(frame):

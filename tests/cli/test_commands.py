@@ -248,6 +248,7 @@ def test_no_output_replaces_standard_input(players):
         ("analyze players.txt --example iris", 2, "either a file"),
         ("analyze players.txt -k 1.5", 2, "neither a count"),
         ("analyze players.txt --colour x", 2, "unrecognized arguments: --colour"),
+        ("analyze players.txt --out ''", 2, "the name is empty"),
         ("backends now", 2, "unrecognized"),
         ("", 2, "COMMAND"),
     ],

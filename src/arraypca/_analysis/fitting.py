@@ -42,6 +42,11 @@ def choose_backend(backend: str | None, data: Any = None) -> str:
     chosen = resolve(name, home)
     if name in ("input", "auto") and (chosen is HOST or chosen.name == "input" or not chosen.has_float64):
         return name
+    if not chosen.has_float64:
+        raise ValueError(
+            f"An analysis is computed in float64, which backend {name!r} does not have here. "
+            'For JAX, set JAX_ENABLE_X64=1; otherwise use backend="numpy".'
+        )
     return chosen.name
 
 

@@ -39,10 +39,12 @@ def find_column(name: Hashable, names: Sequence[Hashable]) -> Hashable | None:
     """The column that `name` stands for. Composed and decomposed accents match, and so do 3 and "3"."""
     if name in names:
         return names[names.index(name)]
-    wanted = unicodedata.normalize("NFC", str(name).strip())
-    return next(
-        (other for other in names if unicodedata.normalize("NFC", str(other).strip()) == wanted), None
-    )
+    wanted = spelling(name)
+    return next((other for other in names if spelling(other) == wanted), None)
+
+
+def spelling(name: Hashable) -> str:
+    return unicodedata.normalize("NFC", str(name).strip())
 
 
 def require_column(
@@ -53,8 +55,8 @@ def require_column(
     if found is not None:
         return found
     by_spelling = {unicodedata.normalize("NFKC", str(other)).casefold(): other for other in names}
-    spelling = unicodedata.normalize("NFKC", str(name)).casefold()
-    close = difflib.get_close_matches(spelling, by_spelling, n=1, cutoff=0.5)
+    typed = unicodedata.normalize("NFKC", str(name)).casefold()
+    close = difflib.get_close_matches(typed, by_spelling, n=1, cutoff=0.5)
     suggestion = f" Did you mean {quoted(by_spelling[close[0]])}?" if close else ""
     raise ValueError(
         f"There is no column {quoted(name)} {purpose}.{suggestion} "

@@ -128,9 +128,8 @@ class Reader:
     def _read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         """As `Table.read`, but a column may be asked for twice, and no block is empty."""
         distinct_numbers, distinct_texts = list(dict.fromkeys(numbers)), list(dict.fromkeys(texts))
-        repeats = (
-            [distinct_numbers.index(name) for name in numbers] if distinct_numbers != numbers else slice(None)
-        )
+        places = {name: place for place, name in enumerate(distinct_numbers)}
+        repeats = [places[name] for name in numbers] if len(places) < len(numbers) else slice(None)
         for rows in self.table.read(distinct_numbers, distinct_texts):
             if len(rows.numbers):
                 cells = [rows.texts[distinct_texts.index(name)] for name in texts]

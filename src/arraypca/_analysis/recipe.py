@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .account import MISSING_RULES, Account, Role
-from .messages import find_column, listed, option, quoted, require_column
+from .messages import find_column, listed, option, quoted, require_column, spelling
 from .tables.base import Floats, Table
 
 
@@ -55,8 +55,9 @@ def plan(
         )
 
     logged = _resolve(log10, table, "to take the logarithm of")
+    numbers = {*active, *(name for name in extras if table.kinds[name] == "number")}
     for name in logged:
-        if name not in active and not (name in extras and table.kinds[name] == "number"):
+        if name not in numbers:
             raise ValueError(
                 f"Column {quoted(name)} is not among the numbers analysed, so {option('log10')} does not apply to it."
             )
@@ -69,7 +70,8 @@ def repeat(account: Account, table: Table, missing: str, means: Floats) -> Recip
     check_missing_rule(missing)
     original = list(account.roles)
     if table.named:
-        found = {name: find_column(name, table.names) for name in account.active}
+        spelled = {spelling(name): name for name in table.names}
+        found = {name: name if name in table.kinds else spelled.get(spelling(name)) for name in account.active}
     elif len(table.names) in (len(account.active), len(original)):
         order = original if len(table.names) > len(account.active) else account.active
         found = dict(zip(order, table.names, strict=True))
@@ -81,7 +83,8 @@ def repeat(account: Account, table: Table, missing: str, means: Floats) -> Recip
     absent = [name for name in account.active if found[name] is None]
     if absent:
         others = f" (nor {listed([*map(quoted, absent[1:])])})" if absent[1:] else ""
-        unmatched = [name for name in table.names if name not in found.values()]
+        matched = set(found.values())
+        unmatched = [name for name in table.names if name not in matched]
         require_column(
             absent[0], unmatched, f"in {table.source}{others}, which the analysis needs", table.names
         )

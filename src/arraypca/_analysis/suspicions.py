@@ -11,6 +11,7 @@ from .prepare import Census
 from .recipe import Recipe
 from .tables.base import Floats, Table
 
+_EXACT_INTEGERS = 2.0**53
 _ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|idx|uid|index|key|code|zip)$|^id[^a-z]|^(?:no|nr|#|row)\.?$|[ _]no\.?$|^unnamed: )"
     r"|[a-z]I[dD]$|(?:番号|コード|No\.?)$"
@@ -25,8 +26,14 @@ def suspicions(table: Table, recipe: Recipe, census: Census) -> Iterator[str]:
     for name in identifiers[:5]:
         yield (
             f"Column {quoted(name)} looks like an ID, but is analysed as a measurement. "
-            f"Make it the {option('label')}, or leave it out with {option('columns')}."
+            f"Give it as {option('label')}, or leave it out of {option('columns')}."
         )
+    for name, values in zip(recipe.active, census.first_rows.T, strict=True):
+        if _EXACT_INTEGERS < abs(values[0]) and 0 < np.ptp(values) < 1e-10 * abs(values[0]):
+            yield (
+                f"The values of column {quoted(name)} differ only in digits that float64 rounds. "
+                "Subtract a typical value from them first."
+            )
     chosen = {recipe.label, *recipe.supplementary}
     amounts = [quoted(name) for name, kind in table.kinds.items() if kind == "amount" and name not in chosen]
     if amounts:

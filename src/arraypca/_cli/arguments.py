@@ -91,9 +91,9 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--lang", choices=("en", "ja"), default="en", help="of the screen, the plots and the report")
     add("--json", action="store_true", help="print a JSON object instead of the screen")
-    add("--out", metavar="DIR", help="write the tables as CSV, and the plots")
-    add("--report", metavar="FILE", help="write a self-contained HTML report")
-    add("--save", metavar="FILE", help="save the model, for `arraypca transform`")
+    add("--out", type=_path, metavar="DIR", help="write the tables as CSV, and the plots")
+    add("--report", type=_path, metavar="FILE", help="write a self-contained HTML report")
+    add("--save", type=_path, metavar="FILE", help="save the model, for `arraypca transform`")
     _add_reading(parser)
 
 
@@ -146,6 +146,12 @@ def _count_or_share(text: str) -> int | float:
     if value <= 0 or not (isinstance(value, int) or value < 1):
         raise argparse.ArgumentTypeError(f"{text!r} is neither a count such as 2 nor a share such as 0.8")
     return value
+
+
+def _path(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return text
 
 
 def _delimiter(text: str) -> str:
