@@ -76,7 +76,8 @@ def test_labels_roles_and_logarithm(frame):
 
 
 @pytest.mark.parametrize(
-    "kind", ["polars", "array", "list", "sparse", "csv", "parquet", "xlsx", "npy", "two files", "nullable"]
+    "kind",
+    ["polars", "array", "list", "sparse", "matrix", "csv", "parquet", "xlsx", "npy", "two files", "nullable"],
 )
 def test_every_kind_of_input(frame, kind, tmp_path):
     path = tmp_path / f"table.{kind}"
@@ -90,6 +91,7 @@ def test_every_kind_of_input(frame, kind, tmp_path):
         "array": lambda: frame[ACTIVE].to_numpy(),
         "list": lambda: frame[ACTIVE].to_numpy().tolist(),
         "sparse": lambda: sparse.coo_array(frame[ACTIVE].to_numpy()),
+        "matrix": lambda: frame[ACTIVE].to_numpy().view(np.matrix),
         "csv": lambda: str(saved(frame.to_csv)),
         "parquet": lambda: saved(frame.to_parquet),
         "xlsx": lambda: saved(frame.to_excel),

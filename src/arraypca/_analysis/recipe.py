@@ -71,7 +71,9 @@ def repeat(account: Account, table: Table, missing: str, means: Floats) -> Recip
     original = list(account.roles)
     if table.named:
         spelled = {spelling(name): name for name in table.names}
-        found = {name: name if name in table.kinds else spelled.get(spelling(name)) for name in account.active}
+        found = {
+            name: name if name in table.kinds else spelled.get(spelling(name)) for name in account.active
+        }
     elif len(table.names) in (len(account.active), len(original)):
         order = original if len(table.names) > len(account.active) else account.active
         found = dict(zip(order, table.names, strict=True))

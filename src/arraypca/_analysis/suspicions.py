@@ -29,7 +29,7 @@ def suspicions(table: Table, recipe: Recipe, census: Census) -> Iterator[str]:
             f"Give it as {option('label')}, or leave it out of {option('columns')}."
         )
     for name, values in zip(recipe.active, census.first_rows.T, strict=True):
-        if _EXACT_INTEGERS < abs(values[0]) and 0 < np.ptp(values) < 1e-10 * abs(values[0]):
+        if abs(values[0]) > _EXACT_INTEGERS and 0 < np.ptp(values) < 1e-10 * abs(values[0]):
             yield (
                 f"The values of column {quoted(name)} differ only in digits that float64 rounds. "
                 "Subtract a typical value from them first."

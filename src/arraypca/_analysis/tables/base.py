@@ -126,6 +126,8 @@ def to_numpy(values: Any) -> NDArray[Any]:
     """Some rows of any library's array. A masked array keeps its mask."""
     if is_sparse(values):
         values = values.toarray()
+    elif isinstance(values, np.matrix):
+        values = np.asarray(values)
     array: NDArray[Any] = np.asanyarray(move(values, HOST) if is_array(values) else values)
     return array
 

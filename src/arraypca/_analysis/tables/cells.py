@@ -12,6 +12,7 @@ from ..messages import option, quoted
 from .base import Floats, Kind
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"])
+_DECISIVE_LEAD = 1000
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -90,6 +91,8 @@ def decimal_mark(columns: Sequence[Sequence[str]], delimiter: str, place: Callab
     votes = {".": 0, ",": 0}
     doubtful = None
     for column, cells in enumerate(columns):
+        if abs(votes["."] - votes[","]) > _DECISIVE_LEAD:
+            break
         for row, cell in enumerate(cells):
             text = _tidy(cell)
             if "," not in text and "." not in text:

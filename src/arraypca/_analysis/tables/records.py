@@ -8,7 +8,8 @@ from .base import Rows, Table
 from .cells import kind_of, parse_columns
 from .layout import SAMPLE_CELLS, Layout, Record, holds_data
 
-_SAMPLE_RECORDS = 20
+# Cells and records that together make a sample. A very wide table must do with fewer records.
+_ENOUGH = [(SAMPLE_CELLS, 20), (10 * SAMPLE_CELLS, 6)]
 
 
 def take_sample(records: Iterable[Record]) -> tuple[list[Record], bool]:
@@ -17,7 +18,7 @@ def take_sample(records: Iterable[Record]) -> tuple[list[Record], bool]:
     cells = 0
     for record in records:
         if any(cell.strip() for cell in record.cells):
-            if cells > SAMPLE_CELLS and len(sample) >= _SAMPLE_RECORDS:
+            if any(cells > size and len(sample) >= count for size, count in _ENOUGH):
                 return sample, False
             sample.append(record)
             cells += len(record.cells)

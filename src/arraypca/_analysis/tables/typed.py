@@ -156,11 +156,12 @@ def open_npy(path: Path, source: str) -> Table:
 
 
 def frame_kinds(frame: Any) -> list[Kind]:
+    # Taking each column out of a wide frame would cost more than the analysis.
+    begins_filled = frame.iloc[:1].notna().to_numpy().any(axis=0)
     return [
-        "number" if dtype.kind in "biuf" and dtype.name != "category" and frame.iloc[:1, field].notna().any()
-        else _series_kind(frame.iloc[:, field])
-        for field, dtype in enumerate(frame.dtypes)
-    ]  # fmt: skip
+        "number" if dtype.kind in "biuf" and filled else _series_kind(frame.iloc[:, field])
+        for field, (dtype, filled) in enumerate(zip(frame.dtypes, begins_filled, strict=True))
+    ]
 
 
 def _series_kind(series: Any) -> Kind:
@@ -180,12 +181,13 @@ def _series_kind(series: Any) -> Kind:
 def frame_rows(
     frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
 ) -> Rows:
-    offsets = {name: offset for offset, name in enumerate(frame.columns)}
+    offsets = {name: offset for offset, name in enumerate(frame.columns.tolist())}
     chosen = frame.iloc[:, [offsets[name] for name in numbers]]
     typed = np.array([dtype.kind in "biuf" for dtype in chosen.dtypes], dtype=bool)
-    matrix: Floats = np.empty(chosen.shape)
-    matrix[:, typed] = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
+    matrix: Floats = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
     if not typed.all():
+        plain, matrix = matrix, np.empty(chosen.shape)
+        matrix[:, typed] = plain
         others = np.flatnonzero(~typed).tolist()
         cells = [[*map(_cell, _objects(chosen.iloc[:, field]))] for field in others]
         names = [numbers[field] for field in others]
