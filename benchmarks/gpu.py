@@ -100,6 +100,17 @@ class Bench:
             matrix /= np.sqrt(np.outer(matrix.diagonal(), matrix.diagonal()))
         return np.linalg.eigvalsh(matrix)[::-1][:COUNT]
 
+    def working_peers(self, rows, standardize):
+        working = {}
+        for name, run in self.peers(rows, standardize).items():
+            try:
+                run()
+                working[name] = run
+            except Exception as error:  # One peer's failure must not end the measurements.
+                print(f"{name} cannot run: {str(error)[:120]}")
+            self.free()
+        return working
+
     def peers(self, rows, standardize):
         """Each gives its eigenvalues with the divisor n - 1."""
         xp, n_rows = self.xp, len(rows)
@@ -191,12 +202,39 @@ def choices(bench, rows, title):
         ways["SYRK"] = partial(
             cublas.syrk, "T", block, out=xp.zeros((block.shape[1],) * 2, dtype=block.dtype)
         )
+        ways["batched without CuPy's transposed copy"] = partial(strided_batches, bench, block)
     bench.record("choices, ms for a block", title, bench.time(ways)[0])
     bench.record(
         "block size, ms for a fit",
         title,
         by_block_size(bench, "resident_block_bytes", (128, 512, 2048), rows),
     )
+
+
+def strided_batches(bench, block):
+    """cuBLAS called directly, since CuPy's batched product first makes a transposed operand contiguous."""
+    from cupy_backends.cuda.libs import cublas
+
+    width, dtype = block.shape[1], block.dtype
+    run = bench.backend.run_length(width, "float32")
+    products = bench.xp.empty((len(block) // run, width, width), dtype=dtype)
+    one, zero = np.ones(1, dtype), np.zeros(1, dtype)
+    gemm = cublas.sgemmStridedBatched if dtype == "float32" else cublas.dgemmStridedBatched
+    handle, rows = bench.cupy.cuda.device.get_cublas_handle(), (block.data.ptr, width, run * width)
+    sizes = (cublas.CUBLAS_OP_N, cublas.CUBLAS_OP_T, width, width, run)
+    gemm(
+        handle,
+        *sizes,
+        one.ctypes.data,
+        *rows,
+        *rows,
+        zero.ctypes.data,
+        products.data.ptr,
+        width,
+        width**2,
+        len(products),
+    )
+    return bench.backend.add_up(products)
 
 
 def by_block_size(bench, setting, sizes, rows):
@@ -220,12 +258,15 @@ def resident(bench, copy_rate, shape, dtype):
     for standardize in (False, True):
         pca = PCA(COUNT, standardize=standardize)
         times, results = bench.time(
-            {OURS: lambda pca=pca: pca.fit(rows).explained_variance_, **bench.peers(rows, standardize)}
+            {
+                OURS: lambda pca=pca: pca.fit(rows).explained_variance_,
+                **bench.working_peers(rows, standardize),
+            }
         )
         exact = bench.exact(rows, standardize)
         errors = {name: worst_error(move(values, HOST), exact) for name, values in results.items()}
         rivals = [times[name] for name in times if name not in (OURS, APPROXIMATE)]
-        lead, over_floor = min(rivals) / times[OURS], times[OURS] / floor
+        lead, over_floor = min(rivals, default=np.nan) / times[OURS], times[OURS] / floor
         figures = {name: f"{times[name]:.1f} ms, error {errors[name]:.0e}" for name in times}
         figures["lead"] = f"{lead:.2f}× {verdict(lead, 2 if standardize else 1)}"
         figures["floor"] = f"{floor:.1f} ms, {over_floor:.2f}× {verdict(over_floor, 1.5, False)}"
@@ -267,27 +308,30 @@ def from_host(bench, upload_rate, gigabytes):
         )
     try:
         upload, uploaded = bench.time({0: partial(bench.xp.asarray, rows)})
-        peers = {}
-        for name, run in bench.peers(uploaded[0], False).items():
-            bench.free()
-            try:
-                peers[name] = bench.time({0: run})[0][0]
-            except (MemoryError, RuntimeError) as error:
-                print(f"{name} cannot run on {title}: {str(error)[:80]}")
-        lead = (upload[0] + min(peers.values(), default=0)) / times["fit"]
-        against = {"asarray ms": upload[0], **peers, "lead": f"{lead:.2f}× {verdict(lead, 1.5)}"}
     except (MemoryError, RuntimeError) as error:
         against = {"asarray": f"failed: {str(error)[:80]}"}
+    else:
+        peers = {}
+        for name, run in bench.working_peers(uploaded[0], False).items():
+            peers[name] = bench.time({0: run})[0][0]
+            bench.free()
+        fastest = min((value for name, value in peers.items() if name != APPROXIMATE), default=None)
+        against = {"asarray ms": upload[0], **peers}
+        if fastest is not None:
+            lead = (upload[0] + fastest) / times["fit"]
+            against["lead"] = f"{lead:.2f}× {verdict(lead, 1.5)}"
     bench.record("host data, peers", title, against)
 
 
 def cuda_tests(quick):
     tests = Path(__file__).parents[1] / "tests" / "core"
-    selection = [str(tests / "test_offload.py")] if quick else ["-m", "cuda", "-n", "4", str(tests)]
+    selection = [str(tests / "test_offload.py")] if quick else ["-m", "cuda", "-n", "8", str(tests)]
     environment = {**os.environ, "ARRAYPCA_TEST_BACKENDS": "torch" if quick else "cupy"}
-    return subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-rfE", "--tb=short", *selection], env=environment
-    ).returncode
+    command = [sys.executable, "-m", "pytest", "-q", "-rfE", "--tb=short", *selection]
+    try:
+        return subprocess.run(command, env=environment, timeout=300).returncode
+    except subprocess.TimeoutExpired:
+        return 1
 
 
 def main():

@@ -12,7 +12,7 @@ from ._backends import HOST, Array, Backend, backend_of, dtype_name, is_array, i
 from ._core import moments
 from ._core.moments import Summary
 from ._core.pipeline import summarize_whole
-from ._sources import open_source
+from ._sources import open_source, pooled_names, require_width
 
 
 class Moments:
@@ -30,7 +30,7 @@ class Moments:
     __module__ = "arraypca"
 
     _summary: Summary
-    _names: list[str] | None
+    _names: Sequence[Any] | None
     _home: Backend
 
     def __init__(self) -> None:
@@ -39,8 +39,7 @@ class Moments:
     @classmethod
     def _holding(cls, summary: Summary, names: Sequence[Any] | None, home: Backend) -> Self:
         made = object.__new__(cls)
-        textual = names is not None and all(isinstance(name, str) for name in names)
-        made._summary, made._names, made._home = summary, list(names or ()) if textual else None, home
+        made._summary, made._names, made._home = summary, names, home
         return made
 
     @classmethod
@@ -74,8 +73,10 @@ class Moments:
         narrow = values.dtype.kind == "f" and itemsize(dtype_name(values)) <= 4
         precision = "float32" if narrow or not home.has_float64 else "float64"
         summary = moments.from_covariance(values.astype(np.float64), float(count), centre, 1, precision)
-        names = getattr(matrix, "columns", None)
-        return cls._holding(summary, None if names is None else list(names), home)
+        names = list(matrix.columns) if hasattr(matrix, "columns") else None
+        if names is not None and hasattr(mean, "iloc"):
+            pooled_names(names, list(mean.index), "The mean")
+        return cls._holding(summary, names, home)
 
     @property
     def count(self) -> float:
@@ -99,24 +100,17 @@ class Moments:
 
     def save(self, path: _store.PathLike) -> None:
         """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
-        saved = _store.Saved("moments", {"names": self._names}, {})
+        plain = self._names is not None and all(isinstance(name, str | Real) for name in self._names)
+        saved = _store.Saved("moments", {"names": self._names if plain else None}, {})
         saved.put_summary(self._summary)
         _store.write(path, saved)
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
             return NotImplemented
-        mine, theirs = self._summary.n_columns, other._summary.n_columns
-        if mine != theirs:
-            raise ValueError(f"Moments of {mine} columns cannot be merged with moments of {theirs}.")
-        if self._names and other._names and self._names != other._names:
-            raise ValueError(
-                f"Moments of the columns {self._names} cannot be merged with moments of {other._names}. "
-                "Summarize the same columns in the same order."
-            )
-        return self._holding(
-            moments.combine(self._summary, other._summary), self._names or other._names, self._home
-        )
+        require_width(self._summary.n_columns, other._summary.n_columns, "The second Moments")
+        names = pooled_names(self._names, other._names, "The second Moments")
+        return self._holding(moments.combine(self._summary, other._summary), names, self._home)
 
     def __radd__(self, other: object) -> "Moments":
         return self if isinstance(other, int) and other == 0 else NotImplemented  # How `sum` starts.

@@ -96,8 +96,8 @@ def test_tf32_is_not_used(cuda, rows):
 def test_a_gpu_model_loads_without_a_gpu_library(cuda, rows):
     pca = PCA(3).partial_fit(cuda.convert(rows[:1000]))
     code = (
-        "import pickle, sys; sys.modules.update(cupy=None); "
-        "print(pickle.load(sys.stdin.buffer).explained_variance_[0])"
+        "import pickle, sys; print(pickle.load(sys.stdin.buffer).explained_variance_[0]); "
+        "assert not {'cupy', 'torch'} & set(sys.modules)"
     )
     environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
     output = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(pca), env=environment)

@@ -3,6 +3,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from oracle import (
     assert_close,
     assert_eigenvalues,
@@ -131,3 +132,27 @@ def test_a_bad_value_is_located():
         PCA().fit(da.from_array(values, CHUNKS))
     with pytest.raises(ValueError, match="row 150 of partition 1, column 3"):
         PCA().fit(dd.from_pandas(pd.DataFrame(values), npartitions=2))
+
+
+def test_weights_stay_with_their_rows_through_a_shuffle(rng):
+    weights = (DATA[:, 0] > 1e9) * 5.0 + 0.1
+    table = pd.DataFrame(DATA, columns=list("abcdef")).assign(w=weights, key=rng.integers(0, 50, 1000))
+    frame = dd.from_pandas(table, npartitions=8).shuffle("key")
+    assert_eigenvalues(PCA().fit(frame[list("abcdef")], sample_weight=frame["w"]), svd_pca(DATA, weights)[0])
+
+
+def test_partitions_must_have_the_declared_columns():
+    table = pd.DataFrame(DATA, columns=list("abcdef"))
+    frame = dd.from_map(
+        lambda order: table[list(order)], ["abcdef", "fedcba"], meta=table[:0], enforce_metadata=False
+    )
+    with pytest.raises(ValueError, match="same order"):
+        PCA().fit(frame)
+
+
+def test_masked_and_sparse_chunks_side_by_side():
+    masked = np.ma.masked_equal(DATA, DATA[50, 3])
+    with pytest.raises(ValueError, match="masked value"):
+        PCA().fit(da.from_array(masked, (500, 2)))
+    sparse = da.from_array(DATA, (500, 2)).map_blocks(scipy.sparse.csr_matrix)
+    assert_eigenvalues(PCA().fit(sparse), svd_pca(DATA)[0])

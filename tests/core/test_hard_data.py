@@ -228,3 +228,11 @@ def test_no_whole_copy(tmp_path, rng, kind):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < size / 3
+
+
+@pytest.mark.parametrize("solver", ["covariance", "qr", "gram", "krylov"])
+def test_tails_that_underflow_do_not_stop_a_fit(rng, solver):
+    peaks = np.exp(-0.5 * (np.linspace(0, 40, 60) - rng.normal(5, 1, (100, 1))) ** 2)
+    assert_eigenvalues(fit_with(solver, peaks, 2), svd_pca(peaks)[0])
+    with pytest.raises(ValueError, match=r"variance of column \d+ is too large or too small"):
+        PCA(2, standardize=True).fit(peaks)

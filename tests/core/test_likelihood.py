@@ -96,3 +96,11 @@ def test_small_residuals_do_not_cancel(library):
     values = with_singular_values(np.array([30, 20, 1e-2, 1e-2, 1e-2, 1e-2]), 300).astype("float32")
     data = library.convert(values)
     assert to_numpy(PCA(2).fit(data).reconstruction_error(data)).sum() == pytest.approx(4e-4, rel=1e-3)
+
+
+@pytest.mark.parametrize("solver", ["covariance", "qr", "krylov"])
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_no_noise_is_left_by_one_hot_columns(solver, precision):
+    for seed in range(20):
+        values = np.eye(6, dtype=precision)[np.random.default_rng(seed).integers(0, 6, 3000)]
+        assert fit_with(solver, values, 5).noise_variance_ == 0

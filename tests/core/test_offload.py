@@ -2,6 +2,7 @@
 
 import late_gpu
 import numpy as np
+import pandas as pd
 import pytest
 from oracle import assert_close, assert_eigenvalues, assert_same_fit, correlated, fit_with, svd_pca
 
@@ -157,3 +158,15 @@ def test_auto_uses_a_gpu_only_for_a_job_that_gains(gpu, monkeypatch, rows):
     assert PCA(2, backend="auto").fit(rows).backend_ == gpu.name
     monkeypatch.setattr(choice, "_any_gpu", lambda: None)
     assert PCA(2, backend="auto").fit(rows).backend_ == "numpy"
+
+
+def test_a_blank_among_integers_is_not_cast_on_the_way(gpu, rng):
+    frame = pd.DataFrame(rng.integers(0, 100, (100_000, 20))).astype("Int32")
+    frame.iloc[-1, 3] = pd.NA
+    with pytest.raises(ValueError, match="NaN at row 99999, column 3"):
+        PCA(2, svd_solver="full", backend="torch").fit(frame)
+
+
+def test_one_value_for_each_row_can_be_uploaded():
+    blocks = [block.ravel() for block in BLOCKS]
+    assert np.array_equal(uploaded(late_gpu.LateLink(), blocks), np.concatenate(blocks))

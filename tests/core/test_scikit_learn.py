@@ -126,3 +126,22 @@ def test_edited_attributes_take_effect_as_in_scikit_learn(whiten):
         pca.mean_ = np.zeros(4)
         results.append(np.hstack([pca.transform(values), pca.inverse_transform(values[:, :2])]))
     assert_close(*results, 1e-12)
+
+
+def test_attributes_set_by_hand_are_enough_to_transform():
+    values = correlated(50, 4)
+    theirs, ours = sklearn.decomposition.PCA(2, whiten=True).fit(values), PCA(whiten=True)
+    for name in ("components_", "mean_", "explained_variance_"):
+        setattr(ours, name, getattr(theirs, name))
+    assert_close(ours.transform(values), theirs.transform(values), 1e-12)
+    assert_close(ours.inverse_transform(values[:, :2]), theirs.inverse_transform(values[:, :2]), 1e-12)
+
+
+def test_loadings_and_score_follow_edits():
+    values = correlated(50, 4)
+    ours, theirs = PCA(3).fit(values), sklearn.decomposition.PCA(3).fit(values)
+    ours.noise_variance_ = theirs.noise_variance_ = 0.1
+    assert ours.score(values) == pytest.approx(theirs.score(values))
+    loadings = ours.loadings_
+    ours.components_ = ours.components_[1:]
+    assert_close(ours.loadings_, loadings[:, 1:], 1e-12)

@@ -219,3 +219,19 @@ def test_a_job_too_large_is_refused_at_once(passes):
     with pytest.raises(MemoryError, match="svd_solver='auto'"):
         PCA(2, svd_solver="covariance_eigh").fit(data)
     assert not passes
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_rank_does_not_depend_on_the_solver_or_on_other_columns(rng, solver):
+    values = (rng.integers(0, 3, (200, 3)) + 1e7).astype("float32")
+    twice = rng.standard_normal((200, 1), "float32").repeat(2, axis=1)
+    assert fit_with(solver, values, 3).rank_ == 3
+    assert fit_with(solver, np.hstack([values, twice]), 5).rank_ == 4
+
+
+@pytest.mark.parametrize("name", ["randomized", "arpack"])
+def test_a_huge_tol_still_finds_the_leading_components(name):
+    values = correlated(2000, 200)
+    assert_allclose(
+        PCA(3, svd_solver=name, tol=0.5).fit(values).explained_variance_, svd_pca(values)[0][:3], rtol=1e-3
+    )

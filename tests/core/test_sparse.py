@@ -87,3 +87,20 @@ def test_never_dense_as_a_whole():
     ) @ sp.linalg.aslinearoperator(mean[None])
     singular = sp.linalg.svds(centred, 3, return_singular_vectors=False, rng=0)
     assert_allclose(np.linalg.norm(scores.astype(float), axis=0), np.sort(singular)[::-1], rtol=1e-5)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_krylov_finds_the_rank_of_repeated_rows(rng, weighted):
+    rows = sp.random_array((5, 2000), density=0.02, rng=rng, format="csr")[rng.integers(0, 5, 2000)]
+    assert fit_with("krylov", rows, 8, rng.random(2000) if weighted else None).rank_ == 4
+
+
+@pytest.mark.parametrize("n_columns", [100, 20_000])
+def test_long_runs_of_equal_values_in_float32(rng, n_columns):
+    groups = np.sort(rng.geometric(0.45, 130_000) - 1)
+    rows = sp.csr_array(
+        (np.ones(len(groups), "float32"), groups, np.arange(len(groups) + 1)), (len(groups), n_columns)
+    )
+    shares = np.bincount(groups) / len(groups)
+    expected = np.linalg.eigvalsh(np.diag(shares) - np.outer(shares, shares))[:-4:-1]
+    assert_allclose(fit_with("krylov", rows, 3, ddof=0).explained_variance_, expected, rtol=1e-4)

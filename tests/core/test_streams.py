@@ -18,6 +18,7 @@ from oracle import (
 )
 from sklearn.exceptions import NotFittedError
 
+import arraypca
 from arraypca import PCA, AccuracyWarning, Moments
 from arraypca._core.solvers import covariance
 
@@ -205,7 +206,7 @@ def test_moments_merge_only_like_columns():
     assert list(PCA().fit_moments(Moments.of(DATA) + Moments.of(frame)).feature_names_in_) == list("abcdef")
     with pytest.raises(ValueError, match="same order"):
         Moments.of(frame) + Moments.of(frame[list("bacdef")])
-    with pytest.raises(ValueError, match="6 columns cannot be merged with moments of 5"):
+    with pytest.raises(ValueError, match="has 5 columns, but 6 were expected"):
         Moments.of(DATA) + Moments.of(DATA[:, :5])
     with pytest.raises(ValueError, match="0 sample"):
         Moments.of(DATA[:0]).covariance()
@@ -234,3 +235,39 @@ def test_from_a_published_matrix():
 def test_bad_published_matrix(arguments, message):
     with pytest.raises(ValueError, match=message):
         Moments.from_covariance(*arguments)
+
+
+def test_columns_labelled_by_numbers_must_agree_too():
+    frame = pd.DataFrame(DATA)
+    reversed_frame = frame[frame.columns[::-1]]
+    for pool in (
+        lambda: PCA().partial_fit(DATA).partial_fit(frame).partial_fit(reversed_frame),
+        lambda: PCA().fit(iter([DATA, frame, reversed_frame])),
+        lambda: Moments.of(frame) + Moments.of(reversed_frame),
+        lambda: Moments.from_covariance(frame.cov(), 300, reversed_frame.mean()),
+    ):
+        with pytest.raises(ValueError, match="same order"):
+            pool()
+
+
+def test_batches_that_are_pairs():
+    with pytest.raises(TypeError, match="only the rows"):
+        PCA().fit(iter([(DATA, DATA[:, 0])]))
+
+
+def test_a_noise_variance_that_one_pass_cannot_resolve_warns_when_used():
+    values = with_singular_values(np.array([3, 2, 1, 1e-4, 1e-4, 1e-4]), 300).astype("float32")
+    pca = PCA(3).partial_fit(values)
+    assert pca.transform(values).shape == (300, 3)
+    with pytest.warns(AccuracyWarning, match="too small to resolve in one pass"):
+        pca.score(values)
+
+
+def test_edits_after_partial_fit_survive_saving_and_pickling(tmp_path):
+    assigned, changed_in_place = PCA(2).partial_fit(DATA), PCA(2).partial_fit(DATA)
+    assigned.mean_ = np.zeros(6)
+    changed_in_place.mean_[:] = 0
+    for pca in (assigned, changed_in_place):
+        pca.save(tmp_path / "model.npz")
+        for copy in (arraypca.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(pca))):
+            assert_close(copy.transform(DATA), DATA @ PCA(2).fit(DATA).components_.T, 1e-12)

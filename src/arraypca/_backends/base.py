@@ -119,7 +119,8 @@ class Backend:
             joined = home.xp.empty((n_rows, *first.shape[1:]), dtype=first.dtype, device=home.device)
         start, block = 0, first
         while block is not None:
-            joined[start : start + block.shape[0], ...] = block
+            with home.active():
+                joined[start : start + block.shape[0], ...] = block
             start, block = start + block.shape[0], next(moved, None)
         return joined
 

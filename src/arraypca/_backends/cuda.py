@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import chain
 
 from . import staging
@@ -62,9 +63,21 @@ class CudaBackend(Backend, ABC):
             return
         blocks = chain([first], blocks)
         if origin is self.host and first.nbytes >= _STAGED_BYTES:
-            yield from staging.upload(self.link(), blocks)
+            with self.active():
+                uploads = staging.upload(self.link(), blocks)
+            with closing(uploads):
+                yield from self._stepped(uploads)
         else:
             yield from super().arrivals(blocks, origin)
+
+    def _stepped(self, arrays: Iterator[Array]) -> Iterator[Array]:
+        """Enter the device for each step alone, since the caller runs in between."""
+        while True:
+            with self.active():
+                array = next(arrays, None)
+            if array is None:
+                return
+            yield array
 
     def deliver(self, results: Iterable[Array], home: Backend, n_rows: int) -> Array:
         if home.accelerated:

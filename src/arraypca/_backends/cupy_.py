@@ -77,6 +77,16 @@ class CupyBackend(CudaBackend):
         cupy.get_default_memory_pool().free_all_blocks()
         cupy.get_default_pinned_memory_pool().free_all_blocks()
 
+    def exportable(self, array: Array) -> Array:
+        # PyTorch aborts the process on a negative stride.
+        return array.copy() if min(array.strides, default=0) < 0 else array
+
+    def cast(self, array: Array, name: str) -> Array:
+        if array.dtype == name:
+            return array
+        with self.active():
+            return array.astype(name)
+
     def to_host(self, array: Array) -> Array:
         with self.active():
             return array.get()

@@ -7,7 +7,7 @@ stream works on a third block. A buffer is reused only after an event says that 
 import math
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, cycle
@@ -78,12 +78,12 @@ def _finish(copies: list[Future[None]]) -> None:
         copy.result()
 
 
-def upload(link: Link, blocks: Iterable[Array]) -> Iterator[Array]:
+def upload(link: Link, blocks: Iterable[Array]) -> Generator[Array, None, None]:
     """Yield each host block on the device. A block is valid until the next is asked for."""
 
     def stage(slot: _Slot, block: Array) -> tuple[_Slot, tuple[int, ...], bool, list[Future[None]]]:
         # Column-major rows travel as they lie, since the host transposes slowly.
-        transposed = abs(block.strides[0]) < abs(block.strides[1]) and block.shape[1] > 1
+        transposed = abs(block.strides[0]) < abs(block.strides[-1]) and block.shape[-1] > 1
         values = block.T if transposed else block
         slot.prepare(link, values)
         target = slot.pinned[: values.size].reshape(values.shape)

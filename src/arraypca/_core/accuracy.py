@@ -11,6 +11,8 @@ _ALLOWED = {"float32": 1e-5, "float64": 1e-10}
 _ALLOWED_BY_NAME = {"float32": 1e-6, "float64": 1e-13}
 # An error estimate is typical, not a bound; a value this many times above it is certainly not noise.
 MARGIN = 8
+# The relative error from which a result that cannot be refined is reported.
+WARNING_LEVEL = 0.01
 
 
 def rounding_error(values: Array, vectors: Array, diagonal: Array, epsilon: float) -> Array:
@@ -33,7 +35,11 @@ def noise_floor(problem: Problem, largest: Array, vectors: Array) -> Array:
     # Each update of a QR rounds again: about 15ε in all after 10⁵ rows, and 50ε after 2·10⁶.
     updates = EPSILON_64**2 * summary.n_used / 50 * problem.variances
     decomposition = summary.n_columns * (MARGIN * EPSILON_64) ** 2 * largest
-    return (column_noise(problem) + updates) @ (vectors * vectors) + decomposition
+    squares = vectors * vectors
+    noise = (column_noise(problem) + updates) @ squares
+    # A component large enough to need no refinement counts, so that every solver finds the same rank.
+    large = summary.epsilon / _ALLOWED[summary.precision] * (problem.variances @ squares)
+    return problem.backend.xp.minimum(noise, large) + decomposition
 
 
 def count_unresolved(
@@ -65,5 +71,5 @@ def sharpened(problem: Problem, values: Array, vectors: Array, images: Array) ->
 def has_faint_columns(problem: Problem) -> bool:
     xp = problem.backend.xp
     return problem.scale is None and bool(
-        xp.any(problem.summary.varies & (problem.variances < 1e-12 * problem.trace))
+        xp.any(problem.varies & (problem.variances < 1e-12 * problem.trace))
     )

@@ -52,17 +52,24 @@ def _block_log_likelihoods(centre: Centre, gaussian: _Gaussian, block: Block) ->
 def _gaussian(model: Model) -> _Gaussian:
     xp, size = namespace(model.eigenvalues), model.n_columns
     basis, noise = xp.astype(model.components.T, xp.float64), model.noise_variance
+    if not model.noise_resolved:
+        warn(
+            "The variance outside the kept components is too small to resolve in one pass, so noise_variance_ and "
+            "this result may be far off. Keep fewer components, or fit on data that can be read again.",
+            AccuracyWarning,
+        )
     if noise > 0 or model.rank == size:
         variances = xp.clip(model.eigenvalues, noise, None)
         log_determinant = float(xp.sum(xp.log(variances)) - 2 * xp.sum(xp.log(model.factor)))
         log_determinant += (size - model.n_components) * math.log(noise) if noise else 0.0
         return _Gaussian(model.factor, basis, variances, noise, log_determinant, size)
-    warn(
-        f"The model's covariance is singular: it has rank {model.rank} in {size} columns. Its pseudo-inverse and "
-        "pseudo-determinant are used, which ignore the other directions. Drop constant or dependent columns, "
-        "or keep fewer components.",
-        AccuracyWarning,
-    )
+    if model.noise_resolved:
+        warn(
+            f"The model's covariance is singular: it has rank {model.rank} in {size} columns. Its pseudo-inverse and "
+            "pseudo-determinant are used, which ignore the other directions. Drop constant or dependent columns, "
+            "or keep fewer components.",
+            AccuracyWarning,
+        )
     # Scaling does not commute with a pseudo-inverse, so the basis is found again in the original units.
     root = (basis * model.score_deviations() / model.factor[:, None])[:, : model.rank]
     basis, singular, _ = xp.linalg.svd(root, full_matrices=False)

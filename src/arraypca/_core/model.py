@@ -29,6 +29,8 @@ class Model:
     divisor: float
     precision: str
     solver: str
+    #: False if a single pass left `noise_variance` to rounding.
+    noise_resolved: bool = True
 
     @property
     def n_components(self) -> int:

@@ -224,11 +224,11 @@ def require_representable(summary: Summary, precision: str) -> None:
             raise out_of_range_error(precision)
 
 
-def out_of_range_error(precision: str) -> ValueError:
+def out_of_range_error(precision: str, column: int | None = None) -> ValueError:
+    subject = "The variances of the data are" if column is None else f"The variance of column {column} is"
     remedy = ", or pass float64" if precision == "float32" else ""
     return ValueError(
-        f"The variances of the data are too large or too small to fit {precision}. "
-        f"Change the columns' units so that their values are nearer 1{remedy}."
+        f"{subject} too large or too small to fit {precision}. Change the units so that values are nearer 1{remedy}."
     )
 
 

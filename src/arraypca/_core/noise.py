@@ -1,12 +1,12 @@
 """The variance that the kept components leave over."""
 
-import operator
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
-from .._backends import Array, namespace
+from .._backends import Array, move_all, namespace
 from .._sources import Block, Centre, Source
 from . import accuracy
-from .model import block_distances, block_times
 from .problem import Problem
 
 _ALLOWED_ERROR = {"float32": 1e-3, "float64": 1e-8}
@@ -14,19 +14,29 @@ _ALLOWED_ERROR = {"float32": 1e-3, "float64": 1e-8}
 _CAPTURED = 1e-2
 
 
-def noise_variance(problem: Problem, values: Array, vectors: Array, source: Source | None) -> float:
-    """The mean of the eigenvalues of C that were not kept, among the first min(n, d)."""
+class _Residuals(NamedTuple):
+    """Weighted sums of the squared residuals, and of each residual column times each score."""
+
+    squares: Array
+    with_scores: Array
+
+
+def noise_variance(
+    problem: Problem, values: Array, vectors: Array, source: Source | None
+) -> tuple[float, bool]:
+    """The mean of the eigenvalues of C that were not kept, among the first min(n, d); and if it is resolved."""
     xp, summary = problem.backend.xp, problem.summary
     count = int(values.shape[0])
     if count >= problem.limit:
-        return 0.0
+        return 0.0, True
     left = problem.trace - float(xp.sum(values))
-    error = summary.epsilon * problem.trace
-    if error > _ALLOWED_ERROR[summary.precision] * left and source is not None and source.rereadable:
+    error, resolved = summary.epsilon * problem.trace, True
+    if source is None or not source.rereadable:
+        resolved = error <= accuracy.WARNING_LEVEL * left
+        left = left if left > accuracy.MARGIN * error else 0.0
+    elif error > _ALLOWED_ERROR[summary.precision] * left:
         left = _measured(problem, values, vectors, source)
-    elif left <= accuracy.MARGIN * error:
-        left = 0.0
-    return left / (min(summary.n_columns, max(summary.n_used, int(summary.weight))) - count)
+    return left / (min(summary.n_columns, max(summary.n_used, int(summary.weight))) - count), resolved
 
 
 def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -> float:
@@ -36,30 +46,54 @@ def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -
     captured = left < _CAPTURED * problem.variances
     columns = xp.nonzero(captured)[0]
     if columns.shape[0] > 4 * values.shape[0]:
-        work, rest = partial(_all_residuals, problem.centre, problem.factor, vectors), 0.0
+        chunks, rest = partial(_all_residuals, problem.centre, problem.factor, vectors), 0.0
     else:  # Only a few columns need it, and a sparse matrix can stay sparse.
         everything = xp.arange(size, dtype=columns.dtype, device=problem.backend.device)
-        residual = (
-            xp.astype(everything[:, None] == columns, xp.float64)
-            - vectors @ xp.take(vectors, columns, axis=0).T
-        )
-        work = partial(_some_residuals, problem.centre, residual * problem.factor[:, None])
+        chosen = xp.astype(everything[:, None] == columns, xp.float64)
+        residuals, factor = chosen - vectors @ (vectors.T @ chosen), problem.factor[:, None]
+        chunks = partial(_some_residuals, problem.centre, residuals * factor, vectors * factor)
         rest = float(xp.sum(xp.where(captured, 0.0, left)))
-    measured = float(source.reduce(work, operator.add)) / problem.divisor  # type: ignore[arg-type]
-    outside = xp.abs(1 - xp.sum(vectors * vectors, axis=1))
-    floor = float(xp.sum(xp.where(captured, accuracy.column_noise(problem) * outside, 0.0)))
-    return rest + measured if rest + measured > accuracy.MARGIN * floor else 0.0
+    sums = move_all(
+        source.reduce(partial(_block_sums, chunks), _added, size * values.shape[0]), problem.backend
+    )
+    assert sums is not None
+    # Any error in the vectors leaks the scores into the residuals. That part is correlated with them.
+    leaked = xp.sum((sums.with_scores / problem.divisor) ** 2 / xp.where(values > 0, values, xp.inf))
+    measured = rest + float(sums.squares) / problem.divisor - float(leaked)
+    outside = xp.where(captured, xp.abs(1 - xp.sum(vectors * vectors, axis=1)), 0.0)
+    rounding = (
+        accuracy.column_noise(problem)
+        + (2 * accuracy.MARGIN * problem.summary.epsilon) ** 2 * problem.variances
+    )
+    floor = float(outside @ rounding) + size * (accuracy.MARGIN * accuracy.EPSILON_64) ** 2 * problem.trace
+    return measured if measured > floor else 0.0
 
 
-def _all_residuals(centre: Centre, factor: Array, vectors: Array, block: Block) -> Array:
-    block = block.widened()
-    return _weighted_sum(block_distances(centre, factor, vectors, None, 1.0, block), block)
+def _all_residuals(
+    centre: Centre, factor: Array, vectors: Array, block: Block
+) -> Iterator[tuple[Array, Array]]:
+    factor, vectors = block.operand(factor), block.operand(vectors)
+    for chunk in block.dense(centre):
+        chunk *= factor
+        scores = chunk @ vectors
+        yield chunk - scores @ vectors.T, scores
 
 
-def _some_residuals(centre: Centre, matrix: Array, block: Block) -> Array:
-    block = block.widened()
-    return _weighted_sum(block_times(centre, matrix, block) ** 2, block)
+def _some_residuals(
+    centre: Centre, residuals: Array, scores: Array, block: Block
+) -> Iterator[tuple[Array, Array]]:
+    residuals, scores = block.operand(residuals), block.operand(scores)
+    return ((chunk.times(residuals), chunk.times(scores)) for chunk in block.centred(centre))
 
 
-def _weighted_sum(squares: Array, block: Block) -> Array:
-    return namespace(squares).sum(squares) * (block.weight / block.n_rows)
+def _block_sums(chunks: "partial[Iterator[tuple[Array, Array]]]", block: Block) -> _Residuals:
+    squares: Array = 0.0
+    with_scores: Array = 0.0
+    for residuals, scores in chunks(block.widened()):
+        squares += namespace(residuals).sum(residuals * residuals)
+        with_scores += residuals.T @ scores
+    return _Residuals(squares * block.mean_weight, with_scores * block.mean_weight)
+
+
+def _added(first: _Residuals, second: _Residuals) -> _Residuals:
+    return _Residuals(first.squares + second.squares, first.with_scores + second.with_scores)

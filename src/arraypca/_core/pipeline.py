@@ -108,7 +108,9 @@ def _model(solution: Solution, source: Source | None) -> Model:
     solved = min(count, values.shape[0])
     values, vectors = values[:solved], vectors[:, :solved]
     rank = spectrum.rank(values, floor[:solved])
-    noise = noise_variance(problem, values, vectors, source) if rank == solved else 0.0
+    noise, noise_resolved = (
+        noise_variance(problem, values, vectors, source) if rank == solved else (0.0, True)
+    )
     components = backend.cast(spectrum.completed(vectors, count, backend).T, summary.precision)
     components = components * spectrum.signs(components)[:, None]
     eigenvalues = HOST.xp.concat([move(values, HOST) * problem.unit, HOST.xp.zeros(count - solved)])
@@ -130,4 +132,5 @@ def _model(solution: Solution, source: Source | None) -> Model:
         divisor=problem.divisor,
         precision=summary.precision,
         solver=solver,
+        noise_resolved=noise_resolved,
     )

@@ -7,6 +7,8 @@ from .._backends import EPSILON, HUGE, TINY, Array, Backend
 from .._sources import Centre
 from .moments import Summary, out_of_range_error
 
+_SMALLEST_VARIANCE = TINY["float64"] / EPSILON["float64"]
+
 
 class Request(NamedTuple):
     #: A count, a fraction of the variance, "mle", or None for all.
@@ -37,7 +39,8 @@ class Problem(NamedTuple):
     #: Has an anchor only for columns whose mean is large enough to cancel digits.
     centre: Centre
     scale: Array | None
-    #: 0 for a constant column.
+    #: False for a constant column, whose factor is 0.
+    varies: Array
     factor: Array
     #: What an eigenvalue of C is multiplied by to give an explained variance.
     unit: float
@@ -92,15 +95,21 @@ def standardize(summary: Summary, request: Request) -> Problem:
         raise ValueError("Found 1 sample with a positive weight, but PCA needs at least two rows.")
     variances = summary.variances * (summary.weight / divisor)
     largest = float(xp.max(variances))
-    smallest = float(xp.min(xp.where(varies, variances, 1.0)))
-    if not (math.isfinite(largest) and smallest >= TINY["float64"] / EPSILON["float64"]):
+    if not math.isfinite(largest):
         raise out_of_range_error("float64")
+    underflowed = varies & (variances < _SMALLEST_VARIANCE)
+    if bool(xp.any(underflowed)):
+        if request.standardize or largest * EPSILON["float64"] ** 4 < _SMALLEST_VARIANCE:
+            raise out_of_range_error("float64", int(xp.nonzero(underflowed)[0][0]))
+        # Such as the far tails of a spectrum, which cannot affect any digit of an eigenvalue.
+        varies, variances = varies & ~underflowed, xp.where(underflowed, 0.0, variances)
     ones = xp.astype(varies, xp.float64)
     deviations = xp.sqrt(variances)
     if request.standardize:
         margin = EPSILON[precision]
-        if math.sqrt(smallest) < TINY[precision] / margin or math.sqrt(largest) > HUGE[precision] * margin:
-            raise out_of_range_error(precision)
+        extreme = varies & ((deviations < TINY[precision] / margin) | (deviations > HUGE[precision] * margin))
+        if bool(xp.any(extreme)):
+            raise out_of_range_error(precision, int(xp.nonzero(extreme)[0][0]))
         scale, unit = xp.where(varies, deviations, 1.0), 1.0
         factor, variances = ones / scale, ones
     else:
@@ -115,4 +124,6 @@ def standardize(summary: Summary, request: Request) -> Problem:
         xp.where(near_zero, 0.0, summary.centre.anchor), xp.where(near_zero, mean, summary.centre.offset)
     )
     trace, n_varying = float(xp.sum(variances)), int(xp.sum(ones))
-    return Problem(request, summary, divisor, centre, scale, factor, unit, variances, trace, n_varying)
+    return Problem(
+        request, summary, divisor, centre, scale, varies, factor, unit, variances, trace, n_varying
+    )

@@ -14,10 +14,10 @@ from .._config import backend_name
 from .._core import likelihood, model, moments, pipeline
 from .._core.checks import warn_of_constant_columns
 from .._moments import Moments
-from .._sources import Source, is_stream, open_source
+from .._sources import Source, is_stream, open_source, pooled_names
 from . import saved
 from .parameters import request_of
-from .state import ATTRIBUTES, State, with_edits
+from .state import ATTRIBUTES, State, assembled, with_edits
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -130,14 +130,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             state = State(request, pipeline.summarize_whole(source), None, source.home, source.names)
             return self._adopt(state, names, source.backend_name)
         earlier = self._state
-        self._check_columns(source)
+        self._check_columns(source, self.n_features_in_)
+        labels = pooled_names(earlier.names, source.names, "This batch")
         if earlier.summary is None:
             raise ValueError(
                 f"partial_fit cannot continue this fit, whose {self.solver_} solver kept no covariance matrix. "
                 'Fit with svd_solver="covariance_eigh", or use partial_fit from the start.'
             )
         summary = moments.combine(earlier.summary, pipeline.summarize_whole(source))
-        state = State(request, summary, None, earlier.home, earlier.names)
+        state = State(request, summary, None, earlier.home, labels)
         return self._adopt(state, self.__dict__.get("feature_names_in_"), source.backend_name)
 
     def fit_moments(self, moments: Moments) -> Self:
@@ -150,9 +151,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         backend = resolve(backend_name(self.backend), moments._home)
         fitted = pipeline.fit_summary(summary, request, backend)
         warn_of_constant_columns(fitted, moments._names)
-        return self._adopt(
-            State(request, summary, fitted, moments._home, moments._names), moments._names, backend.name
-        )
+        state = State(request, summary, fitted, moments._home, moments._names)
+        return self._adopt(state, _textual(moments._names), backend.name)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """`fit`, then `transform`."""
@@ -162,15 +162,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
                 "each batch."
             )
         self.fit(X, sample_weight=sample_weight)
-        return model.project(self._model(), self._open(X), self.whiten)
+        return model.project(*self._model_and(X), self.whiten)
 
     def transform(self, X: Any) -> Array:
         """Return the scores, of shape (n_samples, n_components), in the library and on the device of X."""
-        return model.project(self._model(), self._open(X), self.whiten)
+        return model.project(*self._model_and(X), self.whiten)
 
     def inverse_transform(self, X: Any) -> Array:
         """Return the rows, in the original units, that have the scores X."""
-        fitted = self._model()
+        fitted = self._usable_model()
         scores = _require_rows(open_source(X, None, self.backend, width=fitted.n_columns))
         if scores.n_columns != fitted.n_components:
             raise ValueError(
@@ -181,7 +181,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def score_samples(self, X: Any) -> Array:
         """Return each row's log-likelihood under probabilistic PCA, in the original units."""
-        return likelihood.log_likelihoods(self._model(), self._open(X))
+        return likelihood.log_likelihoods(*self._model_and(X))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean of `score_samples`."""
@@ -190,11 +190,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def hotelling_t2(self, X: Any) -> Array:
         """Return each row's Hotelling T²: the sum of its squared scores over their variances."""
-        return model.hotelling_t2(self._model(), self._open(X))
+        return model.hotelling_t2(*self._model_and(X))
 
     def reconstruction_error(self, X: Any) -> Array:
         """Return each row's squared distance from the kept components, Q; in standardized units if fitted so."""
-        return model.reconstruction_error(self._model(), self._open(X))
+        return model.reconstruction_error(*self._model_and(X))
 
     def get_covariance(self) -> Array:
         """Return the covariance under probabilistic PCA, in the original units."""
@@ -236,17 +236,24 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self._require_fitted()
         return with_edits(self._state.solved(self.backend), lambda name: getattr(self, name))
 
-    def _open(self, X: Any) -> Source:
-        source = open_source(X, None, self.backend, width=self.n_components_)
-        self._check_columns(source)
-        return _require_rows(source)
+    def _usable_model(self) -> model.Model:
+        """As in scikit-learn, attributes set by hand are enough to transform with."""
+        needed = {"components_", "mean_", *["explained_variance_"] * bool(self.whiten)}
+        by_hand = not self.__sklearn_is_fitted__() and needed <= self.__dict__.keys()
+        return assembled(self.__dict__) if by_hand else self._model()
 
-    def _check_columns(self, source: Source) -> None:
+    def _model_and(self, X: Any) -> tuple[model.Model, Source]:
+        fitted = self._usable_model()
+        source = open_source(X, None, self.backend, width=fitted.n_components)
+        self._check_columns(source, fitted.n_columns)
+        return fitted, _require_rows(source)
+
+    def _check_columns(self, source: Source, expected: int) -> None:
         if source.header is not None or "feature_names_in_" in self.__dict__:
             validate_data(self, _header(source), reset=False, skip_check_array=True, ensure_2d=False)
-        if source.n_columns != self.n_features_in_:
+        if source.n_columns != expected:
             raise ValueError(
-                f"X has {source.n_columns} features, but PCA is expecting {self.n_features_in_} features as input."
+                f"X has {source.n_columns} features, but PCA is expecting {expected} features as input."
             )
 
     def _representable(self, matrix: Array) -> Array:
@@ -276,7 +283,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         # Device arrays cannot be unpickled without their device.
         values = dict(super().__getstate__())
         if "_state" in values:
-            values["_state"] = self._state.on_host()
+            values = {**self._state.attributes_read, **values, "_state": self._state.on_host()}
         for name in ATTRIBUTES:
             if is_array(values.get(name)):
                 values[name] = move(values[name], HOST)
@@ -312,3 +319,7 @@ def _require_rows(source: Source) -> Source:
             f"Found array with 0 sample(s) (shape=(0, {source.n_columns})), but at least 1 is required."
         )
     return source
+
+
+def _textual(names: Sequence[Any] | None) -> Sequence[str] | None:
+    return names if names is not None and all(isinstance(name, str) for name in names) else None

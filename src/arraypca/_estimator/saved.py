@@ -8,7 +8,7 @@ from .. import _store
 from .._backends import HOST
 from .._core.problem import Request
 from .parameters import NAMES
-from .state import State
+from .state import ATTRIBUTES, State
 
 if TYPE_CHECKING:
     from .pca import PCA
@@ -28,7 +28,7 @@ def write(pca: "PCA", path: _store.PathLike) -> None:
         "output": getattr(pca, "_sklearn_output_config", {}).get("transform"),
     }
     saved = _store.Saved("pca", header, {})
-    if state.model is not None:
+    if state.model is not None or not pca.__dict__.keys().isdisjoint(ATTRIBUTES):
         saved.put_model(pca._model())
     if state.summary is not None:
         saved.put_summary(state.summary)

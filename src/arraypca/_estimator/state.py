@@ -41,6 +41,11 @@ class State:
     names: Sequence[Any] | None = None
     _attributes: dict[str, Any] | None = field(default=None, init=False)
 
+    @property
+    def attributes_read(self) -> dict[str, Any]:
+        """The attributes, if any has been handed out: the caller may have changed it in place."""
+        return self._attributes or {}
+
     def on_host(self) -> "State":
         return replace(self, summary=None if self.summary is None else self.summary.to(HOST), home=HOST)
 
@@ -102,7 +107,9 @@ def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:
     mean = current("mean_", fitted_mean)
     zeros = np.zeros_like(fitted_mean)
     eigenvalues = current("explained_variance_", model.eigenvalues)
-    assert eigenvalues is not None
+    if eigenvalues is None or len(eigenvalues) != len(components):  # Only the components were cut.
+        eigenvalues = (components @ model.components.T) ** 2 @ model.eigenvalues
+    noise = current("noise_variance_", np.asarray(model.noise_variance))
     return replace(
         model,
         components=components,
@@ -110,6 +117,28 @@ def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:
         if mean is fitted_mean
         else Centre(zeros if mean is None else zeros + mean, zeros),
         scale=current("scale_", model.scale),
-        eigenvalues=eigenvalues[: len(components)],
+        eigenvalues=eigenvalues,
+        noise_variance=0.0 if noise is None else float(noise),
         rank=min(model.rank, len(components)),
     )
+
+
+def assembled(attributes: dict[str, Any]) -> Model:
+    """A model for an estimator that was never fitted, but given `components_` and the like by hand."""
+    count, size = np.shape(attributes["components_"])
+    zeros = np.zeros(size)
+    blank = Model(
+        centre=Centre(zeros, zeros),
+        scale=None,
+        components=np.zeros((count, size)),
+        eigenvalues=np.zeros(count),
+        column_variances=zeros,
+        noise_variance=0.0,
+        rank=count,
+        n_rows=0,
+        weight=0.0,
+        divisor=0.0,
+        precision="float64",
+        solver="",
+    )
+    return with_edits(blank, attributes.get)

@@ -3,6 +3,19 @@
 from .base import Source
 from .batches import Batch, BatchSource
 from .block import Block, Centre, Centred, Sums
+from .names import pooled_names, require_width
 from .opening import is_stream, open_source
 
-__all__ = ["Batch", "BatchSource", "Block", "Centre", "Centred", "Source", "Sums", "is_stream", "open_source"]
+__all__ = [
+    "Batch",
+    "BatchSource",
+    "Block",
+    "Centre",
+    "Centred",
+    "Source",
+    "Sums",
+    "is_stream",
+    "open_source",
+    "pooled_names",
+    "require_width",
+]

@@ -8,6 +8,7 @@ from .._config import backend_name, shows_progress
 from .base import Merge, Source, T, fold, with_progress
 from .block import Block
 from .local import LocalSource
+from .names import pooled_names, require_width
 from .table import open_table
 from .weights import host_weights
 
@@ -72,25 +73,15 @@ class BatchSource(Source):
         for number, batch in enumerate(with_progress(self._batches(), None, self._progress, "batch")):
             weights = batch.weights if self._weights is None else _WeightsFrom(self._weights, start)
             source = open_table(batch.rows, weights, self.backend, first_row=start)
-            self._check_columns(source, number)
+            subject = f"Batch {number}, counting from 0,"
+            require_width(self.n_columns, source.n_columns, subject)
+            self.names = pooled_names(self.names, source.names, subject)
             start += source.n_rows
             yield source
         self.n_rows = start
         if self._weights is not None and self._weights.ndim and len(self._weights) != start:
             raise ValueError(
                 f"sample_weight has {len(self._weights)} values, but the batches had {start} rows."
-            )
-
-    def _check_columns(self, batch: Source, number: int) -> None:
-        if batch.n_columns != self.n_columns:
-            raise ValueError(
-                f"Batch {number}, counting from 0, has {batch.n_columns} columns, but the first had "
-                f"{self.n_columns}. Give every batch the same columns."
-            )
-        if None not in (batch.names, self.names) and batch.names != self.names:
-            raise ValueError(
-                f"Batch {number}, counting from 0, has the columns {batch.names}, but the first had "
-                f"{self.names}. Give every batch the same columns in the same order."
             )
 
 

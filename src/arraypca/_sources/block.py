@@ -49,13 +49,9 @@ class Centred(NamedTuple):
         """Z @ matrix."""
         product = self.shifted @ matrix
         product -= self.offset @ matrix
-        return self._weighted(product)
+        return self.weighted(product)
 
-    def scatter_times(self, matrix: Array, inner: Any) -> Array:
-        """These rows' part of Zᵀ(Z @ matrix). The offset's term is left out: over all rows it sums to 0."""
-        return inner(self.shifted, self._weighted(self.times(matrix)))
-
-    def _weighted(self, scratch: Array) -> Array:
+    def weighted(self, scratch: Array) -> Array:
         return scratch if self.roots is None else self.backend.scale_rows(scratch, self.roots)
 
 
@@ -102,18 +98,14 @@ class Block(ABC):
     def weight(self) -> float:
         return float(self.n_rows if self.weights is None else self.weights.sum())
 
+    @property
+    def mean_weight(self) -> float:
+        """What a product of Z with itself is multiplied by, to carry the rows' true weights."""
+        return self.weight / self.n_rows
+
     def operand(self, array: Array) -> Array:
         """The array beside the rows, ready to be multiplied with them."""
         return move(array, self.backend, self.precision)
-
-    def total(self, terms: Iterator[Array]) -> Array:
-        """Add up products of chunks of Z with themselves, in float64, with the rows' true weights."""
-        total = self.widen(next(terms))
-        for term in terms:
-            total += move(term, self.backend.precise)
-        if self.weights is not None:
-            total *= self.weight / self.n_rows
-        return total
 
     def widen(self, array: Array) -> Array:
         return move(array, self.backend.precise, "float64")
@@ -149,8 +141,21 @@ class Block(ABC):
 
     def scatter_times(self, centre: Centre, matrix: Array) -> Array:
         """Σ w z (zᵀ matrix) over the block's rows, in float64."""
-        matrix = self.operand(matrix)
-        return self.total(chunk.scatter_times(matrix, self._inner) for chunk in self.centred(centre))
+        matrix, backend = self.operand(matrix), self.backend
+        total = sums = offset = None
+        for chunk in self.centred(centre):
+            scores = chunk.weighted(chunk.times(matrix))
+            ones = backend.xp.ones_like(scores[:, :1])
+            product, chunk_sums = self._inner(chunk.shifted, scores), self.widen(backend.inner(ones, scores))
+            if total is None:
+                total, sums, offset = self.widen(product), chunk_sums, self.widen(chunk.offset)
+            else:
+                total += move(product, backend.precise)
+                sums += chunk_sums
+        assert offset is not None
+        total -= offset[:, None] * sums
+        total *= self.mean_weight
+        return total
 
     def _inner(self, left: Any, right: Array) -> Array:
         return self.backend.inner(left, right)

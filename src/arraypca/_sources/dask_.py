@@ -1,10 +1,10 @@
 """A Dask array or data frame as a source. Partitions are summarized where they are, and merged as a tree."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import dask
 import dask.array
@@ -14,17 +14,22 @@ from .._backends import HOST, Array, move, move_all, namespace
 from .base import Merge, Source, T, fold
 from .block import Block
 from .local import LocalSource
-from .readers import check_shape
+from .names import pooled_names, require_width
+from .readers import check_shape, is_instance, is_sparse
 from .table import open_table
 from .weights import host_weights
 
 _FAN_IN = 4
+_WEIGHT_COLUMN = "__arraypca_weight__"
 
 
 class _Partition(NamedTuple):
     backend: str
-    first_row: int
-    part: str
+    n_columns: int
+    names: Sequence[Any] | None
+    carries_weights: bool
+    first_row: int = 0
+    part: str = ""
 
 
 class _Outcome(NamedTuple):
@@ -37,7 +42,7 @@ class DaskSource(Source):
     def __init__(self, data: Any, sample_weight: Any, backend: str, progress: bool) -> None:
         # The client only holds small matrices, so it needs no GPU even when the workers use theirs.
         self.backend = self.home = HOST
-        self._data, self._ran_on, self._progress = data, backend, progress
+        self._ran_on, self._progress, carried = backend, progress, False
         self._lengths: list[Any]
         if isinstance(data, dask.array.Array):
             check_shape([0 if math.isnan(size) else size for size in data.shape])
@@ -47,18 +52,22 @@ class DaskSource(Source):
             self._lengths = list(data.chunks[0])
             empty = np.empty((0, data.shape[1]), data.dtype)
         else:
+            empty = data._meta
+            if is_instance(sample_weight, "dask.dataframe", "Series"):
+                # In one frame, because a shuffle that runs twice can order a partition's rows differently.
+                data, sample_weight, carried = data.assign(**{_WEIGHT_COLUMN: sample_weight}), None, True
             self._pieces = [[partition] for partition in data.to_delayed()]
             self._lengths = [math.nan] * len(self._pieces)
-            empty = data._meta
         example = open_table(empty, None, "numpy")
         self.n_columns, self.precision = example.n_columns, example.precision
         self.names, self.header = example.names, example.header
         self._weights = self._weights_by_partition(sample_weight)
         self.n_rows = sum(self._lengths) if self._knows_lengths else None
+        layout = _Partition(backend, self.n_columns, self.names, carried)
         self._partitions = [
-            _Partition(backend, start, "")
+            layout._replace(first_row=start)
             if self._knows_lengths
-            else _Partition(backend, 0, f" of partition {i}")
+            else layout._replace(part=f" of partition {i}")
             for i, start in enumerate([0, *accumulate(self._lengths[:-1])])
         ]
 
@@ -143,9 +152,25 @@ def _shared(value: Any) -> Any:
     return dask.delayed(_Opaque(value), traverse=False)
 
 
+def _side_by_side(pieces: list[Any]) -> Any:
+    if len(pieces) == 1:
+        return pieces[0]
+    if is_sparse(pieces[0]):
+        import scipy.sparse
+
+        return scipy.sparse.hstack(pieces, format="csr")
+    if any(map(np.ma.isMaskedArray, pieces)):
+        return cast(Any, np.ma).concatenate(pieces, axis=1)
+    return namespace(pieces[0]).concat(pieces, axis=1)
+
+
 def _open(pieces: list[Any], weights: Any, partition: _Partition) -> LocalSource:
-    rows = pieces[0] if len(pieces) == 1 else namespace(pieces[0]).concat(pieces, axis=1)
+    rows = _side_by_side(pieces)
+    if partition.carries_weights:
+        rows, weights = rows.drop(columns=_WEIGHT_COLUMN), rows[_WEIGHT_COLUMN]
     source = open_table(rows, weights, partition.backend, first_row=partition.first_row, part=partition.part)
+    require_width(partition.n_columns, source.n_columns, "A partition")
+    pooled_names(partition.names, source.names, "A partition")
     source.threaded = False  # Dask already runs a task on every core.
     return source
 

@@ -165,7 +165,9 @@ class LocalSource(Source):
                 if not kept.size:
                     continue
             place = self._place._replace(rows=positions, first_column=columns.start or 0)
-            yield *self._read(rows, columns, kept), weights, place
+            with self._reader.origin.active():
+                values, residue = self._read(rows, columns, kept)
+            yield values, residue, weights, place
 
     def _read(self, rows: slice, columns: slice, kept: Array | None) -> tuple[Any, Array | None]:
         origin = self._reader.origin

@@ -24,9 +24,25 @@ def open_source(
     """
     name = backend_name(backend)
     if is_stream(data):
-        return BatchSource(lambda: map(Batch, data), name, rereadable=False, sample_weight=sample_weight)
-    if is_instance(data, "dask.array", "Array") or is_instance(data, "dask.dataframe", "DataFrame"):
+        return BatchSource(lambda: map(_as_batch, data), name, rereadable=False, sample_weight=sample_weight)
+    if _is_dask(data):
         from .dask_ import DaskSource
 
         return DaskSource(data, sample_weight, name, shows_progress())
     return open_table(data, sample_weight, name, width=width, progress=shows_progress())
+
+
+def _is_dask(data: object) -> bool:
+    return is_instance(data, "dask.array", "Array") or is_instance(data, "dask.dataframe", "DataFrame")
+
+
+def _as_batch(rows: Any) -> Batch:
+    if _is_dask(rows):
+        raise TypeError(
+            "A batch is a Dask collection. Concatenate them and pass the result, or compute each one."
+        )
+    if isinstance(rows, tuple | list) and rows and len(getattr(rows[0], "shape", ())) > 1:
+        raise TypeError(
+            "A batch is a group of arrays, such as (X, y). Pass only the rows: (item[0] for item in batches)."
+        )
+    return Batch(rows)

@@ -79,10 +79,20 @@ class FrameReader(Reader):
         examples = {column_type: column for column, column_type in reversed(list(enumerate(column_types)))}
         found = {column_type: self._numpy_type(column) for column_type, column in examples.items()}
         dtype = np.result_type(*found.values())
+        if dtype.kind != "f" and self._has_blanks():
+            dtype = np.dtype(np.float64)  # As integers, they would turn into arbitrary numbers.
         long_integers = {key for key, value in found.items() if value.kind in "iu" and value.itemsize == 8}
         self._long_columns = [column for column, key in enumerate(column_types) if key in long_integers]
         self.mixes_wide_values = dtype.kind == "f" and bool(long_integers)
         return dtype.name
+
+    def _has_blanks(self) -> bool:
+        if not self._is_pandas:
+            return any(self.data.null_count().row(0))
+        nullable = (
+            column for column, dtype in enumerate(self.data.dtypes) if not isinstance(dtype, np.dtype)
+        )
+        return any(self._column(column).hasnans for column in nullable)
 
     def _column(self, column: int) -> Any:
         return self.data.iloc[:, column] if self._is_pandas else self.data.to_series(column)
@@ -101,10 +111,7 @@ class FrameReader(Reader):
         else:
             frame = self.data.iloc[rows, columns]
             try:
-                # As integers, missing values would turn into arbitrary numbers.
-                has_blanks = "float" not in self.dtype and frame.isna().to_numpy().any()
-                blanks = {"na_value": np.nan} if has_blanks or "float" in self.dtype else {}
-                values = frame.to_numpy("float64" if has_blanks else self.dtype, **blanks)
+                values = frame.to_numpy(self.dtype, **({"na_value": np.nan} if "float" in self.dtype else {}))
             except (TypeError, ValueError):
                 values = frame.astype(object).to_numpy(na_value=np.nan)
         return _as_numbers(values, self.dtype, (rows.start, columns.start or 0), self.names)
@@ -130,8 +137,6 @@ class FrameReader(Reader):
 
 
 def _as_numbers(values: Array, dtype: str, corner: tuple[int, int], names: Sequence[Any] | None) -> Array:
-    if values.dtype.kind == "f" and "float" not in dtype:
-        return values  # An integer column with missing values, which will be reported as NaN.
     try:
         return values.astype(dtype, copy=False)
     except (TypeError, ValueError):

@@ -13,8 +13,8 @@ from .readers import Reader
 from .sparse_block import SparseBlock
 
 _BLOCK_VALUES = 2**20
-# A sparse product adds a column's values one by one in float32, so blocks stay short.
-_BLOCK_ROWS = 2**15
+# A sparse product adds a column's values one by one, so float32 blocks stay short.
+_BLOCK_ROWS = {"float32": 2**12, "float64": 2**15}
 
 
 class SparseSource(LocalSource):
@@ -25,6 +25,8 @@ class SparseSource(LocalSource):
         self._matrix = scipy.sparse.csr_array(reader.data)
         self._by_column: Any = None
         self.density = max(1, self._matrix.nnz) / max(1, self.n_rows * self.n_columns)
+        if self.density * _BLOCK_ROWS["float32"] < 32:
+            self._computed_in = "float64"  # Short blocks would hold fewer values than their results.
 
     def for_many_passes(self) -> Source:
         return self
@@ -35,7 +37,9 @@ class SparseSource(LocalSource):
 
     def _block_rows(self, result_size: int, width: int) -> int:
         values = max(_BLOCK_VALUES * (8 if self.backend.accelerated else 1), result_size // 2)
-        return min(_BLOCK_ROWS, int(values / max(self.n_columns * (self.density or 1), width)))
+        return min(
+            _BLOCK_ROWS[self._computed_in], int(values / max(self.n_columns * (self.density or 1), width))
+        )
 
     def _blocks(self, windows: Iterable[tuple[slice, slice]]) -> Iterator[Block]:
         for values, _, weights, place in self._windows(windows):

@@ -48,7 +48,7 @@ class SparseBlock(Block):
         for block in self._densified(at_least):
             for chunk in block.dense(centre, at_least):
                 if self.weights is not None:  # From the chunk's mean weight to this block's.
-                    chunk *= (block.weight / block.n_rows / (self.weight / self.n_rows)) ** 0.5
+                    chunk *= (block.mean_weight / self.mean_weight) ** 0.5
                 yield chunk
 
     def refuse_nonfinite(self) -> None:

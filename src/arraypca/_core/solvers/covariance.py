@@ -9,8 +9,6 @@ from ..problem import Problem, Solution, standardize
 from ..spectrum import embedded, sorted_eigenpairs
 from . import qr
 
-_WARNING_LEVEL = 0.01
-
 
 def solve(problem: Problem, source: Source | None) -> Solution:
     epsilon = problem.summary.epsilon
@@ -40,7 +38,7 @@ def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, Array]:
     if problem.n_varying == size:
         values, vectors = sorted_eigenpairs(matrix, problem.wanted)
     else:  # Left in, constant columns would mix with other directions of no variance.
-        columns = xp.nonzero(problem.summary.varies)[0]
+        columns = xp.nonzero(problem.varies)[0]
         varying = xp.take(xp.take(matrix, columns, axis=0), columns, axis=1)
         values, vectors = sorted_eigenpairs(varying, problem.wanted)
         vectors = embedded(vectors, columns, size)
@@ -50,7 +48,7 @@ def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, Array]:
 
 
 def _warn_if_unresolved(problem: Problem, values: Array, errors: Array) -> None:
-    unresolved = accuracy.count_unresolved(problem, values, errors, allowed=_WARNING_LEVEL)
+    unresolved = accuracy.count_unresolved(problem, values, errors, allowed=accuracy.WARNING_LEVEL)
     if unresolved:
         precision = ", pass float64" if problem.summary.epsilon > accuracy.EPSILON_64 else ""
         warn(

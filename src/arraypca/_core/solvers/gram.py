@@ -73,9 +73,7 @@ def _over_columns(
     def on_columns(block: Block, span: slice) -> Array:
         block = block.widened() if widened else block
         (scaled,) = block.dense(problem.centre.columns(span), at_least=block.n_rows)
-        scaled *= block.operand(
-            problem.factor[span] * math.sqrt(block.weight / block.n_rows / problem.divisor)
-        )
+        scaled *= block.operand(problem.factor[span] * math.sqrt(block.mean_weight / problem.divisor))
         return work(block, scaled.T)
 
     return source.reduce_columns(on_columns, merge, result_size)

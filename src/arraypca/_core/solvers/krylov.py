@@ -15,6 +15,8 @@ from ..spectrum import sorted_eigenpairs
 # A pair is found when ‖Cv − θv‖ ≤ tol·θ, which bounds the eigenvalue's relative error by tol.
 _TOLERANCE = {"float32": 5e-5, "float64": 1e-8}
 _ARPACK_TOLERANCE = {"float32": 1e-5, "float64": 1e-12}
+# A looser rule stops before the leading directions have all appeared.
+_LOOSEST_TOLERANCE = 1e-2
 # Smaller blocks can miss a member of a cluster and still meet the stopping rule.
 EXTRA_VECTORS = 10
 MAX_PASSES = 500
@@ -57,8 +59,10 @@ class _Iteration:
     def __init__(self, problem: Problem, source: Source, exact_cost: float) -> None:
         self.problem, self.source, self.exact_cost = problem, source, exact_cost
         self.backend, self.xp = problem.backend, problem.backend.xp
-        defaults = _ARPACK_TOLERANCE if problem.request.solver == "arpack" else _TOLERANCE
-        self.tolerance = max(problem.request.tol, defaults[problem.summary.precision])
+        asked, defaults = problem.request.tol, _TOLERANCE
+        if problem.request.solver == "arpack":  # SciPy squares the tolerance before ARPACK sees it.
+            asked, defaults = asked**2, _ARPACK_TOLERANCE
+        self.tolerance = max(min(asked, _LOOSEST_TOLERANCE), defaults[problem.summary.precision])
         self.epsilon = problem.summary.epsilon
         self.deflated = False
         self.passes = 0
@@ -100,7 +104,7 @@ class _Iteration:
         size = problem.summary.n_columns
         block_size = min(count + EXTRA_VECTORS, problem.n_varying - found.shape[1])
         start = self.backend.noise((size, block_size), problem.request.seed)
-        basis = _orthonormal(xp.where(problem.summary.varies[:, None], start, 0.0), found)
+        basis = _orthonormal(xp.where(problem.varies[:, None], start, 0.0), found)
         images = self._apply(basis, found)
         projected = basis.T @ images
         history: list[float] = []

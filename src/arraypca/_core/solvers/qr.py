@@ -38,4 +38,4 @@ def _block_factor(centre: Centre, factor: Array, block: Block) -> Array:
     parts: tuple[Array, ...] = ()
     for chunk in block.dense(centre, at_least=4 * block.n_columns):
         parts = (stacked_factor(*parts, chunk),)
-    return parts[0] * (block.operand(factor) * math.sqrt(block.weight / block.n_rows))
+    return parts[0] * (block.operand(factor) * math.sqrt(block.mean_weight))
