@@ -1,6 +1,6 @@
 """Why a method does not apply to a table, in words that the report can print in its place."""
 
-from arraypca._analysis.language import Phrasebook, translate
+from .language import Phrasebook, translate
 
 _REASONS: Phrasebook = {
     "one_component": (

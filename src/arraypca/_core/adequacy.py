@@ -1,25 +1,23 @@
 """Whether the columns are correlated enough for components to summarize them."""
 
-from typing import Any
-
-from array_api_compat import array_namespace, device
-
-Array = Any
+from .._backends import Array, backend_of, namespace
 
 
 def is_singular(correlation: Array) -> bool:
     """Whether rounding alone could account for the smallest eigenvalue, or move it by a thousandth."""
-    xp = array_namespace(correlation)
+    xp = namespace(correlation)
     eigenvalues = xp.linalg.eigvalsh(correlation)
     return bool(eigenvalues[0] <= 1e3 * xp.finfo(correlation.dtype).eps * eigenvalues[-1])
 
 
 def kaiser_meyer_olkin(correlation: Array) -> tuple[float, Array]:
     """Squared correlations as a share of those plus squared partial correlations: overall, and by column."""
-    xp = array_namespace(correlation)
+    xp = namespace(correlation)
     precision = xp.linalg.inv(correlation)
     roots = xp.sqrt(xp.linalg.diagonal(precision))
-    off_diagonal = 1 - xp.eye(correlation.shape[0], dtype=correlation.dtype, device=device(correlation))
+    off_diagonal = 1 - xp.eye(
+        correlation.shape[0], dtype=correlation.dtype, device=backend_of(correlation).device
+    )
     plain = xp.sum(off_diagonal * correlation**2, axis=0)
     both = plain + xp.sum(off_diagonal * (precision / roots[:, None] / roots) ** 2, axis=0)
     # As a column's correlations vanish they equal its partial ones, so an uncorrelated column gets one half.
@@ -30,7 +28,7 @@ def kaiser_meyer_olkin(correlation: Array) -> tuple[float, Array]:
 
 def sphericity(correlation: Array, rows: float) -> tuple[float, int]:
     """Bartlett's χ² against the hypothesis that no columns are correlated, and its degrees of freedom."""
-    xp = array_namespace(correlation)
+    xp = namespace(correlation)
     d = correlation.shape[0]
     log_determinant = float(xp.linalg.slogdet(correlation).logabsdet)
     return max(0.0, -(rows - 1 - (2 * d + 5) / 6) * log_determinant), d * (d - 1) // 2

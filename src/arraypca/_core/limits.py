@@ -7,19 +7,18 @@ divisor n − 1, and the callers supply the distributions' quantiles.
 
 import math
 from collections.abc import Callable
-from typing import Any
 
-from array_api_compat import array_namespace
-
-Array = Any
+from .._backends import Array, namespace
 
 SPARE_ROWS = 4
 """The residual's third moment needs this many rows more than there are components."""
 
 
-def t2_limit(eigenvalues: Array, kept: int, rows: float, f_quantile: Callable[[float, float], float]) -> float:
+def t2_limit(
+    eigenvalues: Array, kept: int, rows: float, f_quantile: Callable[[float, float], float]
+) -> float:
     """Hotelling's limit for a new row, which is exact when every component is kept, less the overfit."""
-    xp = array_namespace(eigenvalues)
+    xp = namespace(eigenvalues)
     exact = kept * (rows**2 - 1) / (rows * (rows - kept)) * f_quantile(kept, rows - kept)
     return exact * float(xp.mean(_carried_over(eigenvalues, kept, rows)))
 
@@ -33,7 +32,7 @@ def q_limit(
     standardized: bool,
 ) -> float:
     """Q is a weighted sum of χ² variables. This is the quantile of the χ² with its first three moments."""
-    xp = array_namespace(eigenvalues)
+    xp = namespace(eigenvalues)
     residual = eigenvalues[kept:]
     lost = eigenvalues[:kept] * (1 - _carried_over(eigenvalues, kept, rows))
     # The centre is an estimate too, and so are the scales.
@@ -60,7 +59,7 @@ def _carried_over(eigenvalues: Array, kept: int, rows: float) -> Array:
     This is Ledoit and Péché's formula, 1 / |1 + Σ μ / (λ − μ) / (n − 1)|², with μ running over the dropped
     eigenvalues. A gap is given an imaginary part of half μ's standard error, so that a tie stays finite.
     """
-    xp = array_namespace(eigenvalues)
+    xp = namespace(eigenvalues)
     if kept == eigenvalues.shape[0]:
         return xp.ones_like(eigenvalues)
     relative = eigenvalues[kept:] / eigenvalues[:kept][:, None]

@@ -2,11 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
-from array_api_compat import array_namespace, device
-
-Array = Any
+from .._backends import Array, backend_of, namespace
 
 # A component counts as mixed with another when the cosine between them passes this in one resample of 20.
 # Two exactly tied components of 500 rows are caught 99 times in 100.
@@ -20,12 +17,12 @@ def align(original: Array, resampled: Array, assign: Callable[[Array], Array]) -
     For each original component, the result has the number of its match, the sign to give that match, and
     the match's largest cosine with any other original component.
     """
-    xp = array_namespace(original)
+    xp = namespace(original)
     cosines = original @ resampled.T
     order = assign(cosines**2)
     cosines = xp.take(cosines, order, axis=1)
     signs = xp.where(xp.linalg.diagonal(cosines) < 0, -1.0, xp.ones_like(cosines[0, :]))
-    others = 1 - xp.eye(cosines.shape[0], dtype=cosines.dtype, device=device(cosines))
+    others = 1 - xp.eye(cosines.shape[0], dtype=cosines.dtype, device=backend_of(cosines).device)
     return order, signs, xp.max(xp.abs(cosines) * others, axis=0)
 
 
@@ -44,7 +41,7 @@ def ratio_interval(estimate: Array, resampled: Array, confidence: float) -> tupl
     Sampling pushes large ratios up and small ones down, and resampling does so again. Plain percentiles
     would double that bias; mirroring removes it.
     """
-    xp = array_namespace(estimate)
+    xp = namespace(estimate)
     eps = float(xp.finfo(estimate.dtype).eps)
 
     def log_odds(ratios: Array) -> Array:
@@ -58,7 +55,7 @@ def ratio_interval(estimate: Array, resampled: Array, confidence: float) -> tupl
 
 def quantile(draws: Array, probability: float) -> Array:
     """Along the first axis. The i-th smallest of n draws stands at i / (n + 1), which a new draw bears out."""
-    ordered, count = array_namespace(draws).sort(draws, axis=0), draws.shape[0]
+    ordered, count = namespace(draws).sort(draws, axis=0), draws.shape[0]
     position = min(max(probability * (count + 1) - 1, 0), count - 1)
     below, above = ordered[math.floor(position), ...], ordered[math.ceil(position), ...]
     return below + (above - below) * (position % 1)

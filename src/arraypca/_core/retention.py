@@ -1,11 +1,8 @@
 """How many components stand for more than noise, and which of them can be told apart."""
 
 import math
-from typing import Any
 
-from array_api_compat import array_namespace, device
-
-Array = Any
+from .._backends import Array, backend_of, namespace
 
 # Rounding must not decide whether an eigenvalue that equals its threshold exceeds it.
 _TIE = 1e-9
@@ -21,9 +18,9 @@ def noise_ratios(normals: Array, chi_squares: Array, deviations: Array) -> Array
     `normals` is draws × d × r and `chi_squares` draws × r. Each column is given exactly the standard
     deviation in `deviations`, as shuffling the real columns would. The result is draws × r, descending.
     """
-    xp = array_namespace(normals)
+    xp = namespace(normals)
     _, d, r = normals.shape
-    diagonal = xp.eye(d, r, dtype=normals.dtype, device=device(normals))
+    diagonal = xp.eye(d, r, dtype=normals.dtype, device=backend_of(normals).device)
     factors = xp.tril(normals, k=-1) + diagonal * xp.sqrt(chi_squares)[:, None, :]
     shares = deviations / xp.linalg.vector_norm(deviations)
     factors = factors * (shares[:, None] / xp.linalg.vector_norm(factors, axis=-1, keepdims=True))
@@ -32,7 +29,7 @@ def noise_ratios(normals: Array, chi_squares: Array, deviations: Array) -> Array
 
 def leading_above(ratios: Array, thresholds: Array | float) -> int:
     """How many components pass their thresholds before the first that fails. Never fewer than one."""
-    xp = array_namespace(ratios)
+    xp = namespace(ratios)
     failed = xp.astype(ratios <= thresholds * (1 + _TIE), xp.int32)
     return max(1, int(xp.count_nonzero(xp.cumulative_sum(failed) == 0)))
 

@@ -1,10 +1,6 @@
 """Varimax and promax. Each gives the k × k matrix that turns the d × k loadings into the rotated ones."""
 
-from typing import Any
-
-from array_api_compat import array_namespace, device
-
-Array = Any
+from .._backends import Array, backend_of, namespace
 
 MOST_SWEEPS = 5_000
 _PROMAX_POWER = 4
@@ -17,8 +13,8 @@ def varimax(loadings: Array) -> tuple[Array, bool]:
     its plane. The usual iteration on singular vectors can instead stall on a symmetric pattern. Pairs that
     share no component move at once, and change partners as the players of a round-robin tournament do.
     """
-    xp = array_namespace(loadings)
-    k, place = loadings.shape[1], device(loadings)
+    xp = namespace(loadings)
+    k, place = loadings.shape[1], backend_of(loadings).device
     lengths = xp.linalg.vector_norm(loadings, axis=1)
     # A column that the components miss altogether has no direction to normalize.
     present = lengths > 0
@@ -56,7 +52,7 @@ def _next_round(k: int) -> list[int]:
 
 def _best_angles(x: Array, y: Array, tolerance: float) -> Array:
     """For each column of x with the same column of y, the turn that maximizes the criterion."""
-    xp = array_namespace(x)
+    xp = namespace(x)
     u, v = x * x - y * y, 2 * x * y
     u, v = u - xp.mean(u, axis=0), v - xp.mean(v, axis=0)
     # Turning by φ makes the criterion a constant plus curvature·cos 4φ + slope·sin 4φ.
@@ -70,7 +66,7 @@ def promax(varimax_loadings: Array) -> Array:
 
     It is scaled so that the rotated components have unit variance.
     """
-    xp = array_namespace(varimax_loadings)
+    xp = namespace(varimax_loadings)
     loadings = varimax_loadings / xp.max(xp.abs(varimax_loadings))
     # A target column's size drops out in the last line; unit size keeps the powers from underflowing.
     target = loadings / xp.max(xp.abs(loadings), axis=0)
@@ -81,7 +77,7 @@ def promax(varimax_loadings: Array) -> Array:
 
 def score_turn(turn: Array) -> Array:
     """The matrix that turns unit-variance scores, so that scores times loadings stay what they were."""
-    return array_namespace(turn).linalg.inv(turn).T
+    return namespace(turn).linalg.inv(turn).T
 
 
 def component_correlations(turn: Array) -> Array:
@@ -92,4 +88,4 @@ def component_correlations(turn: Array) -> Array:
 def component_variances(loadings: Array, turn: Array) -> Array:
     """Each rotated component's variance. Correlated ones split what they share, so the total is kept."""
     rotated = loadings @ turn
-    return array_namespace(turn).sum(component_correlations(turn) * (rotated.T @ rotated), axis=0)
+    return namespace(turn).sum(component_correlations(turn) * (rotated.T @ rotated), axis=0)

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 from numpy.typing import NDArray
 
-from arraypca._analysis.language import TERMS, Phrasebook, translate
-from arraypca._analysis.messages import printable
-from arraypca._analysis.obstacles import NotApplicableError
-from arraypca._analysis.plots.fonts import make_legible
-from arraypca._analysis.plots.labels import label_points
+from ..language import TERMS, Phrasebook, translate
+from ..messages import printable
+from ..obstacles import NotApplicableError
+from .fonts import make_legible
+from .labels import label_points
 
 # After Okabe and Ito, whose colours stay distinct under the common colour blindnesses.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6a51a3", "#8c6d31", "#222222")

@@ -6,7 +6,7 @@ from functools import cache
 from matplotlib import font_manager
 from matplotlib.text import Text
 
-from arraypca._analysis.messages import quoted, warn
+from ..messages import quoted, warn
 
 # Tried first, because Chinese and Korean fonts cover the same characters in other shapes.
 _JAPANESE_FAMILIES = (

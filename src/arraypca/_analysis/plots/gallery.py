@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from arraypca._analysis.messages import warn
-from arraypca._analysis.obstacles import NotApplicableError
-from arraypca._analysis.plots.canvas import PLANE_SIZE
-from arraypca._analysis.plots.rows import biplot, scores
-from arraypca._analysis.plots.spectrum import SCREE_SIZE, scree
-from arraypca._analysis.plots.variables import CIRCLE_SIZE, circle, loadings, loadings_size
+from ..messages import warn
+from ..obstacles import NotApplicableError
+from .canvas import PLANE_SIZE
+from .rows import biplot, scores
+from .spectrum import SCREE_SIZE, scree
+from .variables import CIRCLE_SIZE, circle, loadings, loadings_size
 
 if TYPE_CHECKING:
-    from arraypca._analysis.result import Analysis
+    from ..result import Analysis
 
 DPI = 150
 FILE_NAMES = ("scree.png", "loadings.png", "circle.png", "scores.png", "biplot.png")

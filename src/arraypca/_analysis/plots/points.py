@@ -10,11 +10,11 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from arraypca._analysis.obstacles import NotApplicableError
-from arraypca._analysis.plots.canvas import BLUE, GREY, PALETTE, Canvas, shortened
+from ..obstacles import NotApplicableError
+from .canvas import BLUE, GREY, PALETTE, Canvas, shortened
 
 if TYPE_CHECKING:
-    from arraypca._analysis.result import Analysis
+    from ..result import Analysis
 
 _SAMPLE = 40_000
 _CELLS_A_SIDE = 250

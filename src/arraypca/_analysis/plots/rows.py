@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from arraypca._analysis.plots.canvas import Canvas, plane_names
-from arraypca._analysis.plots.labels import keep_clear
-from arraypca._analysis.plots.points import color_values, draw_points, require_rows
-from arraypca._analysis.plots.variables import draw_arrows
+from .canvas import Canvas, plane_names
+from .labels import keep_clear
+from .points import color_values, draw_points, require_rows
+from .variables import draw_arrows
 
 if TYPE_CHECKING:
-    from arraypca._analysis.result import Analysis
+    from ..result import Analysis
 
 _ALL_NAMED_UP_TO, _NAMED_BEYOND = 60, 12
 _MOST_AVOIDED = 500

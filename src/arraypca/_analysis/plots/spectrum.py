@@ -7,10 +7,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from arraypca._analysis.plots.canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, Canvas
+from .canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, Canvas
 
 if TYPE_CHECKING:
-    from arraypca._analysis.result import Analysis
+    from ..result import Analysis
 
 SCREE_SIZE = (7.0, 4.4)
 _USUAL_BARS, _MOST_BARS = 20, 100

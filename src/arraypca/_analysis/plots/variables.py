@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from arraypca._analysis.plots.canvas import (
+from .canvas import (
     BLUE,
     GREEN,
     GREY,
@@ -17,7 +17,7 @@ from arraypca._analysis.plots.canvas import (
     component_names,
     plane_names,
 )
-from arraypca._analysis.plots.labels import keep_clear
+from .labels import keep_clear
 
 CIRCLE_SIZE = (7.0, 6.0)
 _USUAL_COMPONENTS, _MOST_NUMBERED_COMPONENTS = 6, 12

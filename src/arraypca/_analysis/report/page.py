@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from arraypca._analysis.messages import printable
-from arraypca._analysis.plots.gallery import each_warning_once
-from arraypca._analysis.report.sections import Contents
+from ..messages import printable
+from ..plots.gallery import each_warning_once
+from .sections import Contents
 
 if TYPE_CHECKING:
-    from arraypca._analysis.result import Analysis
+    from ..result import Analysis
 
 
 def render(analysis: "Analysis", *, color: Hashable | None = None, lang: str = "en") -> str:

@@ -1,6 +1,6 @@
 """The report's own sentences."""
 
-from arraypca._analysis.language import TERMS, Phrasebook
+from ..language import TERMS, Phrasebook
 
 PHRASES: Phrasebook = {
     **TERMS,

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from arraypca._analysis.blocks import Picture
-from arraypca._analysis.messages import printable
-from arraypca._analysis.plots.gallery import write_png
+from ..blocks import Picture
+from ..messages import printable
+from ..plots.gallery import write_png
 
 _MOST_SPOTS = 5_000
 _NAMES_A_SPOT = 3

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from arraypca._analysis.blocks import Block, Cell, Facts, Paragraph, Section, Table, figure, loading_cell
-from arraypca._analysis.language import reading, translate
-from arraypca._analysis.messages import printable
-from arraypca._analysis.obstacles import NotApplicableError
-from arraypca._analysis.plots.gallery import drawings
-from arraypca._analysis.report.phrases import PHRASES
-from arraypca._analysis.report.pictures import picture
+from ..blocks import Block, Cell, Facts, Paragraph, Section, Table, figure, loading_cell
+from ..language import reading, translate
+from ..messages import printable
+from ..obstacles import NotApplicableError
+from ..plots.gallery import drawings
+from .phrases import PHRASES
+from .pictures import picture
 
 if TYPE_CHECKING:
-    from arraypca._analysis.result import Analysis
+    from ..result import Analysis
 
 _MOST_COMPONENTS, _MOST_ROWS, _MOST_NAMES = 10, 300, 60
 _SET_ASIDE = ("text", "date", "empty", "unused")
