@@ -34,6 +34,12 @@ def leading_above(ratios: Array, thresholds: Array | float) -> int:
     return max(1, int(xp.count_nonzero(xp.cumulative_sum(failed) == 0)))
 
 
+def fewest_exceeding(ratios: Array, share: float) -> int:
+    """The fewest components whose cumulative ratio exceeds `share`."""
+    xp = namespace(ratios)
+    return min(int(xp.count_nonzero(xp.cumulative_sum(ratios) <= share)) + 1, int(ratios.shape[0]))
+
+
 def inseparable(eigenvalues: Array, rows: float) -> Array:
     """For each component but the last, whether sampling error could swap it with the next.
 

@@ -1,0 +1,49 @@
+"""`missing="iterative"`."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._core import imputation
+from ..._core.model import Model
+from ..._errors import AccuracyWarning, warn
+from ..account import Imputation
+from ..messages import option
+from ..prepare import Reader
+from ..tables.base import Floats
+from .refitting import HeldRows, refit_rows
+from .spectrum import Spectrum
+
+
+def fit_filler(
+    reader: Reader, means: Floats, n_components: Any, standardize: bool, backend: str
+) -> tuple[imputation.Filler, Imputation]:
+    """Learn to fill the blanks of a table, which is read into memory. `reader` leaves them as NaN."""
+    values, weights = HeldRows.of(reader.blocks(), len(means))
+    most = min(len(values) - 2, int(np.count_nonzero(np.nanmax(values, axis=0) > np.nanmin(values, axis=0))) - 1)
+    if most < 1 or weights.sum() < 3:
+        raise ValueError(
+            f"{option('missing', 'iterative')} needs three rows, and two columns that vary. "
+            f"Use {option('missing', 'mean')} or {option('missing', 'drop')}."
+        )
+
+    def fit(filled: Floats, count: int | None) -> Model:
+        return refit_rows(filled, weights, count, standardize, backend)
+
+    count = n_components
+    if not isinstance(count, int) or count > most:
+        # All the components would only give the means back, and the number to keep is not known yet.
+        first = fit(np.where(np.isnan(values), means, values), None)
+        count = min(Spectrum.of(first, first.eigenvalues).count("parallel"), most)
+    filler, rounds, change = imputation.iterate(values, means, count, fit)
+    converged = change <= imputation.TOLERANCE
+    if not converged:
+        fewer = f"keep fewer than {count} components, " * (count > 1)
+        warn(
+            f"Filling the blanks did not converge in {rounds:,} rounds: values still move by {change:.1g} "
+            f"standard deviations a round, so the result depends on where it stopped. To settle it, {fewer}"
+            f"leave out the emptiest columns, or use {option('missing', 'drop')}.",
+            AccuracyWarning,
+        )
+    blanks = int(np.isnan(values).sum())
+    return filler, Imputation(blanks, blanks / values.size, count, rounds, converged)
