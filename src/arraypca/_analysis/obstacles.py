@@ -22,7 +22,8 @@ _REASONS: Phrasebook = {
     "few_rows_for_components": (
         "There are too few rows ({rows:,.6g}, counting weights) for {kept:,} components. Keep fewer, with "
         "n_components= (-k).",
-        "{kept:,} 個の主成分に対して行数（重みを含めて {rows:,.6g}）が足りません。n_components=（-k）で減らしてください。",
+        "{kept:,} 個の主成分に対して行数（重みを含めて {rows:,.6g}）が足りません。"
+        "n_components=（-k）で減らしてください。",
     ),
     "one_column": (
         "Correlations need two columns that vary, and there are fewer.",
@@ -38,8 +39,10 @@ _REASONS: Phrasebook = {
         "相関行列全体が必要ですが、1,000 列を超える場合は保持していません。",
     ),
     "costly": (
-        "Left out, because finding all the eigenvalues of so large a table takes long.",
-        "表が大きく、すべての固有値を求めると時間がかかるため省略しました。",
+        "Left out, because finding all the eigenvalues of so large a table takes long. To wait for them, use "
+        "--diagnostics, suggested_components or control_limits().",
+        "表が大きく、すべての固有値を求めると時間がかかるため省略しました。"
+        "--diagnostics、suggested_components、control_limits() で計算できます。",
     ),
     "many_loadings": (
         "{values:,} resampled loadings are too many to hold. Keep fewer components, or take fewer resamples.",

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._backends import HOST, Array, backend_of, move, namespace
+from .._backends import HOST, Array, backend_of, dtype_name, move, namespace
 from .model import Model
 
 MOST_ROUNDS = 1_000
@@ -55,7 +55,7 @@ def complete(filler: Filler, values: Array) -> Array:
     present columns. Solving this outright leaves the rounds only the components to settle.
     """
     xp, backend = namespace(values), backend_of(values)
-    mean, scale, directions = (xp.astype(move(part, backend), values.dtype) for part in filler)
+    mean, scale, directions = (move(part, backend, dtype_name(values)) for part in filler)
     k, d = directions.shape
     # The floor settles a row with fewer values than components, when the data have no noise.
     noise_shares = xp.clip(1 - xp.sum(directions**2, axis=1), min=100 * d * xp.finfo(values.dtype).eps)

@@ -57,12 +57,12 @@ def _carried_over(eigenvalues: Array, kept: int, rows: float) -> Array:
     """For each kept component, the share of its variance that new rows will show.
 
     This is Ledoit and Péché's formula, 1 / |1 + Σ μ / (λ − μ) / (n − 1)|², with μ running over the dropped
-    eigenvalues. A gap is given an imaginary part of half μ's standard error, so that a tie stays finite.
+    eigenvalues. An imaginary part, an eighth of μ's standard error, keeps the gap of a tie from vanishing.
     """
     xp = namespace(eigenvalues)
     if kept == eigenvalues.shape[0]:
         return xp.ones_like(eigenvalues)
     relative = eigenvalues[kept:] / eigenvalues[:kept][:, None]
-    gaps, blur = 1 - relative, relative / math.sqrt(2 * rows)
+    gaps, blur = 1 - relative, relative * math.sqrt(2 / rows) / 8
     pulls = relative / (gaps**2 + blur**2) / (rows - 1)
     return 1 / ((1 + xp.sum(pulls * gaps, axis=1)) ** 2 + xp.sum(pulls * blur, axis=1) ** 2)

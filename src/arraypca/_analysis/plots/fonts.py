@@ -6,7 +6,7 @@ from functools import cache
 from matplotlib import font_manager
 from matplotlib.text import Text
 
-from ..messages import quoted, warn
+from ..._errors import warn
 
 # Tried first, because Chinese and Korean fonts cover the same characters in other shapes.
 _JAPANESE_FAMILIES = (
@@ -44,8 +44,8 @@ def make_legible(texts: Iterable[Text]) -> None:
         text.set_text(text.get_text().translate(placeholders))
     if uncovered:
         warn(
-            f"No installed font can draw some characters in the plots, such as {quoted(min(uncovered))}, "
-            "so they appear as boxes. Install a font that has them. For Japanese: Noto Sans CJK JP "
+            "No installed font can draw some characters in the plots, so they appear as boxes. "
+            "Install a font that has them. For Japanese: Noto Sans CJK JP "
             "(on Debian and Ubuntu, `apt install fonts-noto-cjk`)."
         )
 

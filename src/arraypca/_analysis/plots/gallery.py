@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..messages import warn
+from ..._store import replacing
+from ..._errors import warn
 from ..obstacles import NotApplicableError
+from ..trust.explanation import Extras
+from ..trust.rotation import Rotation
 from .canvas import PLANE_SIZE
+from .influence import influence
 from .rows import biplot, scores
 from .spectrum import SCREE_SIZE, scree
 from .variables import CIRCLE_SIZE, circle, loadings, loadings_size
@@ -21,10 +25,14 @@ if TYPE_CHECKING:
     from ..result import Analysis
 
 DPI = 150
-FILE_NAMES = ("scree.png", "loadings.png", "circle.png", "scores.png", "biplot.png")
+_USUAL = ("scree", "loadings", "circle", "scores", "biplot")
+_ROTATED = ("rotated_loadings", "rotated_circle")
+FILE_NAMES = tuple(f"{name}.png" for name in (*_USUAL, *_ROTATED, "influence"))
 
 
-def drawings(analysis: "Analysis", color: Hashable | None, lang: str) -> dict[str, Callable[[], Axes]]:
+def drawings(
+    analysis: "Analysis", extras: Extras, color: Hashable | None, lang: str
+) -> dict[str, Callable[[], Axes]]:
     """By name, a function that draws the plot on a figure of its own, or raises `NotApplicableError`."""
 
     def draw(plot: Callable[..., Axes], subject: Any, size: tuple[float, float], **options: Any) -> Axes:
@@ -37,6 +45,9 @@ def drawings(analysis: "Analysis", color: Hashable | None, lang: str) -> dict[st
         "circle": partial(draw, circle, analysis, CIRCLE_SIZE),
         "scores": partial(draw, scores, analysis, PLANE_SIZE, color=color),
         "biplot": partial(draw, biplot, analysis, PLANE_SIZE, color=color),
+        "influence": partial(draw, influence, analysis, PLANE_SIZE, color=color),
+        "rotated_loadings": partial(draw, loadings, extras.rotation, loadings_size(analysis)),
+        "rotated_circle": partial(draw, circle, extras.rotation, CIRCLE_SIZE),
     }
 
 
@@ -52,21 +63,17 @@ def each_warning_once() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
-        warn(message)
+    for message, category in dict.fromkeys((str(warning.message), warning.category) for warning in caught):
+        warn(message, category)
 
 
-def save_all(
-    analysis: "Analysis", directory: Path, *, color: Hashable | None = None, lang: str = "en"
-) -> list[Path]:
-    """Write each plot that applies as a PNG file, and return the files."""
-    written = []
+def save_all(analysis: "Analysis", extras: Extras, folder: Path, color: Hashable | None, lang: str) -> None:
+    """Write each plot that applies as a PNG file."""
+    draw = drawings(analysis, extras, color, lang)
+    names = [*_USUAL, *_ROTATED * isinstance(extras.rotation, Rotation), *["influence"] * extras.diagnostics]
     with each_warning_once():
-        for name, draw in drawings(analysis, color, lang).items():
-            try:
-                ax = draw()
-            except NotApplicableError:
-                continue
-            written.append(directory / f"{name}.png")
-            write_png(ax, written[-1])
-    return written
+        for name in names:
+            with suppress(NotApplicableError):
+                ax = draw[name]()
+                with replacing(folder / f"{name}.png") as file:
+                    write_png(ax, file)

@@ -55,4 +55,8 @@ def influence(
 
 def influence_points(analysis: "Analysis", limits: outliers.ControlLimits) -> NDArray[Any]:
     values = analysis._influence.to_numpy()
-    return np.column_stack([np.arange(1, len(values) + 1), values[:, 0]]) if math.isnan(limits.q) else np.asarray(values)
+    return (
+        np.column_stack([np.arange(1, len(values) + 1), values[:, 0]])
+        if math.isnan(limits.q)
+        else np.asarray(values)
+    )

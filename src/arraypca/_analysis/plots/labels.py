@@ -86,14 +86,14 @@ class _Arranger(Artist):
         own = set(self.labels)
         for other in [ax.get_legend(), *ax.texts]:
             if other is not None and other not in own and other.get_visible():
-                taken.append(other.get_window_extent(renderer).extents)
+                taken.append(other.get_window_extent(renderer).get_points().ravel())
         for label, anchor in zip(self.labels, anchors, strict=True):
             label.set_visible(True)
             label.update_positions(renderer)
             half = np.asarray(label.get_window_extent(renderer).size) / 2 + _PADDING * point
             centres = _candidates(anchor, anchor - origin, half, point)
             boxes = np.hstack([centres - half, centres + half])
-            free = _inside(boxes, ax.bbox.extents) & (_overlaps(boxes, np.array(taken)) == 0)
+            free = _inside(boxes, ax.bbox.get_points().ravel()) & (_overlaps(boxes, np.array(taken)) == 0)
             costs = _DISTANCES + _PER_RADIAN * np.abs(_TURNS) + _PER_MARK * np.sqrt(_overlaps(boxes, marks))
             best = np.argmin(np.where(free, costs, np.inf))
             label.set_visible(bool(free[best]))

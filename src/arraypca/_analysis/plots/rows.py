@@ -63,7 +63,7 @@ def _scatter(
     names = plane_names(analysis, components)
     require_rows(analysis)
     values = color_values(analysis, color)
-    points = analysis.scores[names].to_numpy()
+    points = analysis._scores_of([number - 1 for number in components])
     canvas = Canvas(ax, lang)
     canvas.plane(analysis, names, fill=True)
     draw_points(canvas, points, values)
@@ -74,7 +74,8 @@ def _scatter(
 def _name_rows(canvas: Canvas, analysis: "Analysis", points: NDArray[Any], most: int) -> None:
     if not analysis._account.named_rows:
         return  # Row numbers would only clutter the plot.
-    outermost = np.argsort(-np.hypot(*points.T), kind="stable")[:most]
+    spread = points.std(axis=0)
+    outermost = np.argsort(-np.hypot(*(points / np.where(spread > 0, spread, 1)).T), kind="stable")[:most]
     if len(points) <= _MOST_AVOIDED:
         keep_clear(canvas.ax, points)
-    canvas.label(points[outermost], list(analysis.scores.index[outermost]))
+    canvas.label(points[outermost], list(analysis._row_labels[outermost]))

@@ -1,5 +1,6 @@
 """The scree plot."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,7 +8,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, Canvas
+from ..obstacles import NotApplicableError
+from ..tables.base import Floats
+from .canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, RED, Canvas
 
 if TYPE_CHECKING:
     from ..result import Analysis
@@ -34,10 +37,15 @@ def scree(analysis: "Analysis", ax: Axes | None = None, *, lang: str = "en") -> 
         entries.insert(1, (bars[-1], words["not_kept"]))
     if ratios[0] > 0:
         trace = float(eigenvalues[0] / ratios[0])
-        right = ax.secondary_yaxis("right", functions=(lambda r: r * trace, lambda e: e / trace))
+        right = ax.secondary_yaxis(
+            "right", functions=(partial(np.multiply, trace), partial(np.multiply, 1 / trace))
+        )
         right.tick_params(labelsize=9)
         right.spines["right"].set_edgecolor(GREY)
         canvas.texts.append(right.set_ylabel(words["eigenvalue"]))
+    if (noise := _noise(analysis)) is not None:
+        (curve,) = ax.plot(numbers[: len(noise)], noise[:shown], color=RED, linestyle="--", linewidth=1.2)
+        entries.append((curve, words["noise"]))
     if shown < total:
         canvas.remark("first_components", shown=shown, total=total)
 
@@ -49,3 +57,11 @@ def scree(analysis: "Analysis", ax: Axes | None = None, *, lang: str = "en") -> 
     ax.set_axisbelow(True)
     canvas.legend(entries, loc="best")
     return canvas.finish(words["scree"])
+
+
+def _noise(analysis: "Analysis") -> Floats | None:
+    try:
+        analysis._require_cheap_spectrum()
+        return analysis._spectrum.noise
+    except NotApplicableError:
+        return None

@@ -60,7 +60,7 @@ def loadings(
         ax.set_xlabel(
             words["some_columns"].format(shown=len(table), total=len(solution.loadings)), fontsize=8
         )
-    return canvas.finish(words["loadings"])
+    return canvas.finish(words[getattr(solution, "method", "loadings")])
 
 
 def circle(
@@ -87,7 +87,7 @@ def circle(
         ]
         canvas.legend(entries, loc="lower left")
     draw_arrows(canvas, solution.loadings[names], BLUE)
-    return canvas.finish(words["circle"])
+    return canvas.finish(words[getattr(solution, "method", "circle")])
 
 
 def draw_arrows(

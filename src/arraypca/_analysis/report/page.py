@@ -10,15 +10,16 @@ import jinja2
 
 from ..messages import printable
 from ..plots.gallery import each_warning_once
+from ..trust.explanation import Extras
 from .sections import Contents
 
 if TYPE_CHECKING:
     from ..result import Analysis
 
 
-def render(analysis: "Analysis", *, color: Hashable | None = None, lang: str = "en") -> str:
+def render(analysis: "Analysis", extras: Extras, color: Hashable | None, lang: str) -> str:
     """The whole page."""
-    contents = Contents(analysis, color, lang)
+    contents = Contents(analysis, extras, color, lang)
     with each_warning_once():
         sections = contents.sections()
     environment = jinja2.Environment(

@@ -18,8 +18,8 @@ PHRASES: Phrasebook = {
     "missing_iterative": ("Filled from the components. Blanks: {}", "主成分から補完。欠損数: {}"),
     "and_more": ("and {:,} more", "ほか {:,} 件"),
     "kept": (
-        "Kept: {kept:,}, explaining {share:.1%} of the variance.",
-        "採用した主成分は {kept:,} 個、累積寄与率は {share:.1%} です。",
+        "Kept: {kept:,}, explaining {share:.1%} of the variance. The usual rules would keep:",
+        "採用した主成分は {kept:,} 個、累積寄与率は {share:.1%} です。各基準による主成分の数は次のとおりです。",
     ),
     "first_rows": ("first {shown:,} of {total:,}", "{total:,} 件中、最初の {shown:,} 件"),
     "first_components": (
@@ -38,6 +38,16 @@ PHRASES: Phrasebook = {
     "about_supplementary": (
         "These columns took no part in finding the components.",
         "これらの列は、主成分の計算には使っていません。",
+    ),
+    "no_intervals": (
+        "For intervals around the ratios and loadings, add bootstrap=1000 (--bootstrap 1000).",
+        "寄与率と主成分負荷量の信頼区間は、bootstrap=1000（--bootstrap 1000）で追加できます。",
+    ),
+    "about_outliers": (
+        "T² measures how far out a row lies within the kept components, and Q how far it lies from "
+        "them. About 1% of Gaussian rows pass each limit by chance.",
+        "T² は採用した主成分の空間での中心からの遠さ、Q はその空間からの遠さを表します。"
+        "正規分布に従う行でも、約 1% は偶然に各限界を超えます。",
     ),
     "categories": ("Mean score (v-test)", "主成分得点の平均（v 検定値）"),
     "about_categories": (

@@ -24,7 +24,9 @@ def picture(ax: Axes, points: NDArray[Any] | None = None, names: Any = None) -> 
     spots = []
     if points is not None:
         pixels = ax.transData.transform(points) * (1, -1) + (0, height)
-        spots = [(*map(round, pixels[rows[0]]), _names_at(names, rows)) for rows in _gathered(pixels)]
+        for rows in _gathered(pixels):
+            x, y = pixels[rows[0]]
+            spots.append((round(x), round(y), _names_at(names, rows)))
     return Picture(base64.b64encode(png.getvalue()).decode(), width, height, ax.get_title(), spots)
 
 

@@ -1,30 +1,38 @@
 """What the report says, section by section."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..blocks import Block, Cell, Facts, Paragraph, Section, Table, figure, loading_cell
+from ..account import SET_ASIDE
+from ..blocks import Block, Cell, Facts, Paragraph, Section, Table, figure
 from ..language import reading, translate
 from ..messages import printable
-from ..obstacles import NotApplicableError
 from ..plots.gallery import drawings
+from ..plots.influence import influence_points
+from ..trust import outliers
+from ..trust.explanation import CONFIDENCE, Explanation, Extras, Room, attempt, shaded_rows
+from ..trust.notes import filling_notes, separation_notes
+from ..trust.rotation import Rotation
 from .phrases import PHRASES
 from .pictures import picture
 
 if TYPE_CHECKING:
     from ..result import Analysis
 
-_MOST_COMPONENTS, _MOST_ROWS, _MOST_NAMES = 10, 300, 60
-_SET_ASIDE = ("text", "date", "empty", "unused")
+_MOST_COMPONENTS, _MOST_INTERVALS, _MOST_ROWS, _MOST_NAMES = 10, 6, 300, 60
 
 
 class Contents:
     """The sections of one analysis's report, in one language."""
 
-    def __init__(self, analysis: "Analysis", color: Hashable | None, lang: str) -> None:
+    def __init__(self, analysis: "Analysis", extras: Extras, color: Hashable | None, lang: str) -> None:
         self.words = translate(PHRASES, lang)
         self._analysis, self._lang = analysis, lang
-        self._drawings = drawings(analysis, color, lang)
+        self._extras = extras
+        self._explained = Explanation(
+            analysis, extras, lang, Room(_MOST_ROWS, _MOST_COMPONENTS, _MOST_INTERVALS)
+        )
+        self._drawings = drawings(analysis, extras, color, lang)
         self._shown = list(analysis.loadings.columns[:_MOST_COMPONENTS])
 
     def sections(self) -> list[Section]:
@@ -33,17 +41,14 @@ class Contents:
             Section(words["data"], self._data()),
             Section(words["components"], self._components()),
             Section(words["loadings"], self._loadings()),
-            Section(words["scores"], self._attempt(self._scores)),
+            Section(words["scores"], attempt(self._scores, self._lang)),
             Section(words["supplementary"], self._supplementary()),
+            self._rotation(),
+            self._explained.adequacy(),
+            self._explained.intervals(),
+            self._outliers(),
         ]
         return [section for section in sections if section.blocks]
-
-    def _attempt(self, blocks: Callable[[], Sequence[Block]]) -> list[Block]:
-        """The blocks, or in their place the reason why there are none."""
-        try:
-            return list(blocks())
-        except NotApplicableError as obstacle:
-            return [Paragraph(obstacle.in_language(self._lang))]
 
     def _data(self) -> list[Block]:
         account, words = self._analysis._account, self.words
@@ -51,7 +56,7 @@ class Contents:
         if account.total_weight != account.rows_used:
             rows += ", " + words["total_weight"].format(account.total_weight)
         blanks = self._listed([f"{name} {count:,}" for name, count in account.missing_counts.items()])
-        set_aside = [f"{name} ({words[role]})" for name, role in account.roles.items() if role in _SET_ASIDE]
+        set_aside = [f"{name} ({words[role]})" for name, role in account.roles.items() if role in SET_ASIDE]
         facts = [
             *(
                 (words["source"], printable(f"{name}: {reading(how, self._lang)}"))
@@ -72,7 +77,11 @@ class Contents:
             (words["orient"], "" if account.orient is None else printable(account.orient)),
         ]
         notes = [Paragraph(printable(note), caution=True) for note in account.notes]
-        return [Facts([(name, value) for name, value in facts if value]), *notes]
+        return [
+            Facts([(name, value) for name, value in facts if value]),
+            *notes,
+            *filling_notes(account, self._lang),
+        ]
 
     def _components(self) -> list[Block]:
         summary, words = self._analysis.summary, self.words
@@ -90,6 +99,8 @@ class Contents:
         header = [words[key] for key in ("component", "eigenvalue", "ratio", "cumulative")]
         return [
             Paragraph(words["kept"].format(kept=kept, share=summary["cumulative"].iloc[kept - 1])),
+            *self._explained.how_many().blocks,
+            *separation_notes(self._analysis._account, self._analysis._findings, self._lang),
             picture(self._drawings["scree"]()),
             Table(header, rows, self._caption("", len(summary))),
         ]
@@ -103,14 +114,17 @@ class Contents:
         table.header.append(words["communality"])
         for (_, cells), communality in zip(table.rows, analysis.communalities, strict=False):
             cells.append(Cell(f"{communality:.3f}"))
-        return [*blocks, table, *self._attempt(lambda: [picture(self._drawings["circle"]())])]
+        blocks += [table, *attempt(lambda: [picture(self._drawings["circle"]())], self._lang)]
+        if self._extras.intervals is None and analysis._has_rows:
+            blocks.append(Paragraph(words["no_intervals"]))
+        return blocks
 
     def _scores(self) -> list[Block]:
         plots = [self._drawings[name]() for name in ("scores", "biplot")]
-        scores = self._analysis.scores
+        points, names = self._analysis._scores_of([0, 1]), self._analysis._row_labels
         return [
             Paragraph(self.words["about_scores"]),
-            *(picture(ax, scores.iloc[:, :2].to_numpy(), scores.index) for ax in plots),
+            *(picture(ax, points, names) for ax in plots),
         ]
 
     def _supplementary(self) -> list[Block]:
@@ -136,11 +150,24 @@ class Contents:
             ]
         return blocks and [Paragraph(words["about_supplementary"]), *blocks]
 
+    def _rotation(self) -> Section:
+        section = self._explained.rotation()
+        if isinstance(self._extras.rotation, Rotation):
+            section.blocks.append(picture(self._drawings["rotated_circle"]()))
+        return section
+
+    def _outliers(self) -> Section:
+        analysis, section = self._analysis, self._explained.outliers()
+        if any(isinstance(block, Table) for block in section.blocks):
+            points = influence_points(analysis, outliers.control_limits(analysis, CONFIDENCE))
+            section.blocks.insert(0, Paragraph(self.words["about_outliers"]))
+            section.blocks.insert(
+                -1, picture(self._drawings["influence"](), points, analysis._influence.index)
+            )
+        return section
+
     def _loadings_table(self, table: Any) -> Table:
-        rows = [
-            (printable(name, 80), [loading_cell(value) for value in values])
-            for name, *values in table.iloc[:_MOST_ROWS].itertuples()
-        ]
+        rows = shaded_rows(table.iloc[:_MOST_ROWS])
         caption = self._caption(self.words["loadings"], len(table))
         return Table([self.words["column"], *table.columns], rows, caption)
 

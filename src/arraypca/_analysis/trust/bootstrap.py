@@ -29,7 +29,7 @@ _NEIGHBOURS = 2
 class Bootstrap:
     """95% intervals. Each table has the columns `estimate`, `lower`, `upper` and `reliable`.
 
-    `reliable` is False for a component that resampling mixes with another. Its intervals hold the true value
+    `reliable` is False for a component that resampling mixes with another. Its intervals may hold the true value
     far less often than 95% of the time.
     """
 
@@ -74,7 +74,9 @@ def bootstrap(analysis: "Analysis", resamples: int, seed: int | None) -> Bootstr
     )
 
 
-def _resample(analysis: "Analysis", resamples: int, random: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+def _resample(
+    analysis: "Analysis", resamples: int, random: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
     """For each resample: the aligned ratios and loadings, and how far each component strayed to another."""
     from scipy.optimize import linear_sum_assignment
 

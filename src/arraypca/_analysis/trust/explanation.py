@@ -32,13 +32,15 @@ class Room(NamedTuple):
 
 
 class Extras:
-    """The rotation and the bootstrap that were asked for, each worked out once for all the outputs.
+    """What was asked for beyond the analysis, worked out once for all the outputs.
 
-    Each is None if it was not asked for, and the reason if it does not apply.
+    The rotation and the intervals are None if they were not asked for, and the reason if they do not apply.
     """
 
-    def __init__(self, analysis: "Analysis", rotate: str | None, resamples: int | None) -> None:
-        self.method = rotate
+    def __init__(
+        self, analysis: "Analysis", rotate: str | None, resamples: int | None, diagnostics: bool = False
+    ) -> None:
+        self.method, self.diagnostics = rotate, diagnostics
         self.rotation = None if rotate is None else outcome(lambda: analysis.rotate(rotate))
         self.intervals = None if resamples is None else outcome(lambda: analysis.bootstrap(resamples))
 
@@ -79,14 +81,20 @@ class Explanation:
     def _section(self, title: str, blocks: Callable[[], Sequence[Block]]) -> Section:
         return Section(self._words[title], attempt(blocks, self._lang))
 
-    def _extra(self, title: str, result: T | NotApplicableError | None, blocks: Callable[[T], list[Block]]) -> Section:
+    def _extra(
+        self, title: str, result: T | NotApplicableError | None, blocks: Callable[[T], list[Block]]
+    ) -> Section:
         if isinstance(result, NotApplicableError):
             return Section(self._words[title], [Paragraph(result.in_language(self._lang), caution=True)])
         return Section(self._words[title], [] if result is None else blocks(result))
 
+    def _require_affordable(self) -> None:
+        if not self._extras.diagnostics:
+            self._analysis._require_cheap_spectrum()
+
     def _counts(self) -> list[Block]:
         analysis, words = self._analysis, self._words
-        analysis._require_cheap_spectrum()
+        self._require_affordable()
         spectrum = analysis._spectrum
 
         def count(rule: str) -> str:
@@ -103,14 +111,17 @@ class Explanation:
         pvalue = "< 0.0001" if test.pvalue < 1e-4 else f"= {test.pvalue:.4f}"
         facts = [
             (words["kmo"], words["kmo_value"].format(kmo.overall)),
-            (words["kmo_lowest"], ", ".join(f"{printable(name, 60)} {value:.2f}" for name, value in lowest.items())),
+            (
+                words["kmo_lowest"],
+                ", ".join(f"{printable(name, 60)} {value:.2f}" for name, value in lowest.items()),
+            ),
             (words["bartlett"], words["bartlett_value"].format(test.statistic, test.df, pvalue)),
         ]
         return [Facts(facts)]
 
     def _outliers(self) -> list[Block]:
         analysis, words = self._analysis, self._words
-        analysis._require_cheap_spectrum()
+        self._require_affordable()
         limits, table = outliers.control_limits(analysis, CONFIDENCE), analysis._influence
         multiples = outliers.excess(table, limits)
         facts = [
@@ -169,24 +180,36 @@ class Explanation:
             (
                 printable(name, 60),
                 [
-                    Cell(f"{e:z.2f} [{low:z5.2f}, {high:z5.2f}]", shade=e, strong=low * high > 0 and abs(e) >= 0.5)
+                    Cell(
+                        f"{e:z.2f} [{low:z5.2f}, {high:z5.2f}]",
+                        shade=e,
+                        strong=low * high > 0 and abs(e) >= 0.5,
+                    )
                     for e, low, high in values[:, column]
                 ],
             )
             for column, name in enumerate(active[: room.rows])
         ]
-        caption = self._caption(f"{words['ratio']}, {words['loadings']}", (len(active), len(intervals.ratios)), len(ratios))
+        caption = self._caption(
+            f"{words['ratio']}, {words['loadings']}", (len(active), len(intervals.ratios)), len(ratios)
+        )
         table = Table(["", *titles], [(f"({words['ratio']})", shares), *rows], caption)
         return [table] if ratios["reliable"].all() else [Paragraph(words["unreliable"], caution=True), table]
 
     def _caption(self, title: str, shape: tuple[int, int], components: int) -> str:
         cuts = [
             self._words[key].format(shown, total)
-            for key, shown, total in (("some_columns", self._room.rows, shape[0]), ("some_components", components, shape[1]))
+            for key, shown, total in (
+                ("some_columns", self._room.rows, shape[0]),
+                ("some_components", components, shape[1]),
+            )
             if shown < total
         ]
         return f"{title} ({', '.join(cuts)})" if cuts else title
 
 
 def shaded_rows(table: Any) -> list[tuple[str, list[Cell]]]:
-    return [(printable(name, 60), [loading_cell(value) for value in values]) for name, *values in table.itertuples()]
+    return [
+        (printable(name, 60), [loading_cell(value) for value in values])
+        for name, *values in table.itertuples()
+    ]

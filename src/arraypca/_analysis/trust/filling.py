@@ -1,26 +1,28 @@
 """`missing="iterative"`."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._core import imputation
 from ..._core.model import Model
+from ..._core.problem import Request
 from ..._errors import AccuracyWarning, warn
 from ..account import Imputation
-from ..messages import option
+from ..messages import listed, option, quoted
 from ..prepare import Reader
-from ..tables.base import Floats
+from ..recipe import Recipe
+from ..tables.base import Floats, Table
 from .refitting import HeldRows, refit_rows
 from .spectrum import Spectrum
 
 
 def fit_filler(
-    reader: Reader, means: Floats, n_components: Any, standardize: bool, backend: str
+    reader: Reader, means: Floats, request: Request, backend: str
 ) -> tuple[imputation.Filler, Imputation]:
     """Learn to fill the blanks of a table, which is read into memory. `reader` leaves them as NaN."""
     values, weights = HeldRows.of(reader.blocks(), len(means))
-    most = min(len(values) - 2, int(np.count_nonzero(np.nanmax(values, axis=0) > np.nanmin(values, axis=0))) - 1)
+    most = min(
+        len(values) - 2, int(np.count_nonzero(np.nanmax(values, axis=0) > np.nanmin(values, axis=0))) - 1
+    )
     if most < 1 or weights.sum() < 3:
         raise ValueError(
             f"{option('missing', 'iterative')} needs three rows, and two columns that vary. "
@@ -28,10 +30,10 @@ def fit_filler(
         )
 
     def fit(filled: Floats, count: int | None) -> Model:
-        return refit_rows(filled, weights, count, standardize, backend)
+        return refit_rows(filled, weights, count, request.standardize, backend)
 
-    count = n_components
-    if not isinstance(count, int) or count > most:
+    count = request.fixed_count
+    if count is None or count > most:
         # All the components would only give the means back, and the number to keep is not known yet.
         first = fit(np.where(np.isnan(values), means, values), None)
         count = min(Spectrum.of(first, first.eigenvalues).count("parallel"), most)
@@ -47,3 +49,13 @@ def fit_filler(
         )
     blanks = int(np.isnan(values).sum())
     return filler, Imputation(blanks, blanks / values.size, count, rounds, converged)
+
+
+def unfillable(table: Table, recipe: Recipe, *, chosen: bool) -> list[str]:
+    """A note on the empty columns that were set aside, which the user may have expected to see filled."""
+    empty = [quoted(name) for name, kind in table.kinds.items() if kind == "empty"]
+    if recipe.missing != "iterative" or chosen or not empty:
+        return []
+    return [
+        f"An empty column cannot be filled, since nothing ties it to the others. Left out: {listed(empty)}."
+    ]

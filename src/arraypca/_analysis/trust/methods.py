@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from ..._errors import warn
 from ..account import Imputation
-from ..fitting import as_source, choose_backend
-from ..messages import warn
+from ..fitting import choose_backend
 from ..obstacles import NotApplicableError
 from . import adequacy, bootstrap, outliers, rotation
 from .notes import notes
@@ -83,15 +83,25 @@ class TrustMethods:
         rows.warn_of_blanks()
         return table
 
-    def control_limits(self, confidence: float = 0.99) -> outliers.ControlLimits:
-        """The `t2` and `q` that a new Gaussian row stays below, each with this probability."""
+    def control_limits(self, confidence: float = 0.99) -> "Series":
+        """The `t2` and `q` that a new Gaussian row stays below, each with this probability.
+
+        ``influence() > control_limits()`` marks the rows beyond them. `q` is NaN if no residual is left.
+        """
+        import pandas as pd
+
         limits = outliers.control_limits(self._whole, confidence)
         if np.isnan(limits.q):
             warn("The kept components leave no residual, so Q has no limit. Keep fewer, with n_components=.")
-        return limits
+        return pd.Series(limits._asdict(), name="limit")
 
     def plot_influence(
-        self, ax: "Axes | None" = None, *, confidence: float = 0.99, color: Hashable | None = None, lang: str = "en"
+        self,
+        ax: "Axes | None" = None,
+        *,
+        confidence: float = 0.99,
+        color: Hashable | None = None,
+        lang: str = "en",
     ) -> "Axes":
         """Each row's T² against its Q, with the control limits and the names of the rows furthest beyond."""
         from .. import plots
@@ -119,12 +129,14 @@ class TrustMethods:
         if analysis._moments is None and len(eigenvalues) < min(account.rows_used, len(account.active)):
             if not analysis._has_rows:
                 raise NotApplicableError("no_rows")
-            source = as_source(analysis._rows.reader, self._backend_name)
-            eigenvalues = refit(source, None, account.standardize, account.ddof).eigenvalues
+            eigenvalues = refit(analysis._source(), None, account.standardize, account.ddof).eigenvalues
         return Spectrum.of(analysis._model, eigenvalues)
 
     def _require_cheap_spectrum(self) -> None:
         account = self._whole._account
         d = len(account.active)
-        if account.rule is None and d * min(d, max(account.rows_used, account.total_weight)) ** 2 > _UNASKED_COST:
+        if (
+            account.rule is None
+            and d * min(d, max(account.rows_used, account.total_weight)) ** 2 > _UNASKED_COST
+        ):
             raise NotApplicableError("costly")

@@ -43,7 +43,11 @@ def control_limits(analysis: "Analysis", confidence: float) -> ControlLimits:
     if not eigenvalues[kept:].any():
         return ControlLimits(t2 * ddof_factor, math.nan)
     q = limits.q_limit(
-        eigenvalues, kept, rows, lambda freedom: float(chdtri(freedom, 1 - confidence)), standardized=standardized
+        eigenvalues,
+        kept,
+        rows,
+        lambda freedom: float(chdtri(freedom, 1 - confidence)),
+        standardized=standardized,
     )
     return ControlLimits(t2 * ddof_factor, q * (ddof_factor if standardized else 1))
 
@@ -55,7 +59,9 @@ def influence(reader: Reader, fitted: model.Model, backend: str) -> "DataFrame":
     for block in reader.blocks(labels=True):
         source = open_source(block.active, None, backend, width=fitted.n_components)
         names.append((block.offsets, block.labels))
-        parts.append(np.column_stack([model.hotelling_t2(fitted, source), model.reconstruction_error(fitted, source)]))
+        parts.append(
+            np.column_stack([model.hotelling_t2(fitted, source), model.reconstruction_error(fitted, source)])
+        )
     return pd.DataFrame(np.concatenate(parts), reader.index(names), ["t2", "q"], copy=False)
 
 

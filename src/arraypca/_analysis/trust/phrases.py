@@ -36,15 +36,12 @@ PHRASES: Phrasebook = {
     "bartlett": ("Bartlett's test", "バートレットの球面性検定"),
     "bartlett_value": ("chi-square {:,.1f}, df {:,}, p {}", "カイ二乗 {:,.1f}、自由度 {:,}、p {}"),
     "outliers": ("Unusual rows", "外れ値"),
-    "about_outliers": (
-        "T² is a row's distance from the centre within the kept components, and Q its squared distance from "
-        "them. About 1% of Gaussian rows pass each limit by chance.",
-        "T² は採用した主成分の空間での中心からの距離、Q はその空間からの距離の二乗です。"
-        "正規分布に従う行でも、約 1% は偶然に各限界を超えます。",
-    ),
     "t2_limit": ("99% limit of T²", "T² の 99% 管理限界"),
     "q_limit": ("99% limit of Q", "Q の 99% 管理限界"),
-    "beyond": ("{limit}; rows beyond it: {count:,} ({share:.1%})", "{limit}（超えた行 {count:,}、{share:.1%}）"),
+    "beyond": (
+        "{limit}; rows beyond it: {count:,} ({share:.1%})",
+        "{limit}（超えた行 {count:,}、{share:.1%}）",
+    ),
     "no_q": (
         "none, since the kept components leave no residual. Keep fewer, with n_components= (-k)",
         "なし（残差がありません。n_components=（-k）で主成分を減らしてください）",
@@ -52,9 +49,10 @@ PHRASES: Phrasebook = {
     "most_unusual": ("The most unusual rows (* beyond the limit)", "特に外れた行（* は限界を超えた値）"),
     "intervals": ("Bootstrap intervals (95%)", "ブートストラップ信頼区間（95%）"),
     "unreliable": (
-        "Components marked ? mix with others when the rows are resampled. Their intervals hold the true "
+        "Components marked ? mix with others when the rows are resampled. Their intervals may hold the true "
         "value far less often than 95% of the time.",
-        "? の付いた主成分は、再標本化するとほかの主成分と混ざります。その区間が真の値を含む確率は 95% を大きく下回ります。",
+        "? の付いた主成分は、再標本化するとほかの主成分と混ざります。"
+        "その区間が真の値を含む確率は、95% を大きく下回ることがあります。",
     ),
     "correlations": ("Correlations", "成分間の相関"),
     "all_rotated": (

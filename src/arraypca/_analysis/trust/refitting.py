@@ -31,7 +31,9 @@ class HeldRows(NamedTuple):
 def refit(source: Source, count: int | None, standardize: bool, ddof: float = 0) -> Model:
     """Fit without repeating the analysis's own warning of constant columns."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message=".*constant", category=UserWarning)
+        warnings.filterwarnings(
+            "ignore", message=".* constant and cannot be standardized", category=UserWarning
+        )
         return pipeline.fit(source, Request(count, standardize, ddof)).model
 
 

@@ -124,7 +124,9 @@ def _guide(analysis: "Analysis") -> Floats | None:
     orient, supplement = analysis._account.orient, analysis._findings.supplement
     names = [*analysis._account.active, *supplement.numbers]
     if orient in names:
-        return np.asarray(np.concatenate([analysis._findings.loadings, supplement.loadings])[names.index(orient)])
+        return np.asarray(
+            np.concatenate([analysis._findings.loadings, supplement.loadings])[names.index(orient)]
+        )
     if orient is None or not analysis._has_rows:
         return None
-    return #RELATE
+    return relate(analysis._rows, [orient], [])[0].loadings[0, :]

@@ -36,12 +36,14 @@ class Spectrum:
         variances = model.column_variances[model.column_variances > 0]
         if not len(variances):
             raise NotApplicableError("no_variation")
-        real = significant(eigenvalues)[: len(variances)]
+        # The model knows which of its own components are real; past those, size alone has to tell.
+        count = max(model.rank, len(significant(eigenvalues)) if model.rank == model.n_components else 0)
+        real = eigenvalues[: min(count, len(variances))]
         return cls(np.pad(real, (0, len(variances) - len(real))), variances, model.weight)
 
     @property
     def ratios(self) -> Floats:
-        return self.eigenvalues / self.variances.sum()
+        return self.eigenvalues / float(self.variances.sum())
 
     @cached_property
     def noise(self) -> Floats:
@@ -69,7 +71,7 @@ class Spectrum:
 
 
 def significant(eigenvalues: Floats) -> Floats:
-    return eigenvalues[eigenvalues > _NEGLIGIBLE * eigenvalues[0]]
+    return eigenvalues[eigenvalues > _NEGLIGIBLE * float(eigenvalues[0])]
 
 
 def inseparable_runs(eigenvalues: Floats, kept: int, rows: float) -> list[tuple[int, int]]:

@@ -1,0 +1,219 @@
+import io
+import itertools
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+from sklearn.datasets import load_breast_cancer, load_iris
+
+import arraypca
+from arraypca import analyze
+
+PLOTS = ["scree", "scores", "loadings", "circle", "biplot", "influence"]
+IRIS_EIGENVALUES = np.array([2.9185, 0.9140, 0.1468, 0.0207])
+
+
+@pytest.fixture(scope="module")
+def table():
+    iris = load_iris(as_frame=True)
+    return iris.data.assign(species=iris.target_names[iris.target], area=iris.data.iloc[:, 2:].prod(axis=1))
+
+
+@pytest.fixture(scope="module")
+def iris(table):
+    return analyze(table, 3, supplementary=["species", "area"])
+
+
+def axes(size=(7, 6)):
+    return Figure(figsize=size, layout="constrained").add_subplot()
+
+
+def drawn(ax, dpi=100):
+    ax.figure.set_dpi(dpi)
+    ax.figure.savefig(io.BytesIO(), format="png", dpi=dpi)
+    return ax
+
+
+def labels(ax):
+    """The visible names of points, and where each points."""
+    return {text.get_text(): text.xy for text in ax.texts if text.xycoords == "data" and text.get_visible()}
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_a_plot_takes_and_returns_axes_and_leaves_the_settings_alone(name, iris):
+    with matplotlib.rc_context({"backend": "agg"}):
+        pyplot.switch_backend("agg")
+        before, given = dict(matplotlib.rcParams), axes()
+        assert drawn(getattr(iris, f"plot_{name}")(given)) is given
+        assert pyplot.get_fignums() == []
+        made = getattr(iris, f"plot_{name}")()
+        pyplot.close(made.figure)
+        assert made.get_title() == given.get_title() != ""
+        assert dict(matplotlib.rcParams) == before
+
+
+def test_scree_shows_ratios_their_sum_and_the_noise(iris):
+    ax = drawn(iris.plot_scree(axes()))
+    cumulative, noise = (line.get_ydata() for line in ax.lines)
+    assert_allclose([bar.get_height() for bar in ax.patches], IRIS_EIGENVALUES / 4, atol=1e-4)
+    assert_allclose(cumulative, IRIS_EIGENVALUES.cumsum() / 4, atol=1e-4)
+    # The largest noise eigenvalue lies between 1 and the Marchenko-Pastur edge.
+    assert 1 < 4 * noise[0] < (1 + np.sqrt(4 / 150)) ** 2
+    assert_allclose(ax.child_axes[0].get_ylim(), np.multiply(ax.get_ylim(), 4))
+    assert legend(ax) == ["Ratio", "Not kept", "Cumulative", "Noise (95th percentile)"]
+
+
+@pytest.mark.parametrize("name", ["scores", "circle", "biplot"])
+def test_planes_have_equal_scales_and_percentages(name, iris):
+    ax = drawn(getattr(iris, f"plot_{name}")(axes((9, 4)), components=(3, 1)))
+    step = np.diff(ax.transData.transform([(0, 0), (1, 1)]), axis=0)[0]
+    assert step[0] == pytest.approx(step[1], rel=0.01)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("PC3 (3.7%)", "PC1 (73.0%)")
+
+
+def test_planes_work_on_shared_axes(iris):
+    left, right = Figure().subplots(1, 2, sharex=True, sharey=True)
+    iris.plot_scores(left, color="species")
+    assert drawn(iris.plot_biplot(right)).get_aspect() == 1
+
+
+def test_scores_are_coloured_by_a_category(iris):
+    ax = iris.plot_scores(axes(), components=(2, 3), color="species")
+    assert_allclose(ax.collections[0].get_offsets(), iris.scores[["PC2", "PC3"]])
+    assert legend(ax) == ["setosa", "versicolor", "virginica"]
+    keys = [to_hex(handle.get_color()) for handle in ax.get_legend().legend_handles]
+    assert [to_hex(color) for color in ax.collections[0].get_facecolors()] == list(np.repeat(keys, 50))
+    assert len(set(keys)) == 3
+
+
+def test_colours_follow_their_rows_when_rows_are_dropped(table):
+    holed = table.copy()
+    holed.iloc[::4, 0] = holed.iloc[1, -1] = np.nan
+    ax = drawn(analyze(holed, 2, supplementary="area", missing="drop").plot_scores(axes(), color="area"))
+    assert_allclose(ax.collections[0].get_array().filled(np.nan), holed["area"][holed.index % 4 > 0])
+    assert len(ax.collections[0].get_offsets().compressed()) == 2 * 112
+    assert ax.figure.axes[1].get_ylabel() == "area"
+
+
+def test_grades_blanks_and_rare_categories(table):
+    grades = np.where(table.index == 0, np.nan, table.index % 3)
+    places = [f"_p{min(row % 20, 11):02}" if row > 8 else f"_p{row:02}" for row in table.index]
+    result = analyze(table.assign(grade=grades, place=places), 2, supplementary=["grade", "place"])
+    assert legend(result.plot_scores(axes(), color="grade")) == ["0", "1", "2", "(blank)"]
+    names = legend(drawn(result.plot_scores(axes(), color="place")))
+    assert (len(names), names[0], names[-2:]) == (10, "_p00", ["_p11", "(other)"])
+
+
+def test_loadings_and_arrows_are_the_correlations(iris, table):
+    expected = {
+        name: [table[name].corr(iris.scores[pc]) for pc in ("PC1", "PC2")]
+        for name in table
+        if name != "species"
+    }
+    tips = labels(drawn(iris.plot_circle(axes())))
+    assert_allclose([tips[name] for name in expected], list(expected.values()))
+    ax = iris.plot_loadings(axes(), components=[1, 2])
+    assert_allclose(ax.images[0].get_array(), list(expected.values())[:4])
+    assert [text.get_text() for text in ax.get_yticklabels()] == list(expected)[:4]
+    stretch = np.divide(
+        [labels(iris.plot_biplot(axes()))[name] for name in list(expected)[:4]], list(expected.values())[:4]
+    )
+    assert_allclose(stretch, stretch[0, 0])
+
+
+def test_a_rotation_has_the_loading_plots(iris):
+    rotated = iris.rotate("promax")
+    assert_allclose(drawn(rotated.plot_loadings(axes())).images[0].get_array(), rotated.loadings)
+    assert drawn(rotated.plot_circle(axes())).get_xlabel().startswith("RC1 (")
+
+
+def test_influence_draws_the_limits_and_names_the_row_beyond(table):
+    odd = table.iloc[:, :4].rename(index={7: "odd one"})
+    odd.loc["odd one"] = [7.9, 3.0, 1.0, 2.5]
+    result = analyze(odd, 2)
+    ax = drawn(result.plot_influence(axes(), confidence=0.999))
+    assert [ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]] == list(result.control_limits(0.999))
+    assert_allclose(labels(ax)["odd one"], result.influence().loc["odd one"])
+    assert "99.9%" in ax.get_title()
+    assert analyze(odd).plot_influence(axes()).get_ylabel() == "Hotelling's T²"
+
+
+@pytest.mark.parametrize(("size", "dpi", "fewest"), [((7, 6), 100, 30), ((7, 6), 220, 30), ((3, 3), 100, 5)])
+def test_labels_never_collide(size, dpi, fewest):
+    ax = drawn(analyze(load_breast_cancer(as_frame=True).data, 2).plot_circle(axes(size)), dpi)
+    boxes = [text.get_window_extent() for text in ax.texts if text.get_visible()]
+    assert len(boxes) >= fewest
+    assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+    assert all(ax.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+@pytest.mark.parametrize("format_", ["svg", "pdf"])
+def test_vector_formats(format_, table):
+    ax = analyze(table.iloc[::5].rename(index="row {}".format), 2).plot_biplot(axes())
+    ax.figure.savefig(io.BytesIO(), format=format_, bbox_inches="tight")
+    assert len(labels(ax)) == 35
+
+
+def test_a_million_rows_are_thinned_but_keep_their_outliers(rng):
+    data = rng.standard_normal((1_000_000, 3))
+    data[123_456] = 9
+    result = analyze(data, 2)
+    ax = drawn(result.plot_scores(axes()))
+    points = ax.collections[0].get_offsets()
+    assert len(points) < 70_000
+    assert ax.collections[0].get_rasterized()
+    assert (points == result.scores.iloc[123_456].to_numpy()).all(axis=1).any()
+    assert "of 1,000,000 rows drawn" in ax.texts[-1].get_text()
+
+
+def test_many_columns_show_the_best_explained(rng):
+    data = rng.standard_normal((80, 120))
+    data[:, 100:] += 5 * rng.standard_normal((80, 1))
+    result = analyze(data, 2)
+    assert set(map(str, range(100, 120))) <= {text.get_text() for text in result.plot_circle(axes()).texts}
+    assert "40 best explained of 120" in result.plot_loadings(axes()).get_xlabel()
+
+
+@pytest.mark.parametrize("name", PLOTS[1:])
+def test_names_stay_text(name, rng):
+    # As formulas, these would fail to parse.
+    names = [r"$\oops$", "US$ per $_", "_hidden", "two\nlines\x1b", "x" * 500]
+    frame = pd.DataFrame(rng.standard_normal((30, 5)), [rf"$\row{row}$" for row in range(30)], names)
+    frame.iloc[0] = 9
+    frame[r"$\kind$"] = [r"$\a$", r"$\b$"] * 15
+    options = {"color": r"$\kind$"} if name in ("scores", "biplot", "influence") else {}
+    ax = drawn(getattr(analyze(frame, 2), f"plot_{name}")(axes(), **options))
+    shown = {text.get_text() for text in [*ax.texts, *ax.get_yticklabels()]}
+    assert shown & {r"$\oops$", r"$\row0$"}
+    assert max(map(len, shown)) <= 32
+
+
+def test_constant_data_still_draws():
+    result = analyze(np.ones((30, 3)), standardize=False)
+    for name in PLOTS[:-1]:
+        assert drawn(getattr(result, f"plot_{name}")(axes())).get_title()
+
+
+def test_refusals_leave_no_figure_behind(iris, table, tmp_path):
+    iris.save(tmp_path / "iris.npz")
+    for attempt, message in [
+        (lambda: analyze(table, 1).plot_scores(), "needs two components"),
+        (lambda: iris.plot_circle(components=(0, 1)), "no component 0.*1 to 3"),
+        (lambda: iris.plot_biplot(components=(2, 2)), "two different"),
+        (lambda: iris.plot_loadings(components=2), "must list component numbers"),
+        (lambda: iris.plot_scores(color="specis"), "Did you mean 'species'"),
+        (lambda: iris.plot_scree(lang="fr"), "'en', 'ja'"),
+        (lambda: arraypca.load(tmp_path / "iris.npz").plot_scores(), "holds no rows"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            attempt()
+    assert pyplot.get_fignums() == []
