@@ -5,20 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from .base import FLOAT32_RUN, MIB, Array, Backend, R, T
+from .base import MIB, SHORT_RUN, Array, Backend, R, T
 from .threads import BLAS, ordered_map
 
-# A centred chunk should still be in the core's own cache when it is multiplied.
-_CHUNK_BYTES = 400_000
+# A centred chunk should still be in the cache when it is multiplied. Smaller chunks lose more than they
+# gain, because the threads then queue for the interpreter between calls.
+_CHUNK_BYTES, _CHUNK_ROWS = 1_500_000, 2**15
 # NumPy pays for each row of a broadcast, so narrow rows are joined into ones about this long.
 _JOINED_ROW = 1024
 # Up to this width, BLAS's kernel for small general products beats its symmetric one.
 _NARROW = 24
+_WIDE = 256
 
 
 class NumpyBackend(Backend):
     mutable = True
     multiplies_sparse = True
+    resident_block_bytes = 64 * MIB
 
     @property
     def has_float64(self) -> bool:
@@ -49,7 +52,7 @@ class NumpyBackend(Backend):
         return ordered_map(in_thread, tasks, workers) if workers > 1 else map(work, tasks)
 
     def chunk_rows(self, row_bytes: int, at_least: int) -> int:
-        rows = max(min(_CHUNK_BYTES // row_bytes, FLOAT32_RUN // 2), at_least, 1)
+        rows = max(min(_CHUNK_BYTES // row_bytes, _CHUNK_ROWS), at_least, 1)
         return 1 << (rows - 1).bit_length()
 
     def subtractor(self, rows: Array, anchor: Array, chunk_rows: int) -> Callable[[Array], Array]:
@@ -76,7 +79,18 @@ class NumpyBackend(Backend):
             right = left.copy(order="K")  # NumPy calls the symmetric routine whenever both are one buffer.
         return super().inner(left, right)
 
+    def run_length(self, width: int, precision: str) -> int:
+        if width >= _WIDE and precision == "float32":
+            return 8192  # BLAS adds these up in short pieces, and each call costs a pass over a large result.
+        # Short narrow products are also the fastest, so float64 takes them too.
+        return super().run_length(width, "float32" if width <= _NARROW else precision)
+
+    def add_up(self, matrices: Array) -> Array:
+        return matrices.sum(axis=0, dtype=np.float64)
+
     def column_squares(self, rows: Array) -> Array:
+        if len(rows) > 4 * SHORT_RUN:
+            return super().column_squares(rows)
         return np.einsum("ij,ij->j", rows, rows)
 
     def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
