@@ -141,11 +141,13 @@ POINTING = """
 <script>
 onload = () => {
   const page = frames[0].document, tip = page.getElementById("tip");
-  const highest = [...page.querySelector("figure svg").children].sort((a, b) => a.cy.baseVal.value - b.cy.baseVal.value);
+  const circles = [...page.querySelector("figure svg").children];
+  const highest = circles.sort((a, b) => a.cy.baseVal.value - b.cy.baseVal.value);
   const tips = highest.slice(0, 2).map((circle) => {
     circle.scrollIntoView();
     const box = circle.getBoundingClientRect(), clientX = box.x + box.width / 2, clientY = box.y + box.height / 2;
-    page.elementFromPoint(clientX, clientY).dispatchEvent(new PointerEvent("pointermove", {clientX, clientY, bubbles: true}));
+    const move = new PointerEvent("pointermove", {clientX, clientY, bubbles: true});
+    page.elementFromPoint(clientX, clientY).dispatchEvent(move);
     return tip.hidden ? null : tip.textContent;
   });
   const loaded = [...page.images].every((image) => image.naturalWidth === +image.getAttribute("width"));

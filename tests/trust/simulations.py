@@ -1,4 +1,4 @@
-"""Simulations with known answers. The tests run them briefly; `python tests/trust/simulations.py` runs them at length."""
+"""Simulations with known answers. The tests run them briefly; run as a script, they give the docs' figures."""
 
 import numpy as np
 from scipy.linalg import subspace_angles

@@ -82,7 +82,7 @@ def test_exact_data_with_an_empty_row_and_a_constant_column(rng):
 
 def test_no_convergence_is_reported(monkeypatch):
     monkeypatch.setattr(imputation, "MOST_ROUNDS", 2)
-    with pytest.warns(AccuracyWarning, match="did not converge in 2 rounds.*fewer than 3 components"):
+    with pytest.warns(AccuracyWarning, match=r"did not converge in 2 rounds.*fewer than 3 components"):
         result = analyze(holed(), 3, missing="iterative")
     assert not result.imputation.converged
     assert "did not converge" in result.notes[0]

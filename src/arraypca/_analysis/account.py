@@ -2,11 +2,22 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Role = Literal["active", "supplementary", "label", "weights", "text", "date", "empty", "unused"]
 SET_ASIDE: tuple[Role, ...] = ("text", "date", "empty", "unused")
-MISSING_RULES = ("error", "drop", "mean")
+MISSING_RULES = ("error", "drop", "mean", "iterative")
+
+
+class Imputation(NamedTuple):
+    """How the blanks were filled from the components."""
+
+    filled: int
+    share: float
+    """Of all the active values."""
+    n_components: int
+    rounds: int
+    converged: bool
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,9 @@ class Account:
     orient: Hashable | None
     backend: str
     notes: list[str]
+    rule: str | None = None
+    """The rule that chose the number of components, if one did."""
+    imputation: Imputation | None = None
 
     def named(self, role: Role) -> list[Hashable]:
         """The columns that have this role."""

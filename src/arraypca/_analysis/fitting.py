@@ -18,6 +18,7 @@ from .._core.problem import Request, standardize
 from .._sources import Batch, BatchSource, Source, open_source
 from .messages import listed, quoted
 from .prepare import Prepared, Reader, blank_counts
+from .trust.spectrum import RULES, Spectrum
 
 WHOLE_SPECTRUM_COLUMNS = 1000
 # Tables up to these sizes are held in memory while they are fitted. That spares a small file a second
@@ -55,9 +56,10 @@ def request_for(n_components: Any, standardize: Any, ddof: Any) -> Request:
         n_components = int(n_components)
     elif isinstance(n_components, Real) and 0 < float(n_components) < 1:
         n_components = float(n_components)
-    elif n_components is not None:
+    elif n_components is not None and not (isinstance(n_components, str) and n_components in RULES):
         raise ValueError(
-            f"n_components must be a count such as 2, a share such as 0.8 or None, not {n_components!r}."
+            'n_components must be a count such as 2, a share such as 0.8, "parallel", "kaiser" or None, '
+            f"not {n_components!r}."
         )
     if not isinstance(standardize, bool | np.bool_):
         raise ValueError(f"standardize must be True or False, not {standardize!r}.")
@@ -71,8 +73,11 @@ def fit(reader: Reader, request: Request, backend: str) -> Fitted:
     source = as_source(reader, backend)
     if source.n_columns > WHOLE_SPECTRUM_COLUMNS:
         _check_count(request, source.n_rows, "rows")
-        model = pipeline.fit(source, request).model
-        return Fitted(model, model, None, source.backend_name)
+        rule = request.n_components if isinstance(request.n_components, str) else None
+        whole = pipeline.fit(source, request._replace(n_components=None) if rule else request).model
+        return Fitted(
+            _first(whole, _count_by(rule, whole)) if rule else whole, whole, None, source.backend_name
+        )
     moments = pipeline.summarize_whole(source)
     whole = pipeline.fit_summary(moments, request._replace(n_components=None), source.backend, source)
     _check_count(request, moments.n_used, "rows")
@@ -120,8 +125,14 @@ def _drained(blocks: list[Prepared]) -> Iterator[Prepared]:
 
 
 def _how_many(request: Request, whole: Model, moments: Summary) -> int:
+    if isinstance(request.n_components, str):
+        return _count_by(request.n_components, whole)
     problem = standardize(moments, request)
     return spectrum.how_many(problem, whole.eigenvalues[: problem.limit] / problem.unit)
+
+
+def _count_by(rule: str, whole: Model) -> int:
+    return Spectrum.of(whole, whole.eigenvalues).count(rule)
 
 
 def _first(whole: Model, count: int) -> Model:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.imputation import complete
 from .messages import listed, option, quoted
 from .recipe import Recipe
 from .tables.base import Floats, Rows, Table
@@ -103,6 +104,8 @@ class Reader:
             active = values[:, :width]
             if blank is not None and recipe.missing == "mean" and recipe.fill is not None:
                 active = np.where(blank, recipe.fill, active)
+            if blank is not None and recipe.missing == "iterative" and recipe.filler is not None:
+                active = complete(recipe.filler, active)
             if len(active):
                 weights = None if weights is None else weights[kept]
                 cells = [column[kept] for column in rows.texts]
@@ -198,7 +201,7 @@ def _missing_message(census: Census, names: Sequence[Hashable], source: str) -> 
         f"Values are missing in {source}: {listed(counts, 30)} (first at {census.first_blank_place}). "
         f"{option('missing', 'drop')} would keep {census.rows - census.incomplete_rows:,} of {census.rows:,} rows; "
         f"{option('missing', 'mean')} would keep all rows and fill {total:,} blank{'s' * (total > 1)} "
-        "with the column's mean."
+        f"with the column's mean, and {option('missing', 'iterative')} from the components."
     )
 
 

@@ -19,12 +19,13 @@ from .result import Analysis
 from .rows import RowResults
 from .supplement import relate
 from .suspicions import suspicions
-from .tables.base import Table
+from .tables.base import Floats, Table
+from .trust.filling import fit_filler, unfillable
 
 
 def analyze(
     data: Any,
-    n_components: int | float | None = None,
+    n_components: int | float | str | None = None,
     *,
     standardize: bool = True,
     ddof: int = 1,
@@ -43,9 +44,10 @@ def analyze(
     ----------
     data : pandas or polars DataFrame, array of shape (n_rows, n_columns), path, or list of paths
         Files may be delimited text (also gzipped), xlsx, Parquet or npy. Large ones are read in blocks.
-    n_components : int, float or None, default=None
+    n_components : int, float, "parallel", "kaiser" or None, default=None
         How many components to keep. A fraction keeps the fewest whose cumulative ratio exceeds it, and
-        None keeps all.
+        None keeps all. "parallel" keeps those that stand above simulated noise (Horn's parallel analysis),
+        and "kaiser" those with an eigenvalue above the mean.
     standardize : bool, default=True
         Scale each column to variance 1, which analyses the correlation matrix.
     ddof : int, default=1
@@ -60,8 +62,9 @@ def analyze(
         Columns to replace by their logarithm, here and in `Analysis.transform`.
     weights : column name or array of shape (n_rows,), optional
         How many times each row counts.
-    missing : {"error", "drop", "mean"}, default="error"
-        For blanks in active columns: stop, leave those rows out, or fill in the column's mean.
+    missing : {"error", "drop", "mean", "iterative"}, default="error"
+        For blanks in active columns: stop, leave those rows out, fill in the column's mean, or fill them
+        from the components, which reads the table into memory.
     orient : column name, optional
         Turn each component so that it correlates positively with this numeric column.
     backend : str, optional
@@ -92,12 +95,20 @@ def analyze(
         missing=missing,
     )
     orient = _orienting_column(orient, table, recipe)
-    reader = _filling_reader(table, recipe) if missing == "mean" else Reader(table, recipe)
+    imputation = None
+    if missing == "mean":
+        recipe = replace(recipe, fill=_present_means(table, recipe))
+    elif missing == "iterative":
+        filler, imputation = fit_filler(
+            Reader(table, recipe), _present_means(table, recipe), request, backend
+        )
+        recipe = replace(recipe, filler=filler)
+    reader = Reader(table, recipe)
     fitted = fit(reader, request, backend)
     model, whole = fitted.model, fitted.whole
     census = reader.census
     assert census is not None
-    notes = list(suspicions(table, recipe, census))
+    notes = [*suspicions(table, recipe, census), *unfillable(table, recipe, chosen=columns is not None)]
     for note in notes:
         warn(note)
     # The core has warned of these.
@@ -134,12 +145,14 @@ def analyze(
         orient=orient,
         backend=fitted.backend,
         notes=notes,
+        rule=request.n_components if isinstance(request.n_components, str) else None,
+        imputation=imputation,
     )
     findings = Findings(whole.eigenvalues, whole.ratios, whole.cumulative_ratios, model.loadings, supplement)
-    return Analysis(account, findings, model, fitted.moments, reader, fitted.backend)
+    return Analysis(account, findings, model, fitted.moments, reader, fitted.backend, recipe.filler)
 
 
-def _filling_reader(table: Table, recipe: Recipe) -> Reader:
+def _present_means(table: Table, recipe: Recipe) -> Floats:
     present = PresentMeans()
     for block in Reader(table, recipe).blocks():
         present.update(block.active, block.frequencies)
@@ -149,7 +162,7 @@ def _filling_reader(table: Table, recipe: Recipe) -> Reader:
         raise ValueError(
             f"There is no value to take a mean of in {listed(empty)}. Leave it out with {option('columns')}."
         )
-    return Reader(table, replace(recipe, fill=means))
+    return np.asarray(means)
 
 
 def _orienting_column(orient: Hashable | None, table: Table, recipe: Recipe) -> Hashable | None:

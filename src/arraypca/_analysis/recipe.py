@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.imputation import Filler
 from .account import MISSING_RULES, Account, Role
 from .messages import find_column, listed, option, quoted, require_column, spelling
 from .tables.base import Floats, Table
@@ -24,6 +25,8 @@ class Recipe:
     weights: Floats | None = None
     fill: Floats | None = None
     """With `missing="mean"`, each active column's mean, after the logarithm."""
+    filler: Filler | None = None
+    """With `missing="iterative"`. Until one of these two is known, blanks pass through as NaN."""
 
 
 def plan(
@@ -65,9 +68,14 @@ def plan(
     return Recipe(active, label, logged, missing, extras, weights_column, given)
 
 
-def repeat(account: Account, table: Table, missing: str, means: Floats) -> Recipe:
+def repeat(account: Account, table: Table, missing: str, means: Floats, filler: Filler | None) -> Recipe:
     """The recipe that does to a new table what `account` records."""
     check_missing_rule(missing)
+    if missing == "iterative" and filler is None:
+        raise ValueError(
+            f"Only an analysis made with {option('missing', 'iterative')} can fill new rows that way. "
+            f"Use {option('missing', 'mean')} or {option('missing', 'drop')}."
+        )
     original = list(account.roles)
     if table.named:
         spelled = {spelling(name): name for name in table.names}
@@ -100,6 +108,7 @@ def repeat(account: Account, table: Table, missing: str, means: Floats) -> Recip
         logged=[found[name] for name in account.logged if account.roles[name] == "active"],
         missing=missing,
         fill=means,
+        filler=filler,
     )
 
 

@@ -2,12 +2,13 @@
 
 import html
 import os
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._core import interpretation
+from .._core.imputation import Filler
 from .._core.model import Model
 from .._core.moments import Summary
 from .._sources import Source
@@ -18,17 +19,19 @@ from .findings import Findings
 from .fitting import as_source, choose_backend
 from .inputs import open_table
 from .outputs import checked_output
-from .prepare import Prepared, Reader
+from .prepare import Reader
 from .recipe import repeat
 from .rows import RowResults, component_names
 from .tables.base import Floats
+from .trust.explanation import Extras
+from .trust.methods import TrustMethods
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame, Series
 
 
-class Analysis:
+class Analysis(TrustMethods):
     """The results of `analyze`, as pandas objects labelled with your names and PC1, PC2, ….
 
     Every share is a fraction. `scores`, `row_cos2` and `row_contributions` are computed on first use, by
@@ -43,6 +46,7 @@ class Analysis:
         moments: Summary | None,
         reader: Reader | None,
         backend: str | None,
+        filler: Filler | None,
     ) -> None:
         self._account = account
         self._findings = findings
@@ -50,6 +54,7 @@ class Analysis:
         self._moments = moments
         self._reader = reader
         self._backend = backend
+        self._filler = filler
         self._partial_scores: dict[tuple[int, ...], Floats] = {}
 
     @property
@@ -127,7 +132,7 @@ class Analysis:
         new : DataFrame, array, path or list of paths
             Columns are matched by name, and others are ignored. Those of an array or of a file without a
             header are matched by position.
-        missing : {"error", "drop", "mean"}, optional
+        missing : {"error", "drop", "mean", "iterative"}, optional
             By default as in the analysis. "mean" fills in the means of the analysed table.
         """
         rows = self._new_rows(new, missing, None)
@@ -142,13 +147,27 @@ class Analysis:
         save_analysis(self, self._output(path))
 
     def to_html(
-        self, path: str | os.PathLike[str] | None = None, *, color: Hashable | None = None, lang: str = "en"
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        color: Hashable | None = None,
+        lang: str = "en",
+        rotate: str | None = None,
+        bootstrap: int | None = None,
     ) -> str:
-        """A report that works offline, also written to `path` if one is given. `lang` is "en" or "ja"."""
+        """A report that works offline, also written to `path` if one is given. `lang` is "en" or "ja".
+
+        `rotate` adds a "varimax" or "promax" rotation, and `bootstrap` the intervals from so many resamples.
+        """
+        return self._report(path, Extras(self, rotate, bootstrap), color, lang)
+
+    def _report(
+        self, path: str | os.PathLike[str] | None, extras: Extras, color: Hashable | None, lang: str
+    ) -> str:
         from . import report
 
         target = None if path is None else self._output(path)
-        page = report.render(self, color=color, lang=lang)
+        page = report.render(self, extras, color, lang)
         if target is not None:
             with replacing(target) as file:
                 file.write(page.encode(errors="backslashreplace"))
@@ -234,15 +253,14 @@ class Analysis:
         """Any column of the table, after its logarithm, for the rows of `scores`."""
         return self._rows.column(name)
 
-    def _prepared(self) -> Iterator[Prepared]:
-        return self._rows.reader.blocks(labels=True)
-
     def _source(self) -> Source:
         return as_source(self._rows.reader, choose_backend(self._backend))
 
     def _new_rows(self, new: Any, missing: str | None, backend: str | None) -> RowResults:
         table = open_table(new)
-        recipe = repeat(self._account, table, missing or self._account.missing, self._model.centre.mean)
+        recipe = repeat(
+            self._account, table, missing or self._account.missing, self._model.centre.mean, self._filler
+        )
         return RowResults(Reader(table, recipe), self._model, choose_backend(backend or self._backend))
 
     def _output(self, path: str | os.PathLike[str]) -> Path:

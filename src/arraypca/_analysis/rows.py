@@ -15,6 +15,11 @@ from .prepare import Prepared, Reader, blank_counts
 from .tables.base import Floats
 
 ROW_TABLES = ("scores", "row_cos2", "row_contributions")
+_FATES = {
+    "drop": "have no score",
+    "mean": "are filled with the analysed table's means",
+    "iterative": "are filled from the components",
+}
 
 
 def component_names(count: int) -> list[str]:
@@ -74,9 +79,7 @@ class RowResults:
         """After a pass over new rows: no summary says what became of their blanks."""
         census, recipe = self.reader.census, self.reader.recipe
         if census and census.incomplete_rows:
-            fate = (
-                "have no score" if recipe.missing == "drop" else "are filled with the analysed table's means"
-            )
+            fate = _FATES[recipe.missing]
             names = listed([*map(quoted, blank_counts(census, recipe.active))])
             warn(
                 f"{census.incomplete_rows:,} of {census.rows:,} rows have missing values ({names}), and {fate}."

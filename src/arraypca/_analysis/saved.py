@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import _store
-from .account import Account
+from .._core.imputation import Filler
+from .account import Account, Imputation
 from .findings import Findings, Supplement
 from .result import Analysis
 
@@ -33,6 +34,8 @@ def save_analysis(analysis: Analysis, path: str | os.PathLike[str]) -> None:
     }
     arrays = {f"analysis/{name}": getattr(findings, name) for name in _SPECTRUM}
     arrays |= {f"analysis/{key}": getattr(supplement, name) for name, key in _SUPPLEMENT.items()}
+    if analysis._filler is not None:
+        arrays |= {f"analysis/filler_{name}": array for name, array in analysis._filler._asdict().items()}
     saved = _store.Saved("analysis", header, arrays)
     saved.put_model(analysis._model)
     if analysis._moments is not None:
@@ -47,6 +50,10 @@ def restore(saved: _store.Saved) -> Analysis:
     values |= {key: list(_name(values[key])) for key in _LISTS_OF_NAMES}
     values |= {key: dict(_name(values[key])) for key in _MAPS_FROM_NAMES}
     values["readings"] = [(name, list(_name(facts))) for name, facts in values["readings"]]
+    filler = None
+    if values.get("imputation") is not None:
+        values["imputation"] = Imputation(*values["imputation"])
+        filler = Filler(*(saved.arrays[f"analysis/filler_{name}"] for name in Filler._fields))
     account = Account(**values)
     if model is None or model.n_columns != len(account.active):
         raise ValueError("its model does not match its columns")
@@ -57,7 +64,7 @@ def restore(saved: _store.Saved) -> Analysis:
     )
     spectrum = {name: saved.arrays[f"analysis/{name}"] for name in _SPECTRUM}
     findings = Findings(**spectrum, loadings=model.loadings, supplement=supplement)
-    return Analysis(account, findings, model, saved.summary(), None, None)
+    return Analysis(account, findings, model, saved.summary(), None, None, filler)
 
 
 def _encoded(value: Any) -> Any:

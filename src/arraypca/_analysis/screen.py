@@ -1,14 +1,17 @@
 """An analysis as one screen of text, for the command line and for `repr`."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from . import language
 from .account import SET_ASIDE, Account
+from .blocks import Facts, Paragraph, Section, Table
 from .findings import Findings
 from .messages import printable
+from .trust.notes import notes
 
 _WIDTH = 100
 _NAME_WIDTH = 28
@@ -19,6 +22,8 @@ _LOADED_COMPONENTS = (8, 5)
 _COLUMNS = (32, 20)
 _NAMES = (60, 40)
 _FILES = (4, 3)
+# Where a line may break: between words, and between Japanese characters except before a closing mark.
+_UNBREAKABLE = re.compile(r" *(?:[!-˿]+|.)[、。）]*")
 
 _PHRASES: language.Phrasebook = {
     "method": ("Method", "方法"),
@@ -29,6 +34,7 @@ _PHRASES: language.Phrasebook = {
     "kept": ("{} kept", "主成分 {} 個"),
     "drop": ("{:,} with missing values dropped", "欠損のある {:,} 行を除外"),
     "mean": ("{:,} missing values filled with the mean", "欠損 {:,} 個を平均で補完"),
+    "iterative": ("{:,} missing values filled from the components", "欠損 {:,} 個を主成分から補完"),
     "blanks": (" ({:,} missing)", " (欠損 {:,} 個)"),
     "more": ("and {:,} more", "ほか {:,} 件"),
     "first_of": ("first {} of {:,} components", "全 {1:,} 成分のうち最初の {0} 成分"),
@@ -41,8 +47,31 @@ def render(account: Account, findings: Findings, lang: str = "en", bar: str = "�
         _facts(account, findings, words, lang),
         _eigenvalues(findings, words, bar),
         _loadings(account, findings, words),
+        *(_paragraph(note.text, _WIDTH) for note in notes(account, findings, lang)),
     ]
     return "\n\n".join("\n".join(line.rstrip() for line in section) for section in sections)
+
+
+def render_section(section: Section) -> str:
+    parts = []
+    for block in section.blocks:
+        if isinstance(block, Paragraph):
+            parts.append(_paragraph(block.text, _WIDTH))
+        elif isinstance(block, Facts):
+            indent = 2 + max(width(name) for name, _ in block.items)
+            parts.append(
+                [
+                    _padded("" if number else name, indent) + line
+                    for name, value in block.items
+                    for number, line in enumerate(_paragraph(value, _WIDTH - indent))
+                ]
+            )
+        elif isinstance(block, Table):
+            rows = [
+                [_shortened(name, _NAME_WIDTH), *(cell.text for cell in cells)] for name, cells in block.rows
+            ]
+            parts.append([block.caption] * bool(block.caption) + table([block.header, *rows]))
+    return f"[{section.title}]\n" + "\n\n".join(map("\n".join, parts))
 
 
 def width(text: str) -> int:
@@ -79,7 +108,7 @@ def _facts(account: Account, findings: Findings, words: dict[str, str], lang: st
     rows = [words["rows_used_of"].format(used=account.rows_used, read=account.rows_read)]
     if account.missing_counts:
         dropped, blanks = account.rows_read - account.rows_used, sum(account.missing_counts.values())
-        rows.append(words["drop"].format(dropped) if dropped else words["mean"].format(blanks))
+        rows.append(words["drop"].format(dropped) if dropped else words[account.missing].format(blanks))
     aside = [
         f"{printable(name, 60)} ({words[role]})" for name, role in account.roles.items() if role in SET_ASIDE
     ]
@@ -154,14 +183,18 @@ def _loadings(account: Account, findings: Findings, words: dict[str, str]) -> li
 
 
 def _name(column: Hashable, account: Account, limit: int) -> str:
-    text = printable(column)
+    text = _shortened(printable(column), limit)
+    return f"log10({text})" if column in account.logged else text
+
+
+def _shortened(text: str, limit: int) -> str:
     if width(text) > limit:
         # Long names tend to differ at one end or the other.
         keep = min(limit // 2, len(text))
         while width(short := f"{text[:keep]}…{text[-keep:]}") > limit:
             keep -= 1
-        text = short
-    return f"log10({text})" if column in account.logged else text
+        return short
+    return text
 
 
 def _number(value: float) -> str:
@@ -185,6 +218,16 @@ def _wrapped(items: Sequence[str], limit: int) -> list[str]:
             lines.append(item)
         else:
             lines[-1] += f", {item}"
+    return lines
+
+
+def _paragraph(text: str, limit: int) -> list[str]:
+    lines = [""]
+    for piece in _UNBREAKABLE.findall(text):
+        if lines[-1] and width(lines[-1] + piece) > limit:
+            lines.append(piece.lstrip(" "))
+        else:
+            lines[-1] += piece
     return lines
 
 

@@ -11,6 +11,8 @@ from .._analysis import Analysis, analyze, screen
 from .._analysis.messages import find_column, printable
 from .._analysis.outputs import checked_output
 from .._analysis.tables.base import Table
+from .._analysis.trust.explanation import Extras
+from . import extras as extra_output
 from .arguments import LIST_OPTIONS
 from .reading import EXAMPLE_CLASSES, open_example, open_input, showing_progress
 
@@ -36,12 +38,13 @@ def run(arguments: Namespace) -> None:
             backend=arguments.backend,
             **lists,
         )
-        _write_outputs(analysis, arguments, color)
+        extras = Extras(analysis, arguments.rotate, arguments.bootstrap, arguments.diagnostics)
+        _write_outputs(analysis, extras, arguments, color)
+        output = _as_json(analysis, extras) if arguments.json else _as_text(analysis, extras, arguments.lang)
     if arguments.json:
-        sys.stdout.buffer.write(_as_json(analysis).encode() + b"\n")
+        sys.stdout.buffer.write(output.encode() + b"\n")
     else:
-        bar = "█" if "█".encode(sys.stdout.encoding or "ascii", "ignore") else "#"
-        print(screen.render(analysis._account, analysis._findings, arguments.lang, bar))
+        print(output)
 
 
 def _column_list(values: list[str] | None, table: Table) -> list[str] | None:
@@ -70,7 +73,7 @@ def _check_outputs(arguments: Namespace, table: Table) -> None:
         seen.add(path.resolve())
 
 
-def _write_outputs(analysis: Analysis, arguments: Namespace, color: Any) -> None:
+def _write_outputs(analysis: Analysis, extras: Extras, arguments: Namespace, color: Any) -> None:
     def prepared(name: str) -> Path:
         path = Path(name).expanduser()
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -81,12 +84,21 @@ def _write_outputs(analysis: Analysis, arguments: Namespace, color: Any) -> None
     if arguments.out is not None:
         from .folder import write_folder
 
-        write_folder(analysis, prepared(arguments.out), color, arguments.lang)
+        write_folder(analysis, extras, prepared(arguments.out), color, arguments.lang)
     if arguments.report is not None:
-        analysis.to_html(prepared(arguments.report), color=color, lang=arguments.lang)
+        analysis._report(prepared(arguments.report), extras, color, arguments.lang)
 
 
-def _as_json(analysis: Analysis) -> str:
+def _as_text(analysis: Analysis, extras: Extras, lang: str) -> str:
+    def printed(char: str, otherwise: str) -> str:
+        return char if char.encode(sys.stdout.encoding or "ascii", "ignore") else otherwise
+
+    summary = screen.render(analysis._account, analysis._findings, lang, printed("█", "#"))
+    sections = extra_output.as_text(analysis, extras, lang)
+    return "\n\n".join([summary, *(section.replace("T²", "T" + printed("²", "2")) for section in sections)])
+
+
+def _as_json(analysis: Analysis, extras: Extras) -> str:
     account, findings = analysis._account, analysis._findings
     supplement = findings.supplement
 
@@ -110,6 +122,7 @@ def _as_json(analysis: Analysis) -> str:
         "missing": account.missing_counts,
         "backend": account.backend,
         "warnings": account.notes,
+        **extra_output.as_json(analysis, extras),
     }
     text = json.dumps(content, ensure_ascii=False, allow_nan=False)
     # Left to itself, json escapes either all Japanese text or only some of the control characters.

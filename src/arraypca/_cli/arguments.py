@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 EXAMPLES = ("breast_cancer", "iris", "wine")
 LIST_OPTIONS = ("columns", "supplementary", "log10")
-_MISSING_RULES = ("error", "drop", "mean")
+_MISSING_RULES = ("error", "drop", "mean", "iterative")
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
@@ -75,7 +75,7 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
         "--n-components",
         type=_count_or_share,
         metavar="K",
-        help="how many to keep, or a share such as 0.8",
+        help="how many to keep: a count, a share such as 0.8, parallel or kaiser",
     )
     add(
         "--standardize",
@@ -87,6 +87,11 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     add("--missing", choices=_MISSING_RULES, default="error", help="what to do about blanks (default: error)")
     add("--orient", metavar="COLUMN", help="turn each component to correlate positively with this")
     _add_backend(add)
+
+    add = parser.add_argument_group("reading the result").add_argument
+    add("--rotate", choices=("varimax", "promax"), help="also show the kept components rotated")
+    add("--bootstrap", type=int, metavar="N", help="95%% intervals from N resamples, such as 1000")
+    add("--diagnostics", action="store_true", help="how many to keep, KMO, Bartlett's test and unusual rows")
 
     add = parser.add_argument_group("output").add_argument
     add("--lang", choices=("en", "ja"), default="en", help="of the screen, the plots and the report")
@@ -138,13 +143,17 @@ def _settle_input(arguments: argparse.Namespace, parser: argparse.ArgumentParser
         parser.error("give either a file (- for standard input) or --example")
 
 
-def _count_or_share(text: str) -> int | float:
+def _count_or_share(text: str) -> int | float | str:
+    if text in ("parallel", "kaiser"):
+        return text
     try:
         value = int(text) if text.isdecimal() else float(text)
     except ValueError:
         value = 0
     if value <= 0 or not (isinstance(value, int) or value < 1):
-        raise argparse.ArgumentTypeError(f"{text!r} is neither a count such as 2 nor a share such as 0.8")
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a count such as 2, a share such as 0.8, parallel or kaiser"
+        )
     return value
 
 

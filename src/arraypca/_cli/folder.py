@@ -5,8 +5,10 @@ from pathlib import Path
 
 from .._analysis import Analysis, plots
 from .._analysis.rows import ROW_TABLES
+from .._analysis.trust.explanation import Extras
 from .._errors import warn
 from .._store import replacing
+from .extras import TABLE_NAMES, as_tables
 from .spreadsheet import Sheet
 
 _EXCEL_ROWS = 1 << 20
@@ -23,13 +25,13 @@ _TABLES = {
     "category_v_tests": ["column", "category"],
 }
 
-FILE_NAMES = [*(f"{name}.csv" for name in (*_TABLES, *ROW_TABLES)), *plots.FILE_NAMES]
+FILE_NAMES = [*(f"{name}.csv" for name in (*_TABLES, *ROW_TABLES, *TABLE_NAMES)), *plots.FILE_NAMES]
 
 
-def write_folder(analysis: Analysis, folder: Path, color: object, lang: str) -> None:
+def write_folder(analysis: Analysis, extras: Extras, folder: Path, color: object, lang: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for name, headings in _TABLES.items():
-        frame = getattr(analysis, name)
+    tables = {name: (headings, getattr(analysis, name)) for name, headings in _TABLES.items()}
+    for name, (headings, frame) in (tables | as_tables(analysis, extras)).items():
         frame = frame.to_frame() if frame.ndim == 1 else frame
         # An empty table is written only over one that an earlier run has left.
         if len(frame) or (folder / f"{name}.csv").exists():
@@ -39,7 +41,7 @@ def write_folder(analysis: Analysis, folder: Path, color: object, lang: str) -> 
             with replacing(folder / f"{name}.csv") as file:
                 Sheet(file, [*headings, *frame.columns], for_excel=True).write(labels, frame.to_numpy())
     _write_rows(analysis, folder)
-    plots.save_all(analysis, folder, color=color, lang=lang)
+    plots.save_all(analysis, extras, folder, color, lang)
 
 
 def _write_rows(analysis: Analysis, folder: Path) -> None:

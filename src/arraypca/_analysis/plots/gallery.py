@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..._store import replacing
 from ..._errors import warn
+from ..._store import replacing
 from ..obstacles import NotApplicableError
 from ..trust.explanation import Extras
 from ..trust.rotation import Rotation
