@@ -74,7 +74,7 @@ def cells(text):
 def test_screen(players, run):
     result = run("analyze players.txt --label 選手名 --log10 年俸")
     expected = logged(players)
-    facts, eigenvalues, loadings = (part.splitlines() for part in result.out.split("\n\n"))
+    facts, eigenvalues, loadings, _notes = (part.splitlines() for part in result.out.split("\n\n"))
     assert facts[:4] == [
         "Source  players.txt (encoding utf-8, space-separated)",
         "Rows    30 of 30 used",
@@ -90,7 +90,7 @@ def test_screen(players, run):
 
 
 def test_japanese_screen_is_aligned(players, run):
-    _, eigenvalues, loadings = run("analyze players.txt --lang ja").out.split("\n\n")
+    _, eigenvalues, loadings, _notes = run("analyze players.txt --lang ja").out.split("\n\n")
     assert eigenvalues.split()[:4] == ["主成分", "固有値", "寄与率", "累積寄与率"]
     assert loadings.startswith("主成分負荷量")
     assert len({cells(line.rstrip("█ ")) for line in eigenvalues.splitlines()}) == 1
@@ -246,7 +246,7 @@ def test_no_output_replaces_standard_input(players):
         ("transform players.txt players.txt", 1, "players.txt"),
         ("analyze", 2, "either a file"),
         ("analyze players.txt --example iris", 2, "either a file"),
-        ("analyze players.txt -k 1.5", 2, "neither a count"),
+        ("analyze players.txt -k 1.5", 2, "not a count"),
         ("analyze players.txt --colour x", 2, "unrecognized arguments: --colour"),
         ("analyze players.txt --out ''", 2, "the name is empty"),
         ("backends now", 2, "unrecognized"),

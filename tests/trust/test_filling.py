@@ -90,9 +90,9 @@ def test_no_convergence_is_reported(monkeypatch):
 
 def test_an_empty_column_is_named():
     table = holed().assign(nothing=np.nan)
-    with pytest.warns(UserWarning, match="empty column cannot be filled.*'nothing'"):
+    with pytest.warns(UserWarning, match=r"empty column cannot be filled.*'nothing'"):
         analyze(table, 2, missing="iterative")
-    with pytest.raises(ValueError, match="no value.*'nothing'"):
+    with pytest.raises(ValueError, match=r"no value.*'nothing'"):
         analyze(table, 2, missing="iterative", columns=list(table))
 
 

@@ -75,7 +75,7 @@ def bootstrap(analysis: "Analysis", resamples: int, seed: int | None) -> Bootstr
 
 
 def _resample(
-    analysis: "Analysis", resamples: int, random: np.random.Generator
+    analysis: "Analysis", resamples: int, random: "np.random.Generator"
 ) -> tuple[Floats, Floats, Floats]:
     """For each resample: the aligned ratios and loadings, and how far each component strayed to another."""
     from scipy.optimize import linear_sum_assignment
