@@ -183,4 +183,4 @@ class Contents:
 
 def _category_cell(mean: float, v_test: float) -> Cell:
     test = "–" if v_test != v_test else f"{v_test:z.1f}"
-    return Cell(f"{figure(mean)} ({test})", strong=abs(v_test) > 2)
+    return Cell(f"{mean:z.3g} ({test})", strong=abs(v_test) > 2)
