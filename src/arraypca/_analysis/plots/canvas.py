@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 from numpy.typing import NDArray
 
-from arraypca._analysis.language import TERMS, Phrasebook, translate
-from arraypca._analysis.messages import printable
-from arraypca._analysis.obstacles import NotApplicableError
-from arraypca._analysis.plots.fonts import make_legible
-from arraypca._analysis.plots.labels import label_points
+from ..language import TERMS, Phrasebook, translate
+from ..messages import printable
+from ..obstacles import NotApplicableError
+from .fonts import make_legible
+from .labels import label_points
 
 # After Okabe and Ito, whose colours stay distinct under the common colour blindnesses.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6a51a3", "#8c6d31", "#222222")
@@ -31,10 +31,9 @@ _PHRASES: Phrasebook = {
     "noise": ("Noise (95th percentile)", "ノイズ（95 パーセンタイル）"),
     "circle": ("Correlation circle", "主成分負荷量（相関円）"),
     "biplot": ("Scores and loadings", "主成分得点と主成分負荷量"),
-    "influence": ("Unusual rows", "外れ値の診断"),
+    "influence": ("Unusual rows (dashed: {} limit)", "外れ値（破線は {} 管理限界）"),
     "t2": ("Hotelling's T²", "ホテリングの T²"),
     "q": ("Squared residual Q", "残差平方和 Q"),
-    "limit": ("{confidence} limit", "{confidence} 管理限界"),
     "no_residual": ("Every component is kept, so there is no Q", "全主成分を採用しているため Q はありません"),
     "other": ("(other)", "（その他）"),
     "blank": ("(blank)", "（欠損）"),

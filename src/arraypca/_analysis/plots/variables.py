@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from arraypca._analysis.plots.canvas import (
+from .canvas import (
     BLUE,
     GREEN,
     GREY,
@@ -17,7 +17,7 @@ from arraypca._analysis.plots.canvas import (
     component_names,
     plane_names,
 )
-from arraypca._analysis.plots.labels import keep_clear
+from .labels import keep_clear
 
 CIRCLE_SIZE = (7.0, 6.0)
 _USUAL_COMPONENTS, _MOST_NUMBERED_COMPONENTS = 6, 12
@@ -60,7 +60,7 @@ def loadings(
         ax.set_xlabel(
             words["some_columns"].format(shown=len(table), total=len(solution.loadings)), fontsize=8
         )
-    return canvas.finish(words["loadings"])
+    return canvas.finish(words[getattr(solution, "method", "loadings")])
 
 
 def circle(
@@ -87,7 +87,7 @@ def circle(
         ]
         canvas.legend(entries, loc="lower left")
     draw_arrows(canvas, solution.loadings[names], BLUE)
-    return canvas.finish(words["circle"])
+    return canvas.finish(words[getattr(solution, "method", "circle")])
 
 
 def draw_arrows(

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from arraypca._analysis.blocks import Picture
-from arraypca._analysis.messages import printable
-from arraypca._analysis.plots.gallery import write_png
+from ..blocks import Picture
+from ..messages import printable
+from ..plots.gallery import write_png
 
 _MOST_SPOTS = 5_000
 _NAMES_A_SPOT = 3
@@ -24,7 +24,9 @@ def picture(ax: Axes, points: NDArray[Any] | None = None, names: Any = None) -> 
     spots = []
     if points is not None:
         pixels = ax.transData.transform(points) * (1, -1) + (0, height)
-        spots = [(*map(round, pixels[rows[0]]), _names_at(names, rows)) for rows in _gathered(pixels)]
+        for rows in _gathered(pixels):
+            x, y = pixels[rows[0]]
+            spots.append((round(x), round(y), _names_at(names, rows)))
     return Picture(base64.b64encode(png.getvalue()).decode(), width, height, ax.get_title(), spots)
 
 
