@@ -15,8 +15,12 @@ def run(page):
         script = Path(folder) / "example.py"
         script.write_text("\n".join(blocks), "utf-8")
         environment = {**os.environ, "MPLBACKEND": "Agg"}
-        result = subprocess.run([sys.executable, script], cwd=folder, env=environment, capture_output=True, text=True)
-    print(f"{page}: {len(blocks)} examples {'FAILED' + os.linesep + result.stderr if result.returncode else 'ran'}")
+        result = subprocess.run(
+            [sys.executable, script], cwd=folder, env=environment, capture_output=True, text=True
+        )
+    print(
+        f"{page}: {len(blocks)} examples {'FAILED' + os.linesep + result.stderr if result.returncode else 'ran'}"
+    )
     return result.returncode
 
 
