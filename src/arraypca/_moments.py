@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import _store
-from ._backends import HOST, Array, Backend, backend_of, dtype_name, is_array, itemsize, move
+from ._backends import HOST, Array, Backend, as_numpy, backend_of, dtype_name, is_array, itemsize, move
 from ._core import moments
 from ._core.moments import Summary
 from ._core.pipeline import summarize_whole
@@ -126,7 +126,7 @@ class Moments:
 
 
 def _on_host(values: Any) -> Array:
-    array = np.asarray(move(values, HOST) if is_array(values) else values)
+    array = as_numpy(values)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"Expected real numbers, but got values of type {array.dtype}.")
     return array

@@ -1,4 +1,8 @@
+import operator
+import subprocess
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from arraypca import PCA
+from arraypca._sources import open_source
 
 GOOD = correlated(300, 6)
 
@@ -144,11 +149,11 @@ def test_failed_fit_changes_nothing(rng):
     pca = PCA(2).fit(pd.DataFrame(GOOD, columns=list("abcdef")))
     bad = rng.random((400_000, 20))
     bad[10, 3] = np.nan
-    before, limits, threads = bad.copy(), blas_limits(), threading.active_count()
+    before, limits = bad.copy(), blas_limits()
     with pytest.raises(ValueError, match="row 10, column 3") as caught:
         pca.fit(bad)
     # While the exception, and so its frames, are still alive.
-    assert (blas_limits(), threading.active_count()) == (limits, threads), caught
+    assert blas_limits() == limits, caught
     assert np.array_equal(bad, before, equal_nan=True)
     assert (list(pca.feature_names_in_), pca.n_features_in_) == (list("abcdef"), 6)
     assert_same_fit(pca, PCA(2).fit(GOOD), 1e-12)
@@ -164,10 +169,28 @@ def test_overlapping_fits_restore_the_thread_limit(rng):
         assert blas_limits() == limits
 
 
-def test_a_limit_of_one_thread_is_honoured(rng, monkeypatch):
-    started = []
-    start = threading.Thread.start
-    monkeypatch.setattr(threading.Thread, "start", lambda thread: (started.append(thread), start(thread)))
-    with threadpool_limits(1):
-        PCA(2).fit(rng.random((100_000, 20)))
-    assert not started
+@pytest.mark.parametrize("limit", [1, 2])
+def test_the_blas_limit_sets_the_number_of_workers(rng, small_blocks, limit):
+    small_blocks(5000)
+    running, most = [], []
+
+    def work(block):
+        running.append(block)
+        time.sleep(0.002)
+        most.append(len(running))
+        running.pop()
+        return threading.current_thread() is threading.main_thread()
+
+    with threadpool_limits(limit):
+        on_main_thread = open_source(rng.random((100_000, 20))).reduce(work, operator.and_)
+    assert max(most) <= limit
+    assert on_main_thread == (limit == 1)
+
+
+def test_fitting_in_a_forked_child():
+    code = (
+        "import multiprocessing, numpy, arraypca; rows = numpy.random.default_rng(0).random((100_000, 20)); "
+        "arraypca.Moments.of(rows); pool = multiprocessing.get_context('fork').Pool(1); "
+        "print(pool.apply_async(arraypca.Moments.of, [rows]).get(30).count); pool.terminate()"
+    )
+    assert float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", code])) == 100_000

@@ -4,7 +4,7 @@ from .base import Array, Backend
 from .choice import available_backends, backend_of, backend_status, is_array, resolve
 from .dtypes import EPSILON, HUGE, TINY, dtype_name, itemsize
 from .host import HOST
-from .transfer import move, move_all, namespace
+from .transfer import as_numpy, move, move_all, namespace
 
 __all__ = [
     "EPSILON",
@@ -13,6 +13,7 @@ __all__ = [
     "TINY",
     "Array",
     "Backend",
+    "as_numpy",
     "available_backends",
     "backend_of",
     "backend_status",

@@ -62,9 +62,12 @@ class Backend:
         """Where the matrices of a problem with `size` columns are decomposed."""
         return self.precise
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
+    def active(self) -> AbstractContextManager[Any]:
         """Enter the device, with the library's settings made safe for exact work."""
+        return self._entered()
+
+    @contextmanager
+    def _entered(self) -> Iterator[None]:
         # Overflow, underflow and NaN are found in the results, and reported with their cause.
         with np.errstate(all="ignore"), self._settings():
             yield
@@ -146,6 +149,11 @@ class Backend:
         """A function giving ``chunk - anchor``, in the anchor's type. Its result is valid until its next call."""
         precision = dtype_name(anchor)
         return lambda chunk: self.cast(chunk, precision) - anchor
+
+    def shift_rows(self, scratch: Array, row: Array) -> Array:
+        """Subtract a row from each row of a scratch array, in place where the library allows it."""
+        scratch -= row
+        return scratch
 
     def scale_rows(self, scratch: Array, factors: Array) -> Array:
         """Multiply each row of a scratch array by its factor, in place where the library allows it."""

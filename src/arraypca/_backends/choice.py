@@ -33,7 +33,7 @@ def is_array(data: object) -> bool:
 
 
 def backend_of(array: Array) -> Backend:
-    if isinstance(array, np.ndarray | np.generic):
+    if type(array) is np.ndarray or isinstance(array, np.ndarray | np.generic):
         return HOST
     if compat.is_torch_array(array):
         backend: Backend = _library("torch").of(array)

@@ -1,6 +1,7 @@
 """NumPy: threads over blocks, cache-sized reused buffers, and LAPACK's subset eigensolver."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,12 @@ class NumpyBackend(Backend):
 
     def accepts(self, name: str) -> bool:
         return name in np.sctypeDict
+
+    def active(self) -> AbstractContextManager[Any]:
+        return np.errstate(all="ignore")
+
+    def cast(self, array: Array, name: str) -> Array:
+        return array.astype(name, copy=False)
 
     def to_host(self, array: Array) -> Array:
         return array
@@ -59,20 +66,10 @@ class NumpyBackend(Backend):
         (n_rows, width), precision = rows.shape, anchor.dtype.type
         by_column = abs(rows.strides[0]) < abs(rows.strides[1])
         buffer = np.empty((min(chunk_rows, n_rows), width), precision, order="F" if by_column else "C")
-        joinable = n_rows > chunk_rows and rows.flags.c_contiguous and not by_column
-        joined = 1 << max(0, (_JOINED_ROW // max(1, width)).bit_length() - 1) if joinable else 1
-        anchors = np.tile(anchor, joined) if joined > 1 else anchor
+        return lambda chunk: _subtract(chunk, anchor, buffer[: len(chunk)])
 
-        def subtract(chunk: Array) -> Array:
-            out = buffer[: len(chunk)]
-            if joined > 1 and len(chunk) % joined == 0:
-                shape = (-1, anchors.size)
-                np.subtract(chunk.reshape(shape), anchors, out=out.reshape(shape), dtype=precision)
-            else:
-                np.subtract(chunk, anchor, out=out, dtype=precision)
-            return out
-
-        return subtract
+    def shift_rows(self, scratch: Array, row: Array) -> Array:
+        return _subtract(scratch, row, scratch)
 
     def inner(self, left: Array, right: Array) -> Array:
         if left is right and left.shape[1] <= _NARROW:
@@ -109,6 +106,20 @@ class NumpyBackend(Backend):
 
     def __reduce__(self) -> str:
         return "HOST"
+
+
+def _subtract(rows: Array, row: Array, out: Array) -> Array:
+    joined = 1 << max(0, (_JOINED_ROW // max(1, row.size)).bit_length() - 1)
+    split = len(rows) // joined * joined
+    if joined > 1 and rows.size > 2**15 and rows.flags.c_contiguous and out.flags.c_contiguous:
+        shape = (-1, joined * row.size)
+        repeated = np.broadcast_to(row, (joined, row.size)).reshape(-1)
+        np.subtract(
+            rows[:split].reshape(shape), repeated, out=out[:split].reshape(shape), dtype=out.dtype.type
+        )
+        np.subtract(rows[split:], row, out=out[split:], dtype=out.dtype.type)
+        return out
+    return np.subtract(rows, row, out=out, dtype=out.dtype.type)
 
 
 HOST = NumpyBackend("numpy", np, "cpu")

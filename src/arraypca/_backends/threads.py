@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -25,6 +25,9 @@ class _BlasLimit:
     """The limit is process-wide, so overlapping fits share one, and the last to leave restores it."""
 
     def __init__(self) -> None:
+        self.forget_holders()
+
+    def forget_holders(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
         self._limiter: Any = None
@@ -62,17 +65,34 @@ def _unmanaged() -> int:
 BLAS = _BlasLimit()
 
 
+@cache
+def _pool() -> ThreadPoolExecutor:
+    # Kept, because a new thread faults in its buffers again, which costs as much as a small batch does.
+    return ThreadPoolExecutor(os.cpu_count(), "arraypca")
+
+
+def _after_fork() -> None:
+    _pool.cache_clear()  # A child process has none of its parent's threads.
+    BLAS.forget_holders()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
 def ordered_map(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
     """Results in the order of the tasks, with few enough under way that memory stays bounded."""
     pending: deque[Future[R]] = deque()
-    with BLAS.one_thread(), ThreadPoolExecutor(workers, "arraypca") as pool:
+    free_workers = threading.Semaphore(workers)
+    with BLAS.one_thread():
         try:
             for task in tasks:
-                pending.append(pool.submit(work, task))
+                free_workers.acquire()
+                pending.append(_pool().submit(work, task))
+                pending[-1].add_done_callback(lambda _: free_workers.release())
                 if len(pending) > workers:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
-            for future in pending:
-                future.cancel()
+            wait([future for future in pending if not future.cancel()])

@@ -2,8 +2,11 @@
 
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from .base import Array, Backend
 from .choice import backend_of, is_array
+from .host import HOST
 
 T = TypeVar("T")
 
@@ -15,11 +18,12 @@ def namespace(array: Array) -> Any:
 def move(array: Array, target: Backend, dtype: str | None = None) -> Array:
     """The array at `target`, in `dtype` if given. It may share memory with the original."""
     origin = backend_of(array)
+    if origin is target:
+        return array if dtype is None else target.cast(array, dtype)
     # Narrow before moving and widen after, since one side may have no float64.
     if dtype == "float32":
         array = origin.cast(array, dtype)
-    if origin is not target:
-        array = target.adopt(array, origin)
+    array = target.adopt(array, origin)
     return array if dtype is None else target.cast(array, dtype)
 
 
@@ -29,3 +33,8 @@ def move_all(value: T, target: Backend) -> T:
         items = (move_all(item, target) for item in value)
         return cast(T, getattr(value, "_make", tuple)(items))
     return cast(T, move(value, target)) if is_array(value) else value
+
+
+def as_numpy(values: Any) -> Array:
+    """An array of any library, or a list, a number or a series, as a NumPy array."""
+    return np.asarray(move(values, HOST) if is_array(values) else values)

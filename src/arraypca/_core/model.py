@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from .._backends import Array, move, namespace
+from .._backends import Array, namespace
 from .._sources import Block, Centre, Source
 
 
@@ -136,9 +136,7 @@ def block_distances(
 
 
 def _reconstruct_block(origin: Centre, matrix: Array, mean: Array, block: Block) -> Array:
-    rows = block_times(origin, matrix, block)
-    rows += move(mean, block.backend, block.precision)
-    return rows
+    return block.backend.shift_rows(block_times(origin, matrix, block), block.operand(-mean))
 
 
 def _squared_lengths(centre: Centre, matrix: Array, block: Block) -> Array:

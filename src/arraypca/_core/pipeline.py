@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from .._backends import HOST, HUGE, TINY, Backend, move, move_all
-from .._sources import Source
+from .._backends import HOST, HUGE, TINY, Backend, move
+from .._sources import Centre, Source
 from . import spectrum
 from .checks import check_columns, check_count, warn_of_constant_columns
 from .model import Model
@@ -102,7 +102,7 @@ def _solve(problem: Problem, source: Source | None, plan: Plan) -> Solution:
 def _model(solution: Solution, source: Source | None) -> Model:
     problem, values, vectors, floor, solver = solution
     backend, summary, xp = problem.backend, problem.summary, problem.backend.xp
-    if not bool(xp.all(xp.isfinite(values)) & xp.isfinite(xp.sum(vectors))):
+    if not math.isfinite(float(xp.sum(vectors @ values))):
         raise ArithmeticError(f'The eigensolver of backend {backend.name!r} failed. Try backend="numpy".')
     count = spectrum.how_many(problem, values, floor)
     solved = min(count, values.shape[0])
@@ -120,8 +120,8 @@ def _model(solution: Solution, source: Source | None) -> Model:
     ):
         raise out_of_range_error(summary.precision)
     return Model(
-        centre=move_all(problem.centre, HOST),
-        scale=move_all(problem.scale, HOST),
+        centre=Centre(move(problem.centre.anchor, HOST), move(problem.centre.offset, HOST)),
+        scale=None if problem.scale is None else move(problem.scale, HOST),
         components=HOST.xp.asarray(move(components, HOST), order="C"),
         eigenvalues=eigenvalues,
         column_variances=move(problem.variances, HOST) * problem.unit,

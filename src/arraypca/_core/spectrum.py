@@ -22,7 +22,8 @@ def signs(components: Array) -> Array:
     sizes = xp.abs(components)
     tied = sizes >= (1 - _SIGN_TIE) * xp.max(sizes, axis=1, keepdims=True)
     first = xp.argmax(xp.astype(tied, xp.int8), axis=1)
-    return xp.sign(xp.take_along_axis(components, first[:, None], axis=1)[:, 0])
+    rows = xp.arange(first.shape[0], dtype=first.dtype, device=backend_of(components).device)
+    return xp.sign(components[rows, first])
 
 
 def rank(values: Array, floor: Array) -> int:

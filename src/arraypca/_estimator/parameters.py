@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 from .._config import backend_name
 from .._core.problem import Request
 
+_INTEGERS, _NUMBERS = (int, np.integer), (int, float, np.integer, np.floating)
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 _NORMALIZERS = ("auto", "QR", "LU", "none")
 
@@ -20,11 +20,11 @@ def _is_flag(value: Any) -> bool:
 
 
 def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0
+    return isinstance(value, _INTEGERS) and not isinstance(value, bool) and int(value) >= 0
 
 
 def _is_size(value: Any) -> bool:
-    return isinstance(value, Real) and 0 <= float(value) < math.inf
+    return isinstance(value, _NUMBERS) and 0 <= float(value) < math.inf
 
 
 def _is_one_of(value: Any, *names: str) -> bool:
@@ -66,8 +66,8 @@ def request_of(estimator: Any) -> Request:
             )
     backend_name(estimator.backend)
     wanted, state = estimator.n_components, estimator.random_state
-    if isinstance(wanted, Real):
-        wanted = int(wanted) if isinstance(wanted, Integral) else float(wanted)
+    if isinstance(wanted, _NUMBERS):
+        wanted = int(wanted) if isinstance(wanted, _INTEGERS) else float(wanted)
     seed = state.randint(2**31) if isinstance(state, np.random.RandomState) else state or 0
     return Request(
         wanted,

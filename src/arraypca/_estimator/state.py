@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from .._backends import HOST, Array, Backend, is_array, move, resolve
+from .._backends import HOST, Array, Backend, as_numpy, resolve
 from .._config import backend_name
 from .._core.checks import check_count, warn_of_constant_columns
 from .._core.model import Model
@@ -77,9 +77,11 @@ class State:
         assert self.model is not None
         if array is None:
             return None
-        if array is not self.model.components:  # Those can be large, and are meant to be shared.
-            array = np.array(array, order="C")
-        return move(array, self.home, self.model.precision if self.home.has_float64 else "float32")
+        precision = self.model.precision if self.home.has_float64 else "float32"
+        # The components can be large, and are meant to be shared; changing the others must not reach the model.
+        return self.home.from_host(
+            array.astype(precision, order="C", copy=array is not self.model.components)
+        )
 
 
 def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:
@@ -92,17 +94,17 @@ def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:
         value = attribute(name)
         if value is None:
             return None
-        value = np.asarray(move(value, HOST) if is_array(value) else value)
+        value = as_numpy(value)
         # Unedited, the model's own values are the more precise.
-        unchanged = (
+        if (
             fitted is not None
             and value.dtype.kind == "f"
-            and np.array_equal(value, fitted.astype(value.dtype))
-        )
-        return fitted if unchanged else value.astype(np.float64)
+            and value.tobytes() == fitted.astype(value.dtype).tobytes()
+        ):
+            return fitted
+        return value.astype(np.float64)
 
-    components = attribute("components_")
-    components = np.asarray(move(components, HOST) if is_array(components) else components)
+    components = as_numpy(attribute("components_"))
     fitted_mean = model.centre.mean
     mean = current("mean_", fitted_mean)
     zeros = np.zeros_like(fitted_mean)

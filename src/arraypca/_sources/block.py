@@ -47,9 +47,7 @@ class Centred(NamedTuple):
 
     def times(self, matrix: Array) -> Array:
         """Z @ matrix."""
-        product = self.shifted @ matrix
-        product -= self.offset @ matrix
-        return self.weighted(product)
+        return self.weighted(self.backend.shift_rows(self.shifted @ matrix, self.offset @ matrix))
 
     def weighted(self, scratch: Array) -> Array:
         return scratch if self.roots is None else self.backend.scale_rows(scratch, self.roots)

@@ -132,7 +132,7 @@ class DenseBlock(Block):
         roots = self._roots()
         for span, chunk in self._shifted_chunks(anchor, step):
             if offset is not None:
-                chunk -= offset
+                chunk = self.backend.shift_rows(chunk, offset)
             if roots is None:
                 yield chunk, None
             else:

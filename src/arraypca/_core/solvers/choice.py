@@ -12,6 +12,8 @@ _THIN_PRODUCT_COLUMNS = 40
 # For a share of the variance, trying a few components first is worthwhile only beside a solver this slow.
 _PATIENCE_SECONDS = 30
 _SLOW_READ = 10
+# Up to here the covariance always wins, and comparing costs would be a noticeable part of a small fit.
+_FEW_COLUMNS = 100
 
 
 class Job(NamedTuple):
@@ -51,7 +53,7 @@ class _Rates(NamedTuple):
     step: float
 
 
-# Measured on two cores of a 2.0 GHz Xeon by benchmarks/solver_choice.py. Only their ratios matter.
+# Measured on two cores of an AMD EPYC by benchmarks/solver_choice.py. Only their ratios matter.
 _CPU = _Rates(memory=9e9, products=7e10, sparse=3e9, few_pairs=8e-11, all_pairs=1.7e-10, step=4e-3)
 # Estimates from an H100's specifications, not measurements.
 _GPU = _Rates(memory=7e11, products=2e13, sparse=2e11, few_pairs=5e-12, all_pairs=5e-12, step=8e-3)
@@ -59,6 +61,8 @@ _GPU = _Rates(memory=7e11, products=2e13, sparse=2e11, few_pairs=5e-12, all_pair
 
 def choose(job: Job, requested: str = "auto") -> Plan:
     """Raise MemoryError if no solver that could serve the job fits."""
+    if requested == "auto" and job.n_columns <= min(_FEW_COLUMNS, job.n_rows or _FEW_COLUMNS):
+        return Plan("covariance")
     costs = estimate(job)
     requested = _OUR_NAME.get(requested, requested)
     if requested not in ("auto", "covariance") and not job.rereadable:
