@@ -69,8 +69,8 @@ def fit_with(solver, data, n_components=None, sample_weight=None, **options):
     from unittest import mock
 
     from arraypca import PCA
-    from arraypca._core import pipeline
+    from arraypca._core.solvers import dispatch
     from arraypca._core.solvers.choice import Plan
 
-    with mock.patch.object(pipeline, "choose", return_value=Plan(solver)):
+    with mock.patch.object(dispatch, "choose", return_value=Plan(solver)):
         return PCA(n_components, **options).fit(data, sample_weight=sample_weight)

@@ -149,10 +149,10 @@ def test_krylov_alone_copes_with_a_dominant_column(rng, precision):
 
 
 def test_krylov_hands_over_on_a_flat_spectrum(rng, monkeypatch, passes):
-    from arraypca._core import pipeline
+    from arraypca._core.solvers import dispatch
     from arraypca._core.solvers.choice import Plan
 
-    monkeypatch.setattr(pipeline, "choose", lambda *_: Plan("krylov", "covariance", 6))
+    monkeypatch.setattr(dispatch, "choose", lambda *_: Plan("krylov", "covariance", 6))
     values = rng.standard_normal((2000, 500))
     pca = PCA(5).fit(values)
     assert pca.solver_ == "covariance"

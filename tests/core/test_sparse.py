@@ -45,8 +45,9 @@ def test_unix_times_and_weights(rng, small_blocks, solver, density, standardize)
 
 
 @pytest.mark.parametrize("solver", ["covariance", "gram", "krylov", "qr"])
-def test_offload(target, solver):
-    matrix = scattered(dtype="float32")
+@pytest.mark.parametrize("density", [0.005, 0.1])
+def test_offload(target, solver, density):
+    matrix = scattered(density=density, dtype="float32")
     pca, expected = fit_with(solver, matrix, 3, backend=target.backend), PCA(3).fit(matrix.toarray())
     assert pca.backend_ == target.backend
     assert_same_fit(pca, expected, 1e-4)

@@ -34,6 +34,8 @@ class TorchBackend(Backend):
 
     @property
     def has_exact_float32(self) -> bool:
+        if self.device.type == "mps":
+            return True
         settings = torch.backends.cuda if self.device.type == "cuda" else torch.backends.mkldnn
         precision = getattr(getattr(settings, "matmul", None), "fp32_precision", None)  # New in PyTorch 2.9.
         return (precision or torch.get_float32_matmul_precision()) in ("none", "ieee", "highest")

@@ -186,7 +186,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean of `score_samples`."""
         values = self.score_samples(X)
-        return float(namespace(values).mean(values) if is_array(values) else values.mean())
+        return float(
+            namespace(values).mean(values) if is_array(values) else values.mean()
+        )  # Or a Dask array.
 
     def hotelling_t2(self, X: Any) -> Array:
         """Return each row's Hotelling T²: the sum of its squared scores over their variances."""

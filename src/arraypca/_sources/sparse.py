@@ -25,7 +25,7 @@ class SparseSource(LocalSource):
         self._matrix = scipy.sparse.csr_array(reader.data)
         self._by_column: Any = None
         self.density = max(1, self._matrix.nnz) / max(1, self.n_rows * self.n_columns)
-        if self.density * _BLOCK_ROWS["float32"] < 32:
+        if backend.has_float64 and self.density * _BLOCK_ROWS["float32"] < 32:
             self._computed_in = "float64"  # Short blocks would hold fewer values than their results.
 
     def for_many_passes(self) -> Source:
