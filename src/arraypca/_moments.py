@@ -23,7 +23,7 @@ class Moments:
     Examples
     --------
     >>> merged = Moments.of([[0.0], [0.0]]) + Moments.of([[3.0]])
-    >>> merged.weight, merged.mean, merged.covariance().round(6)
+    >>> merged.count, merged.mean, merged.covariance().round(6)
     (3.0, array([1.]), array([[3.]]))
     """
 
