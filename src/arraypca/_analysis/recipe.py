@@ -83,7 +83,7 @@ def repeat(account: Account, table: Table, missing: str, means: Floats, filler: 
             name: name if name in table.kinds else spelled.get(spelling(name)) for name in account.active
         }
     elif len(table.names) in (len(account.active), len(original)):
-        order = original if len(table.names) > len(account.active) else account.active
+        order = original if len(table.names) == len(original) else account.active
         found = dict(zip(order, table.names, strict=True))
     else:
         raise ValueError(
