@@ -44,3 +44,32 @@ def test_positions_are_those_of_the_analysed_table(tmp_path):
     np.savetxt(tmp_path / "t.csv", X, delimiter=",")
     analyze(tmp_path / "t.csv", columns=["V3", "V1", "V2"]).save(tmp_path / "m.npz")
     assert_allclose(arraypca.load(tmp_path / "m.npz").transform(tmp_path / "t.csv"), result.scores)
+
+
+SPECTRA = "A,0.12,0.3,0.5,1\nB,0.4,0.1,0.2,0.9\nC,0.3,0.7,0.1,0.2\nD,0.5,0.5,0.6,0.1\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sample,400,450,500,600\n" + SPECTRA,
+        "sample,4000,3200,1700,650\n" + SPECTRA,
+        "gene,0,5,10,30,60\nA,12,25,3,71,44\nB,41,2,73,34,11\nC,52,62,13,24,0\n",
+        "sample,0.5,1,2,4,8\nA,1.2,2.1,3.3,7.1,4.4\nB,4.1,2.2,7.3,3.4,1.1\nC,5.2,6.2,1.3,2.4,9.1\n",
+        "0.1,0.2,0.5\n0.123,0.871,0.344\n0.412,0.021,0.733\n0.529,0.626,0.139\n",
+        ",7,2,5,3\n" + SPECTRA,
+    ],
+)
+def test_unevenly_spaced_names_are_not_data(file, content):
+    with pytest.raises(ValueError, match="--header 1 for names, or --header 0"):
+        numbers(file(content))
+    assert len(numbers(file(content), header=1)) == content.count("\n") - 1
+
+
+def test_blank_corner_above_labels_makes_a_header(file):
+    assert analyze(file(",0.5,1,2,4\n" + SPECTRA)).loadings.index.tolist() == ["0.5", "1", "2", "4"]
+
+
+@pytest.mark.parametrize("start", ["0.31,0.52,1.47", "1.47,0.52,-0.31", ",0.52,1.47"])
+def test_first_row_that_happens_to_be_sorted_is_data(file, start):
+    assert len(numbers(file(start + "\n1.21,-0.44,0.93\n0.18,1.66,-0.72\n-1.05,0.87,0.26\n"))) == 4

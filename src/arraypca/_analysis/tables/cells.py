@@ -4,7 +4,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -154,14 +153,3 @@ def _stray_message(place: str, name: Hashable, cell: str, decimal: str) -> str:
         f"{start}. Correct it, blank it if the value is missing, or leave the column out with "
         f"{option('columns')}."
     )
-
-
-def is_series(cells: Sequence[str]) -> bool:
-    """Whether the numbers among the cells run like years or wavelengths, and so may be column names."""
-    parsed = [parse_number(cell.replace(",", "."), ".") for cell in cells if is_number(cell)]
-    steps = [after - before for before, after in pairwise(value for value in parsed if value is not None)]
-    if not steps or not (min(steps) > 0 or max(steps) < 0):
-        return False
-    if all(value is not None and value.is_integer() and 1900 <= value <= 2100 for value in parsed):
-        return True
-    return len(steps) >= 7 or (len(steps) >= 2 and math.isclose(min(steps), max(steps)))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ..messages import quoted
 from .base import Kind, ReadOptions, check_width
-from .cells import column_name, decimal_mark, is_missing, is_number, is_series, is_word, kind_of
+from .cells import column_name, decimal_mark, is_missing, is_number, is_word, kind_of
+from .series import is_series, is_sorted, is_uneven_series
 
 SPACES = " "
 SAMPLE_CELLS = 30_000
@@ -227,7 +228,12 @@ def _header_of_numbers(
 
     cells = [cell.strip() for cell in values(first) if cell.strip()]
     series = is_series(cells) and 2 * sum(is_series(values(other)) for other in others) < len(others)
-    blank_corner = not first.cells[0].strip() and all(other.cells[0].strip() for other in others)
+    starts = [other.cells[0].strip() for other in others]
+    labelled = numeric[0] > 0
+    series = series or is_uneven_series(cells, [*map(values, others)], labelled=labelled)
+    blank_corner = not first.cells[0].strip() and all(starts)
+    counts_rows = len(starts) > 2 and starts == [*map(str, range(len(starts)))]
+    above_labels = blank_corner and len(others) > 1 and (labelled or counts_rows)
     whole_above_fractions = (
         len(cells) > 1
         and len(others) > 1
@@ -239,7 +245,9 @@ def _header_of_numbers(
     numbered = cells == [str(field) for field in range(len(cells))] and len(cells) > 1
     if (blank_corner and (series or numbered)) or (numbered and whole_above_fractions):
         return first, start + 1
-    if series or whole_above_fractions or any(map(is_word, cells)):
+    if above_labels and len(cells) > 2 and is_sorted(cells):
+        return first, start + 1
+    if series or above_labels or whole_above_fractions or any(map(is_word, cells)):
         raise ValueError(
             f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
             f"Pass --header {first.line} for names, or --header 0 for data."
