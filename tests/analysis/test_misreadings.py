@@ -73,3 +73,38 @@ def test_blank_corner_above_labels_makes_a_header(file):
 @pytest.mark.parametrize("start", ["0.31,0.52,1.47", "1.47,0.52,-0.31", ",0.52,1.47"])
 def test_first_row_that_happens_to_be_sorted_is_data(file, start):
     assert len(numbers(file(start + "\n1.21,-0.44,0.93\n0.18,1.66,-0.72\n-1.05,0.87,0.26\n"))) == 4
+
+
+@pytest.mark.parametrize("separator", "\t |")
+def test_points_among_whole_numbers_may_group_thousands(file, separator):
+    path = file("a,b\n1.200,25\n2.500,11\n900,33\n850,31\n".replace(",", separator))
+    with pytest.raises(ValueError, match=r"line 2, column 'a': '1.200' could be 1200.*--decimal"):
+        numbers(path)
+    assert numbers(path, decimal=",")[0] == [1200, 25]
+    assert numbers(file("a,b\n1.200,25\n2.517,11\n".replace(",", separator))) == [[1.2, 25], [2.517, 11]]
+
+
+@pytest.mark.parametrize("arrow_from", [0, 1 << 30])
+@pytest.mark.parametrize("separator", ";\t")
+def test_decimal_mark_stays_open_below_whole_numbers(file, monkeypatch, separator, arrow_from):
+    monkeypatch.setattr(text, "ARROW_FROM", arrow_from)
+
+    def ending(lines):
+        return file(("a;b;c;d\n" + "7;3;9;5\n" * 8000 + lines).replace(";", separator))
+
+    for value in ("1.200", "1,234"):
+        with pytest.raises(ValueError, match=f"line 8002, column 'a': '{value}' could be"):
+            numbers(ending(f"{value};3;4;5\n"))
+    assert numbers(ending("1.200;3,5;4;5\n"))[-1] == [1200, 3.5, 4, 5]
+    assert numbers(ending("1.200;3.5;4;5\n"))[-1] == [1.2, 3.5, 4, 5]
+
+
+def test_point_is_not_assumed_beside_a_file_with_decimal_commas(file, tmp_path):
+    first, second = file("a\tb\n1,5\t1.200\n2,5\t700\n3,25\t2.100\n"), file("a\tb\n2\t1.200\n", "new.tsv")
+    analyze(first).save(tmp_path / "m.npz")
+    model = arraypca.load(tmp_path / "m.npz")
+    for attempt in (lambda: model.transform(second), lambda: analyze([second, first])):
+        with pytest.raises(ValueError, match=r"new.tsv, line 2, column 'b'.*--decimal"):
+            attempt()
+    assert numbers(first, second, decimal=",")[-1] == [2, 1200]
+    assert_allclose(model.transform(file("a,b\n1.5,1200\n", "us.csv")), model.transform(first)[:1])

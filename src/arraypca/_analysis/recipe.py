@@ -9,7 +9,7 @@ import numpy as np
 from .._core.imputation import Filler
 from .account import MISSING_RULES, Account, Role
 from .messages import find_column, listed, option, quoted, require_column, spelling
-from .tables.base import Floats, Table
+from .tables.base import Floats, Table, has_decimal_comma
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ def repeat(account: Account, table: Table, missing: str, means: Floats, filler: 
             f"Only an analysis made with {option('missing', 'iterative')} can fill new rows that way. "
             f"Use {option('missing', 'mean')} or {option('missing', 'drop')}."
         )
+    if has_decimal_comma(account.readings):
+        table.distrust_point()
     original = list(account.roles)
     if table.named:
         spelled = {spelling(name): name for name in table.names}

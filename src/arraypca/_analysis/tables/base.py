@@ -16,6 +16,7 @@ from ..messages import quoted
 
 MAX_COLUMNS = 250_000
 CELLS_PER_BLOCK = 1 << 19
+DECIMAL_COMMA = ("decimal comma", "")
 
 # An amount is a number with a unit or a currency sign: text, but probably not meant as such.
 Kind = Literal["number", "amount", "text", "date", "empty"]
@@ -81,6 +82,9 @@ class Table(ABC):
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         """The rows, with the first columns parsed as numbers and the second as they stand."""
 
+    def distrust_point(self) -> None:  # noqa: B027
+        """A related file has decimal commas, so 1.200 in this one must not pass for 1.2 by custom alone."""
+
     @property
     def has_index(self) -> bool:
         """Whether `row_labels` holds the user's own names, and not just numbers."""
@@ -120,6 +124,10 @@ class Table(ABC):
     @property
     def rows_per_block(self) -> int:
         return max(16, CELLS_PER_BLOCK // max(1, len(self.names)))
+
+
+def has_decimal_comma(readings: Sequence[tuple[str, Sequence[tuple[str, str]]]]) -> bool:
+    return any(DECIMAL_COMMA in facts for _, facts in readings)
 
 
 def to_numpy(values: Any) -> NDArray[Any]:

@@ -85,35 +85,70 @@ def kind_of(cells: Iterable[str | None]) -> Kind:
     return "date" if all(map(_DATE.fullmatch, words)) else "text"
 
 
-def decimal_mark(columns: Sequence[Sequence[str]], delimiter: str, place: Callable[[int, int], str]) -> str:
-    """The decimal mark that these numeric columns use. `place(column, row)` words an error."""
+def decimal_mark(
+    columns: Sequence[Sequence[str]], delimiter: str, place: Callable[[int, int], str]
+) -> str | None:
+    """The decimal mark that a sample of these numeric columns shows. `place(column, row)` words an error."""
+    shown, ambiguous = _evidence(columns)
+    # Where commas separate the fields, the point rules.
+    if shown or delimiter == ",":
+        return shown
+    for column, row in ambiguous:
+        cells = columns[column]
+        mark, other = (",", ".") if "," in _tidy(cells[row]) else (".", ",")
+        if mark == "," or delimiter == ";":
+            if any(_groups_thousands(cells, mark) for cells in columns):
+                return other
+        # Outside semicolon files, a column of nothing but 1.234 has three fixed decimals.
+        elif not any(_tidy(cell).lstrip("+-").isdigit() for cell in cells):
+            continue
+        raise AmbiguousNumberError(place(column, row), cells[row])
+    return None
+
+
+def proven_mark(columns: Sequence[Sequence[str]], place: Callable[[int, int], str]) -> str | None:
+    """As `decimal_mark`, where no custom can be relied on: any ambiguous value needs another to settle it."""
+    shown, ambiguous = _evidence(columns)
+    if ambiguous and not shown:
+        column, row = ambiguous[0]
+        raise AmbiguousNumberError(place(column, row), columns[column][row])
+    return shown
+
+
+class AmbiguousNumberError(ValueError):
+    def __str__(self) -> str:
+        return f"{self.finding} Name the decimal mark: --decimal point or --decimal comma."
+
+    @property
+    def finding(self) -> str:
+        place, cell = self.args[0], _tidy(self.args[1])
+        mark = "," if "," in cell else "."
+        return (
+            f"{place}: {quoted(cell)} could be {cell.replace(mark, '')} or a number near "
+            f"{cell.partition(mark)[0]}, and no other value settles it."
+        )
+
+
+def has_marks(cells: Sequence[str]) -> bool:
+    text = _tidy("".join(cells))
+    return "," in text or "." in text
+
+
+def _evidence(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[tuple[int, int]]]:
+    """The mark that most values need, and each column's first value that reads differently with each mark."""
     votes = {".": 0, ",": 0}
-    doubtful = None
+    ambiguous: dict[int, int] = {}
     for column, cells in enumerate(columns):
         if abs(votes["."] - votes[","]) > _DECISIVE_LEAD:
             break
-        for row, cell in enumerate(cells):
-            text = _tidy(cell)
-            if "," not in text and "." not in text:
-                continue
-            fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
-            if len(fits) == 1:
-                votes[fits[0]] += 1
-            # Where commas separate the fields, and in a plain 1.234 outside semicolon files, the point rules.
-            elif fits and delimiter != "," and ("," in text or delimiter == ";"):
-                doubtful = doubtful or (column, row)
-    if any(votes.values()) or doubtful is None:
-        return "," if votes[","] > votes["."] else "."
-    column, row = doubtful
-    cell = _tidy(columns[column][row])
-    mark, other = (",", ".") if "," in cell else (".", ",")
-    if any(_groups_thousands(cells, mark) for cells in columns):
-        return other
-    raise ValueError(
-        f"{place(column, row)}: {quoted(cell)} could be {cell.replace(mark, '')} or a number near "
-        f"{cell.partition(mark)[0]}, and no other value settles it. "
-        "Name the decimal mark: --decimal point or --decimal comma."
-    )
+        for row, text in enumerate(map(_tidy, cells) if has_marks(cells) else ()):
+            if "," in text or "." in text:
+                fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
+                if len(fits) == 1:
+                    votes[fits[0]] += 1
+                elif fits:
+                    ambiguous.setdefault(column, row)
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None, list(ambiguous.items())
 
 
 def _groups_thousands(cells: Sequence[str], mark: str) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..messages import listed, printable, quoted
-from .base import Kind, ReadOptions, Rows, Table
+from .base import Kind, ReadOptions, Rows, Table, has_decimal_comma
 from .text import TextTable
 from .typed import open_npy, open_parquet
 
@@ -91,6 +91,12 @@ class _StackedTable(Table):
         self.doubts = [doubt for table in tables for doubt in table.doubts]
         self.files = [file for table in tables for file in table.files]
         self._tables = tables
+        if has_decimal_comma(self.readings):
+            self.distrust_point()
+
+    def distrust_point(self) -> None:
+        for table in self._tables:
+            table.distrust_point()
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         for table in self._tables:

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..messages import quoted
-from .base import Kind, ReadOptions, check_width
-from .cells import column_name, decimal_mark, is_missing, is_number, is_word, kind_of
+from .base import DECIMAL_COMMA, Kind, ReadOptions, check_width
+from .cells import column_name, decimal_mark, has_marks, is_missing, is_number, is_word, kind_of
 from .series import is_series, is_sorted, is_uneven_series
 
 SPACES = " "
@@ -56,7 +56,10 @@ class Layout:
     shape: Shape
     names: list[str]
     kinds: list[Kind]
-    decimal: str
+    decimal: str | None
+    """`None` if the sample does not show it."""
+    presumes_point: bool
+    """Whether, failing that, the file's look speaks for a point."""
     first_line: int
     has_header: bool
     has_row_names: bool
@@ -125,7 +128,7 @@ def find_layout(
         delimiter,
         lambda column, row: f"{unit} {body[row].line}, column {quoted(names[numeric[column]])}",
     )
-    reading = [("decimal comma", "")] if decimal == "," else []
+    reading = [DECIMAL_COMMA] if decimal == "," else []
     if header is None:
         reading.append(("no header", ""))
     if start > (header is not None):
@@ -144,6 +147,7 @@ def find_layout(
         names,
         kinds,
         decimal,
+        delimiter == "," or any(has_marks(columns[field]) for field in numeric),
         body[0].line,
         header is not None,
         has_row_names,

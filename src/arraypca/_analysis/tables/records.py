@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from .base import Rows, Table
-from .cells import kind_of, parse_columns
+from ..messages import quoted
+from .base import DECIMAL_COMMA, Rows, Table
+from .cells import kind_of, parse_columns, proven_mark
 from .layout import SAMPLE_CELLS, Layout, Record, holds_data
 
 # Cells and records that together make a sample. A very wide table must do with fewer records.
@@ -34,7 +35,13 @@ class RecordTable(Table):
         )
         self.layout = layout
         self.doubts = layout.doubts
+        # Undecided until a value shows it. The rows before that value read the same with either mark.
+        self.decimal = layout.decimal or ("." if layout.presumes_point else None)
         self.settle_kinds(layout.unsettled, kind_of)
+
+    def distrust_point(self) -> None:
+        if self.layout.presumes_point:
+            self.decimal = self.layout.decimal
 
     def rows_from(
         self, records: Iterable[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]
@@ -42,11 +49,19 @@ class RecordTable(Table):
         shape = self.layout.shape
         kept = [record for record in records if holds_data(record.cells, shape.delimiter)]
         columns = list(zip(*map(shape.fit, kept), strict=True)) or [()] * shape.width
+        numeric = [columns[field] for field in self.offsets_of(numbers)]
+        if self.decimal is None:
+            self.decimal = proven_mark(
+                numeric,
+                lambda column, row: f"{shape.unit} {kept[row].line}, column {quoted(numbers[column])}",
+            )
+            if self.decimal == ",":
+                self.readings[0][1].append(DECIMAL_COMMA)
         matrix = parse_columns(
-            [columns[field] for field in self.offsets_of(numbers)],
+            numeric,
             len(kept),
             numbers,
-            self.layout.decimal,
+            self.decimal or ".",
             lambda row: f"{shape.unit} {kept[row].line}",
         )
         lines = np.array([record.line for record in kept], dtype=np.int64)

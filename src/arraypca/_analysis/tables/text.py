@@ -137,7 +137,8 @@ class TextTable(RecordTable):
         from .tidy_text import read_tidy
 
         numbered = range(first_line, lines.count + 1)
-        return _Chunk(first_line, text, pool.submit(read_tidy, encoded, self.layout, numbered, *fields))
+        parsed = pool.submit(read_tidy, encoded, self.layout.shape, self.decimal, numbered, *fields)
+        return _Chunk(first_line, text, parsed)
 
     def _records(self, text: str, first_line: int, rest: Iterator[str]) -> Iterator[Record]:
         """The chunk's records. The last may hold a quoted line break, and so run on into `rest`."""

@@ -8,15 +8,22 @@ from pyarrow import csv
 
 from .base import Rows
 from .cells import MISSING
-from .layout import SPACES, Layout
+from .layout import SPACES, Shape
 from .records import text_array
+
+# Given a decimal mark that no number has, Arrow leaves those with a point or a comma to the careful reader.
+_NO_MARK = "\x01"
 
 
 def read_tidy(
-    chunk: bytes, layout: Layout, lines: range, numbers: Sequence[int], texts: Sequence[int]
+    chunk: bytes,
+    shape: Shape,
+    decimal: str | None,
+    lines: range,
+    numbers: Sequence[int],
+    texts: Sequence[int],
 ) -> Rows | None:
     """The chunk's rows, or `None` if it needs the careful reader, which also words every error."""
-    shape = layout.shape
     if set(numbers) & set(texts) or not shape.delimiter.isascii():
         return None
     if shape.delimiter == SPACES:
@@ -43,7 +50,7 @@ def read_tidy(
                 column_types=types,
                 include_columns=list(types),
                 null_values=list(MISSING),
-                decimal_point=layout.decimal,
+                decimal_point=decimal or _NO_MARK,
             ),
         )
     except pa.ArrowInvalid:
