@@ -108,3 +108,12 @@ def test_point_is_not_assumed_beside_a_file_with_decimal_commas(file, tmp_path):
             attempt()
     assert numbers(first, second, decimal=",")[-1] == [2, 1200]
     assert_allclose(model.transform(file("a,b\n1.5,1200\n", "us.csv")), model.transform(first)[:1])
+
+
+@pytest.mark.parametrize(("header_end", "row_end"), [("", ""), ("", ","), (",", ",")])
+def test_empty_surplus_field_does_not_hide_a_shift(file, header_end, row_end):
+    rows = ["x,1,2,foo", "y,1,300,4,", "z,5,1,k", "w,2,2,bar", "q,7,3,baz"]
+    content = f"name,a,b,note{header_end}\n" + "".join(f"{row}{row_end}\n" for row in rows)
+    with pytest.raises(ValueError, match=r"line 3 has \d fields"):
+        numbers(file(content))
+    assert numbers(file(content.replace("1,300", "1300")))[1] == [1300, 4]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 from ..messages import quoted
@@ -29,6 +30,8 @@ class Shape:
     width: int
     needed: int
     joins_surplus: bool
+    padding: int
+    """How many empty fields the rows have beyond the columns, as a rule."""
 
     def fit(self, record: Record) -> list[str]:
         """Exactly one cell for each column, or an error: a guess here would shift columns."""
@@ -36,11 +39,15 @@ class Shape:
         if len(cells) == width:
             return cells
         if len(cells) > width:
-            if not any(cell.strip() for cell in cells[width:]):
+            is_blank = not any(cell.strip() for cell in cells[width:])
+            joins = self.joins_surplus and is_word(cells[width - 1])
+            # One empty field too many may be the last column's, pushed out by a value such as 1,300.
+            if is_blank and (joins or len(cells) <= width + self.padding):
                 return cells[:width]
-            if self.joins_surplus and is_word(cells[width - 1]):
+            if joins:
                 return [*cells[: width - 1], self.delimiter.join(cells[width - 1 :])]
-            remedy = "Put quotes around a value that holds the separator, or name the extra column."
+            other = "delete the separator that ends the line" if is_blank else "name the extra column"
+            remedy = f"Put quotes around a value that holds the separator, or {other}."
         elif len(cells) >= self.needed:
             return cells + [""] * (width - len(cells))
         else:
@@ -108,7 +115,8 @@ def find_layout(
         names, body, delimiter, joins, f"{unit} {header.line}", options.row_names
     ):
         names, joins = ["", *names], False
-    loose = Shape(unit, delimiter, len(names), 0, joins)
+    padding = max(0, median_low(len(cells) for _, cells in body) - len(names))
+    loose = Shape(unit, delimiter, len(names), 0, joins, padding)
     columns = list(zip(*map(loose.fit, body), strict=True))
 
     kinds = [kind_of(cells) for cells in columns]
@@ -140,7 +148,7 @@ def find_layout(
             f"{unit} {title.line} is skipped as a title: it does not have one name for each column "
             f"({quoted(delimiter.join(title.cells))})."
         )
-    shape = Shape(unit, delimiter, len(names), max(numeric, default=0) + 1, joins)
+    shape = Shape(unit, delimiter, len(names), max(numeric, default=0) + 1, joins, padding)
     unsettled = [names[field] for field in blank if kinds[field] == "empty"]
     return Layout(
         shape,
