@@ -117,3 +117,19 @@ def test_empty_surplus_field_does_not_hide_a_shift(file, header_end, row_end):
     with pytest.raises(ValueError, match=r"line 3 has \d fields"):
         numbers(file(content))
     assert numbers(file(content.replace("1,300", "1300")))[1] == [1300, 4]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("y,<LOD,n.d.,", "line 4, column 'height': '<LOD' is not a number"),
+        ("y,<LOD,n.d.,absent", "lines 1 and 4 could both be the header"),
+    ],
+)
+def test_row_of_stray_words_is_not_the_header(file, row, message):
+    with pytest.raises(ValueError, match=message):
+        numbers(file(f"name,height,weight,age\nw,170,,\nx,NA,NA,NA\n{row}\n{ROWS}"))
+
+
+def test_block_of_remarks_above_the_header(file):
+    assert len(numbers(file(f"device,by,site,run\nX1,me,here,3\n\nname,a,b,c\n{ROWS}"))) == 5

@@ -203,12 +203,38 @@ def _find_header(
                 f"{unit}s {above.line} and {records[chosen].line} could both be the header. If the second "
                 f"holds units, delete it; to take the names from it, pass --header {records[chosen].line}."
             )
+        chosen = _header_above(records, headers, chosen, numeric, unit)
         return records[chosen], chosen + 1
 
     start = next(
         (o for o in range(first) if len(records[o].cells) > numeric[-1] and count(records[o])), first
     )
     return _header_of_numbers(records, start, numeric, unit)
+
+
+def _header_above(
+    records: list[Record], candidates: Sequence[int], chosen: int, numeric: Sequence[int], unit: str
+) -> int:
+    """The true header, if the chosen line is only a row of stray words further down its table."""
+
+    def names_all(cells: Sequence[str]) -> bool:
+        return all(is_word(cells[field]) for field in numeric if 0 < field < len(cells))
+
+    lower = records[chosen]
+    for offset in reversed([offset for offset in candidates if offset < chosen]):
+        line, cells = records[offset]
+        if cells[0].startswith("#") or len(lower.cells) - len(cells) not in (0, 1) or not names_all(cells):
+            continue
+        if not names_all(lower.cells):
+            return offset
+        rows = records[offset + 1 : chosen]
+        unbroken = lower.line - line == chosen - offset
+        if rows and unbroken and all(len(row.cells) == len(lower.cells) for row in rows):
+            raise ValueError(
+                f"{unit}s {line} and {lower.line} could both be the header. "
+                f"Pass --header {line} or --header {lower.line}."
+            )
+    return chosen
 
 
 def _could_name(cells: Sequence[str], numeric: Sequence[int]) -> bool:
