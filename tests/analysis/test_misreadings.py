@@ -133,3 +133,16 @@ def test_row_of_stray_words_is_not_the_header(file, row, message):
 
 def test_block_of_remarks_above_the_header(file):
     assert len(numbers(file(f"device,by,site,run\nX1,me,here,3\n\nname,a,b,c\n{ROWS}"))) == 5
+
+
+def test_ditto_marks_that_swallow_a_row(file):
+    ditto = file('name,a,b,note\nx,1,2,foo\ny,3,4,"\nz,5,1,"\nw,2,2,bar\nq,7,3,baz\n')
+    wrapped = file('name,a,b,note\n"two\nlines",1,2,foo\ny,3,4,"and\nmore"\nz,5,1,k\n', "wrapped.csv")
+    result = analyze(wrapped)
+    for attempt in (
+        lambda: analyze(ditto),
+        lambda: analyze([wrapped, ditto]),
+        lambda: result.transform(ditto),
+    ):
+        with pytest.warns(UserWarning, match="lines 3 to 4 are read as one row"):
+            attempt()

@@ -101,3 +101,5 @@ class _StackedTable(Table):
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         for table in self._tables:
             yield from table.read(numbers, texts)
+        # Some arise only in reading.
+        self.doubts = [doubt for table in self._tables for doubt in table.doubts]

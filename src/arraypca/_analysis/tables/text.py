@@ -17,6 +17,7 @@ import numpy as np
 
 from ..._backends import HOST
 from .base import ReadOptions, Rows, check_width
+from .cells import is_number, is_word
 from .layout import SAMPLE_CELLS, SPACES, Record, find_layout
 from .records import RecordTable, take_sample
 from .splitting import find_delimiter, split
@@ -87,6 +88,7 @@ class _Lines:
 class TextTable(RecordTable):
     def __init__(self, path: Path, source: str, options: ReadOptions) -> None:
         self._path = path
+        self._swallowed = False
         self.source = source
         self._unit = f"{source}, line"
         self._encoding = self._find_encoding(options.encoding)
@@ -142,11 +144,29 @@ class TextTable(RecordTable):
 
     def _records(self, text: str, first_line: int, rest: Iterator[str]) -> Iterator[Record]:
         """The chunk's records. The last may hold a quoted line break, and so run on into `rest`."""
-        chunk = io.StringIO(text)
+        chunk, has_quotes = io.StringIO(text), '"' in text
         for record in split(chain(chunk, rest), self.layout.shape.delimiter, first_line, self._unit):
+            if has_quotes and not self._swallowed:
+                self._note_swallowed_rows(record)
             yield record
             if chunk.tell() == len(text):
                 return
+
+    def _note_swallowed_rows(self, record: Record) -> None:
+        """Two ditto marks, or inch signs, quote the lines between them: legal, but hardly meant."""
+        shape = self.layout.shape
+        lines = shape.delimiter.join(record.cells).split("\n")
+        if len(lines) == 1:
+            return
+        numeric = [field for field, kind in enumerate(self.layout.kinds) if kind == "number"]
+        whole = [cells for line in lines if len(cells := line.split(shape.delimiter)) >= shape.width]
+        rows = [[cells[field] for field in numeric] for cells in whole]
+        if sum(any(map(is_number, row)) and not any(map(is_word, row)) for row in rows) > 1:
+            self._swallowed = True
+            self.doubts.append(
+                f"{self._unit}s {record.line} to {record.line + len(lines) - 1} are read as one row, because "
+                'quotes join them, but look like several. If a " there is a ditto mark, replace it.'
+            )
 
     def _first_lines(self) -> list[str]:
         first: list[str] = []
