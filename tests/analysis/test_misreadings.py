@@ -146,3 +146,13 @@ def test_ditto_marks_that_swallow_a_row(file):
     ):
         with pytest.warns(UserWarning, match="lines 3 to 4 are read as one row"):
             attempt()
+
+
+@pytest.mark.parametrize("values", [X, np.eye(4)[[0, 1, 2, 3, 1, 0]]])
+def test_rows_in_another_order_are_noticed(tmp_path, values):
+    frame = pd.DataFrame(values).add_prefix("c")
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    result = analyze(tmp_path / "t.csv", 2, weights=np.arange(len(frame)) + 1)
+    frame[::-1].to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(ValueError, match="changed since"):
+        _ = result.row_contributions

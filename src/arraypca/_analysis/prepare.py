@@ -1,5 +1,6 @@
 """A table's rows, ready for the mathematics: checked, logarithms taken, blanks dropped or filled."""
 
+import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -48,7 +49,9 @@ class Census:
         self.last_row: Floats = np.zeros(width)
         self.last_place = ""
         self.first_blank_place = ""
-        self.checksum = np.zeros(width, dtype=np.uint64)
+        self.checksum = 0
+        # Odd, so that no change of a single value cancels; and unequal, so that its column matters.
+        self._multipliers = np.cumprod(np.full(width, 0x9E3779B97F4A7C15, dtype=np.uint64))
 
     def count(self, active: Floats, rows: Rows, names: Sequence[Hashable]) -> NDArray[np.bool_] | None:
         """Take a block into account. Gives the mask of its blanks, if it has any."""
@@ -57,7 +60,9 @@ class Census:
             self.first_rows = np.concatenate([self.first_rows, active[:room]])
         self.rows += len(active)
         self.last_row, self.last_place = active[-1].copy(), rows.place(len(active) - 1)
-        self.checksum += active.view(np.uint64).sum(axis=0)
+        # One word for each row keeps this cheap. It depends on the rows' order, but not on where blocks end.
+        words = np.einsum("ij,j->i", active.view(np.uint64), self._multipliers)
+        self.checksum = zlib.crc32(words.tobytes(), self.checksum)
         with np.errstate(all="ignore"):
             sums = active.sum(axis=0)
             blank = None
@@ -176,7 +181,7 @@ class Reader:
 
     def _finish(self, census: Census) -> None:
         recipe, earlier = self.recipe, self.census
-        if earlier and (earlier.rows != census.rows or (earlier.checksum != census.checksum).any()):
+        if earlier and (earlier.rows != census.rows or earlier.checksum != census.checksum):
             raise ValueError(
                 f"The values in {self.table.source} have changed since they were analysed. "
                 "Analyse them again, or pass them to transform."
