@@ -137,7 +137,7 @@ class Analysis(TrustMethods):
         """
         rows = self._new_rows(new, missing, None)
         scores = rows.frame("scores")
-        rows.warn_of_reading()
+        rows.warn_of_blanks()
         return scores
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -75,8 +75,8 @@ class RowResults:
         values = np.concatenate(parts)
         return pd.Series(values, self.reader.index(names), dtype=values.dtype, name=name)
 
-    def warn_of_reading(self) -> None:
-        """After a pass over new rows: no summary says how they were read, or what became of their blanks."""
+    def warn_of_blanks(self) -> None:
+        """After a pass over new rows: no summary says what became of their blanks, or what else was doubtful."""
         for doubt in self.reader.table.doubts:
             warn(doubt)
         census, recipe = self.reader.census, self.reader.recipe

@@ -25,6 +25,6 @@ def run(arguments: Namespace) -> None:
             sheet = Sheet(spool, rows.header, for_excel=False, for_terminal=sys.stdout.isatty())
             for labels, (scores,) in rows.labelled_blocks(["scores"]):
                 sheet.write([labels], scores)
-        rows.warn_of_reading()
+        rows.warn_of_blanks()
         spool.seek(0)
         shutil.copyfileobj(spool, sys.stdout.buffer)
