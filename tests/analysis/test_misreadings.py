@@ -156,3 +156,32 @@ def test_rows_in_another_order_are_noticed(tmp_path, values):
     frame[::-1].to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(ValueError, match="changed since"):
         _ = result.row_contributions
+
+
+@pytest.mark.parametrize(
+    ("index", "labels"),
+    [
+        (pd.RangeIndex(101, 121, name="pid"), [*range(101, 121)]),
+        (pd.RangeIndex(40, 0, -2), [*range(40, 0, -2)]),
+        (pd.RangeIndex(20), [*range(1, 21)]),
+        (
+            pd.MultiIndex.from_product([list("wxyz"), range(5)]),
+            [f"{g}, {i}" for g in "wxyz" for i in range(5)],
+        ),
+    ],
+)
+def test_parquet_keeps_what_pandas_stored(tmp_path, index, labels):
+    frame = pd.DataFrame(X, index, list("abc")).assign(group=pd.Categorical([1, 2] * 10))
+    frame.to_parquet(tmp_path / "t.parquet")
+    result = analyze(tmp_path / "t.parquet")
+    assert (result.scores.index.tolist(), result.scores.index.name == "pid") == (labels, index.name == "pid")
+    assert_allclose(result.scores, analyze(X).scores)
+    assert result.transform(tmp_path / "t.parquet").index.tolist() == labels
+
+
+def test_parts_of_a_frame_with_the_default_index(tmp_path):
+    frame, paths = pd.DataFrame(X, columns=list("abc")), [tmp_path / "1.parquet", tmp_path / "2.parquet"]
+    frame[:10].to_parquet(paths[0])
+    frame[10:].to_parquet(paths[1])
+    assert analyze(paths).scores.index.tolist() == [*range(1, 21)]
+    assert analyze(pa.Table.from_pandas(frame[5:]).slice(3)).scores.index.tolist() == [*range(12)]

@@ -16,6 +16,7 @@ from ..messages import quoted
 
 MAX_COLUMNS = 250_000
 CELLS_PER_BLOCK = 1 << 19
+ROW_NAMES = "(row names)"
 DECIMAL_COMMA = ("decimal comma", "")
 
 # An amount is a number with a unit or a currency sign: text, but probably not meant as such.
@@ -53,7 +54,8 @@ class Table(ABC):
 
     `row_names` is the column that names the rows without being asked to. `named` is false where the column
     names are made up. `reading` holds the facts for the summary, as (phrase, value) pairs, and `doubts`
-    what the user should be warned of. `files` are those that no output may replace.
+    what the user should be warned of. `files` are those that no output may replace. `levels` are the columns
+    that name the rows together, as those of a pandas MultiIndex do.
     """
 
     def __init__(
@@ -74,6 +76,7 @@ class Table(ABC):
         self.readings = [(source, list(reading))]
         self.doubts: list[str] = []
         self.files: list[Path] = []
+        self.levels: list[Hashable] = []
         if len(self.kinds) < len(names):
             name, count = Counter(names).most_common(1)[0]
             raise ValueError(f"{source} has {count} columns named {quoted(name)}. Give each its own name.")

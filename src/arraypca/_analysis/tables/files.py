@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..messages import listed, printable, quoted
-from .base import Kind, ReadOptions, Rows, Table, has_decimal_comma
+from .base import ROW_NAMES, Kind, ReadOptions, Rows, Table, has_decimal_comma
+from .levels import with_joined_levels
 from .text import TextTable
 from .typed import open_npy, open_parquet
 
 
 def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
-    tables = [_open_file(path, options) for path in paths]
+    tables = [with_joined_levels(_open_file(path, options)) for path in paths]
     return tables[0] if len(tables) == 1 else _StackedTable(tables)
 
 
@@ -75,7 +76,8 @@ class _StackedTable(Table):
         first = tables[0]
         for table in tables[1:]:
             for one, other in ((first, table), (table, first)):
-                absent = [n for n, kind in one.kinds.items() if n not in other.kinds and kind != "empty"]
+                needed = [name for name, kind in one.kinds.items() if kind != "empty" and name != ROW_NAMES]
+                absent = [name for name in needed if name not in other.kinds]
                 if absent:
                     raise ValueError(
                         f"{other.source} lacks {listed([*map(quoted, absent)])}, which {one.source} has. "
@@ -86,7 +88,8 @@ class _StackedTable(Table):
         precedence: list[Kind] = ["number", "amount", "text", "date", "empty"]
         kinds = [min((table.kinds[name] for table in tables), key=precedence.index) for name in names]
         source = listed([table.source for table in tables], 3)
-        super().__init__(source, names, kinds, row_names=first.row_names, named=first.named)
+        row_names = first.row_names if first.row_names in names else None
+        super().__init__(source, names, kinds, row_names=row_names, named=first.named)
         self.readings = [reading for table in tables for reading in table.readings]
         self.doubts = [doubt for table in tables for doubt in table.doubts]
         self.files = [file for table in tables for file in table.files]

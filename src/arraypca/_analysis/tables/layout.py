@@ -8,7 +8,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from ..messages import quoted
-from .base import DECIMAL_COMMA, Kind, ReadOptions, check_width
+from .base import DECIMAL_COMMA, ROW_NAMES, Kind, ReadOptions, check_width
 from .cells import column_name, decimal_mark, has_marks, is_missing, is_number, is_word, kind_of
 from .series import is_series, is_sorted, is_uneven_series
 
@@ -127,7 +127,7 @@ def find_layout(
     if has_row_names is None:
         has_row_names = header is not None and not names[0] and kinds[0] != "empty"
     if has_row_names:
-        names[0], kinds[0] = names[0] or "(row names)", "text"
+        names[0], kinds[0] = names[0] or ROW_NAMES, "text"
     names = [name or f"V{field + 1}" for field, name in enumerate(names)]
 
     numeric = [field for field, kind in enumerate(kinds) if kind == "number"]

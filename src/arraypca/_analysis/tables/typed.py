@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..messages import quoted
-from .base import Floats, Kind, Rows, Table, check_width, to_numpy
+from .base import ROW_NAMES, Floats, Kind, Rows, Table, check_width, to_numpy
 from .cells import kind_of, parse_columns
+from .levels import with_joined_levels
 
 _SAMPLE_ROWS = 1000
 
@@ -52,30 +53,59 @@ class ArrowTable(Table):
     """Arrow record batches, from a polars frame or a Parquet file, converted one at a time."""
 
     def __init__(
-        self, source: str, schema: Any, batches: Callable[[list[str], int], Iterable[Any]], *, on_disk: bool
+        self,
+        source: str,
+        schema: Any,
+        height: int,
+        batches: Callable[[list[str], int], Iterable[Any]],
+        *,
+        on_disk: bool,
     ) -> None:
         check_width(source, len(schema))
         self._batches = batches
         self._on_disk = on_disk
         first = next(iter(batches(schema.names, _SAMPLE_ROWS)), None)
-        kinds = frame_kinds(_to_frame(schema.empty_table() if first is None else first))
-        # pandas stores its index as a column, and says so in the metadata.
-        index = [
-            name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in schema.names
+        sample = _to_frame(schema.empty_table() if first is None else first)
+        # pandas says in the metadata which columns are its index, and which were categories.
+        metadata = schema.pandas_metadata or {}
+        index = [name for name in metadata.get("index_columns", []) if name in schema.names]
+        columns = metadata.get("columns", [])
+        coded = {column.get("field_name") for column in columns if column.get("pandas_type") == "categorical"}
+        names, kinds = list(schema.names), frame_kinds(sample)
+        kinds = [
+            "text" if name in index or name in coded else kind
+            for name, kind in zip(names, kinds, strict=True)
         ]
-        kinds = ["text" if name in index else kind for name, kind in zip(schema.names, kinds, strict=True)]
+        self._ranges = _index_ranges(metadata, names, height)
+        for name in self._ranges:
+            names, kinds, index = [*names, name], [*kinds, "text"], [name]
         reading = [("format", "Parquet")] if on_disk else []
-        super().__init__(source, schema.names, kinds, reading, row_names=index[0] if index else None)
+        super().__init__(source, names, kinds, reading, row_names=index[0] if index else None)
+        self.levels = index
         blank = [name for name, kind in self.kinds.items() if kind == "empty"]
         self.settle_kinds(blank, lambda cells: kind_of(map(_cell, cells)))
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
-        start, unit = (1, f"{self.source}, row") if self._on_disk else (0, "row")
-        for batch in self._batches(
-            [str(name) for name in dict.fromkeys([*numbers, *texts])], self.rows_per_block
-        ):
-            yield frame_rows(_to_frame(batch), numbers, texts, np.arange(start, start + len(batch)), unit)
+        start, unit = 0, f"{self.source}, row" if self._on_disk else "row"
+        stored = [str(name) for name in dict.fromkeys([*numbers, *texts]) if name not in self._ranges]
+        for batch in self._batches(stored, self.rows_per_block):
+            frame, offsets = _to_frame(batch), np.arange(start, start + len(batch))
+            for name, labels in self._ranges.items():
+                frame = frame.assign(**{name: labels.start + labels.step * offsets})
+            yield frame_rows(frame, numbers, texts, offsets + self._on_disk, unit)
             start += len(batch)
+
+
+def _index_ranges(metadata: Any, names: Sequence[str], height: int) -> dict[str, range]:
+    """A RangeIndex is stored as its bounds alone. The default one names nothing."""
+    for index in metadata.get("index_columns", []):
+        if isinstance(index, dict) and index.get("kind") == "range":
+            labels = range(index["start"], index["stop"], index["step"])
+            name = ROW_NAMES if index["name"] is None or str(index["name"]) in names else str(index["name"])
+            # Programs that filter the rows leave the metadata as it was.
+            if len(labels) == height and (index["name"] is not None or labels != range(height)):
+                return {name: labels}
+    return {}
 
 
 class ArrayTable(Table):
@@ -113,8 +143,8 @@ class ArrayTable(Table):
 
 def open_parquet(path: Path, source: str) -> Table:
     with _parquet_file(path, source) as file:
-        schema = file.schema_arrow
-    return ArrowTable(source, schema, partial(_parquet_batches, path, source), on_disk=True)
+        schema, height = file.schema_arrow, file.metadata.num_rows
+    return ArrowTable(source, schema, height, partial(_parquet_batches, path, source), on_disk=True)
 
 
 @contextmanager
@@ -138,7 +168,8 @@ def _parquet_batches(path: Path, source: str, columns: list[str], size: int) -> 
 
 
 def open_arrow(table: Any) -> Table:
-    return ArrowTable("the table", table.schema, partial(_arrow_batches, table), on_disk=False)
+    batches = partial(_arrow_batches, table)
+    return with_joined_levels(ArrowTable("the table", table.schema, len(table), batches, on_disk=False))
 
 
 def _arrow_batches(table: Any, columns: list[str], size: int) -> Any:
