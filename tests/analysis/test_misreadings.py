@@ -185,3 +185,36 @@ def test_parts_of_a_frame_with_the_default_index(tmp_path):
     frame[10:].to_parquet(paths[1])
     assert analyze(paths).scores.index.tolist() == [*range(1, 21)]
     assert analyze(pa.Table.from_pandas(frame[5:]).slice(3)).scores.index.tolist() == [*range(12)]
+
+
+def test_csv_of_an_unnamed_index_with_two_levels(tmp_path):
+    index = pd.MultiIndex.from_product([range(2020, 2024), range(5)])
+    pd.DataFrame(X, index, list("abc")).to_csv(tmp_path / "t.csv")
+    scores = analyze(tmp_path / "t.csv").scores
+    assert scores.index.tolist() == [f"{year}, {wave}" for year, wave in index]
+    assert_allclose(scores, analyze(X).scores)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "frame"])
+@pytest.mark.parametrize("placeholders", [7499, 9000])
+def test_numbers_below_a_long_run_of_placeholders(tmp_path, form, placeholders):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 900, (10_000, 4)), columns=list("abcd"))
+    data = frame.assign(d=frame["d"].astype(str).mask(frame.index < placeholders, "-"))
+    if form != "frame":
+        getattr(data, f"to_{form}")(tmp_path / "t", index=False)
+        data = tmp_path / "t"
+    with pytest.raises(ValueError, match="column 'd': '-' is not a number"):
+        analyze(data)
+
+
+def test_numbers_that_a_frame_holds_as_text():
+    def with_column(*cells):
+        return pd.DataFrame(X).assign(p=pd.Series(cells * 10, dtype=object))
+
+    for cells, finding in ((("1,234", "2,345"), "could be 1234"), (("1,5", "2,25"), "with a decimal point")):
+        with pytest.raises(ValueError, match=f"row 0, column 'p'.*{finding}.*convert it") as error:
+            analyze(with_column(*cells))
+        assert "--decimal" not in str(error.value)
+    for cells, values in ((("1,234", "2.5"), (1234, 2.5)), ((1.234, 5), (1.234, 5))):
+        expected = analyze(with_column(*values).astype(float), standardize=False).summary
+        assert_allclose(analyze(with_column(*cells), standardize=False).summary, expected)

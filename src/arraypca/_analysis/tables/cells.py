@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from .base import Floats, Kind
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"])
 _DECISIVE_LEAD = 1000
+_PLACEHOLDER = re.compile(
+    r"[-‐–—―ー.?*/_]+|n\.? ?[ad]\.?|missing|< ?(?:lo[dq]|[\d.,]+)|欠[測損]", re.IGNORECASE
+)
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -62,6 +66,20 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and not is_missing(cell)
 
 
+def _is_void(cell: str | None) -> bool:
+    return not cell or is_missing(cell) or bool(_PLACEHOLDER.fullmatch(_tidy(cell)))
+
+
+def holds_nothing(cells: Iterable[str | None]) -> bool:
+    """Whether there are only blanks and placeholders such as "-", which say nothing of a column's kind."""
+    return all(map(_is_void, cells))
+
+
+def kind_of_values(cells: Iterable[str | None]) -> Kind:
+    """The kind of a column that starts out holding nothing, from its first values."""
+    return kind_of(islice(filterfalse(_is_void, cells), 1000))
+
+
 def column_name(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
@@ -78,6 +96,8 @@ def kind_of(cells: Iterable[str | None]) -> Kind:
     words = [cell for cell in present if not is_number(cell)]
     distinct_words = len(set(words))
     if 2 * len(words) <= len(present) or (distinct_words <= 2 and len(set(present)) > 2 * distinct_words):
+        return "number"
+    if len(words) < len(present) and holds_nothing(words):
         return "number"
     words = [_tidy(cell) for cell in words]
     if all(_AMOUNT.fullmatch(cell) or _OTHER_NEGATIVE.fullmatch(cell) for cell in words):
@@ -163,6 +183,7 @@ def parse_columns(
     names: Sequence[Hashable],
     decimal: str,
     place: Callable[[int], str],
+    other_mark_remedy: str | None = None,
 ) -> Floats:
     """Columns of cells as a matrix. The first cell that is no number stops the reading."""
     matrix = np.empty((height, len(columns)))
@@ -175,15 +196,18 @@ def parse_columns(
             matrix[:, column] = values
     if strays:
         row, column = min(strays)
-        raise ValueError(_stray_message(place(row), names[column], columns[column][row], decimal))
+        raise ValueError(
+            _stray_message(place(row), names[column], columns[column][row], decimal, other_mark_remedy)
+        )
     return matrix
 
 
-def _stray_message(place: str, name: Hashable, cell: str, decimal: str) -> str:
+def _stray_message(place: str, name: Hashable, cell: str, decimal: str, remedy: str | None) -> str:
     start = f"{place}, column {quoted(name)}: {quoted(cell.strip())} is not a number"
     if is_number(cell):
         mark, other = ("point", "comma") if decimal == "." else ("comma", "point")
-        return f"{start} with a decimal {mark}. Write all numbers one way, or pass --decimal {other}."
+        remedy = remedy or f"Write all numbers one way, or pass --decimal {other}."
+        return f"{start} with a decimal {mark}. {remedy}"
     return (
         f"{start}. Correct it, blank it if the value is missing, or leave the column out with "
         f"{option('columns')}."

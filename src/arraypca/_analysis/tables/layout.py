@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 from ..messages import quoted
 from .base import DECIMAL_COMMA, ROW_NAMES, Kind, ReadOptions, check_width
-from .cells import column_name, decimal_mark, has_marks, is_missing, is_number, is_word, kind_of
+from .cells import (
+    column_name,
+    decimal_mark,
+    has_marks,
+    holds_nothing,
+    is_missing,
+    is_number,
+    is_word,
+    kind_of,
+)
 from .series import is_series, is_sorted, is_uneven_series
 
 SPACES = " "
@@ -69,11 +78,12 @@ class Layout:
     """Whether, failing that, the file's look speaks for a point."""
     first_line: int
     has_header: bool
-    has_row_names: bool
+    levels: int
+    """How many of the first columns name the rows."""
     reading: list[tuple[str, str]]
     doubts: list[str]
     unsettled: list[str]
-    """Columns that are blank in the sample, but may hold values further down."""
+    """Columns that have only blanks and placeholders in the sample, but may hold values further down."""
 
 
 def holds_data(cells: Sequence[str], delimiter: str) -> bool:
@@ -122,12 +132,18 @@ def find_layout(
     kinds = [kind_of(cells) for cells in columns]
     # A separator that ends each line makes a last column without name or values.
     real = len(names) - (not names[-1])
-    blank = [] if complete else [field for field in range(real) if kinds[field] == "empty"]
+    blank = [] if complete else [field for field in range(real) if holds_nothing(columns[field])]
     has_row_names = options.row_names
     if has_row_names is None:
         has_row_names = header is not None and not names[0] and kinds[0] != "empty"
+    levels = 0
     if has_row_names:
-        names[0], kinds[0] = names[0] or ROW_NAMES, "text"
+        # pandas leaves a blank name for each level of its index.
+        unnamed = next((field for field, name in enumerate(names) if name or kinds[field] == "empty"), 0)
+        levels = max(1, unnamed)
+        kinds[:levels] = ["text"] * levels
+        if levels == 1:
+            names[0] = names[0] or ROW_NAMES
     names = [name or f"V{field + 1}" for field, name in enumerate(names)]
 
     numeric = [field for field, kind in enumerate(kinds) if kind == "number"]
@@ -149,7 +165,7 @@ def find_layout(
             f"({quoted(delimiter.join(title.cells))})."
         )
     shape = Shape(unit, delimiter, len(names), max(numeric, default=0) + 1, joins, padding)
-    unsettled = [names[field] for field in blank if kinds[field] == "empty"]
+    unsettled = [names[field] for field in blank if field >= levels]
     return Layout(
         shape,
         names,
@@ -158,7 +174,7 @@ def find_layout(
         delimiter == "," or any(has_marks(columns[field]) for field in numeric),
         body[0].line,
         header is not None,
-        has_row_names,
+        levels,
         reading,
         doubts,
         unsettled,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..messages import quoted
 from .base import DECIMAL_COMMA, Rows, Table
-from .cells import kind_of, parse_columns, proven_mark
+from .cells import kind_of_values, parse_columns, proven_mark
 from .layout import SAMPLE_CELLS, Layout, Record, holds_data
 
 # Cells and records that together make a sample. A very wide table must do with fewer records.
@@ -28,16 +28,17 @@ def take_sample(records: Iterable[Record]) -> tuple[list[Record], bool]:
 
 class RecordTable(Table):
     def __init__(self, source: str, layout: Layout, reading: list[tuple[str, str]]) -> None:
-        row_names = layout.names[0] if layout.has_row_names else None
+        row_names = layout.names[0] if layout.levels else None
         facts = reading + layout.reading
         super().__init__(
             source, layout.names, layout.kinds, facts, row_names=row_names, named=layout.has_header
         )
         self.layout = layout
         self.doubts = layout.doubts
+        self.levels = [*layout.names[: layout.levels]]
         # Undecided until a value shows it. The rows before that value read the same with either mark.
         self.decimal = layout.decimal or ("." if layout.presumes_point else None)
-        self.settle_kinds(layout.unsettled, kind_of)
+        self.settle_kinds(layout.unsettled, kind_of_values)
 
     def distrust_point(self) -> None:
         if self.layout.presumes_point:

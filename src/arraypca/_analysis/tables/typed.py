@@ -11,13 +11,51 @@ from numpy.typing import NDArray
 
 from ..messages import quoted
 from .base import ROW_NAMES, Floats, Kind, Rows, Table, check_width, to_numpy
-from .cells import kind_of, parse_columns
+from .cells import AmbiguousNumberError, decimal_mark, holds_nothing, kind_of, kind_of_values, parse_columns
 from .levels import with_joined_levels
 
 _SAMPLE_ROWS = 1000
+_CONVERT = "The column holds text: convert it to numbers, as decimal= and thousands= of pandas.read_csv do."
 
 
-class FrameTable(Table):
+class _FramedTable(Table):
+    """A table that is read as pandas frames. Numbers that it holds as text need a decimal point."""
+
+    _shows_mark = False
+
+    def _rows(
+        self, frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
+    ) -> Rows:
+        offsets = {name: offset for offset, name in enumerate(frame.columns.tolist())}
+        chosen = frame.iloc[:, [offsets[name] for name in numbers]]
+        typed = np.array([dtype.kind in "biuf" for dtype in chosen.dtypes], dtype=bool)
+        matrix: Floats = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
+        if not typed.all():
+            plain, matrix = matrix, np.empty(chosen.shape)
+            matrix[:, typed] = plain
+            others = np.flatnonzero(~typed).tolist()
+            columns = [_objects(chosen.iloc[:, field]) for field in others]
+            names = [numbers[field] for field in others]
+            matrix[:, others] = self._parsed(columns, names, lambda row: f"{unit} {positions[row]}")
+        return Rows(matrix, [_objects(frame.iloc[:, offsets[name]]) for name in texts], positions, unit)
+
+    def _parsed(
+        self, columns: Sequence[NDArray[Any]], names: Sequence[Hashable], place: Callable[[int], str]
+    ) -> Floats:
+        if not self._shows_mark:
+            written = [[cell if isinstance(cell, str) else "" for cell in cells] for cells in columns]
+            try:
+                mark = decimal_mark(
+                    written, "", lambda column, row: f"{place(row)}, column {quoted(names[column])}"
+                )
+            except AmbiguousNumberError as error:
+                raise ValueError(f"{error.finding} {_CONVERT}") from None
+            self._shows_mark = mark is not None
+        cells = [[*map(_cell, cells)] for cells in columns]
+        return parse_columns(cells, len(columns[0]), names, ".", place, _CONVERT)
+
+
+class FrameTable(_FramedTable):
     """A pandas frame. Its index names the rows."""
 
     def __init__(self, frame: Any, source: str = "the table") -> None:
@@ -29,7 +67,7 @@ class FrameTable(Table):
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         for start in range(0, len(self._frame), self.rows_per_block):
             part = self._frame.iloc[start : start + self.rows_per_block]
-            yield frame_rows(part, numbers, texts, np.asarray(part.index), "row")
+            yield self._rows(part, numbers, texts, np.asarray(part.index), "row")
 
     def row_labels(self, offsets: NDArray[np.int64]) -> Any:
         return self._frame.index[offsets]
@@ -49,7 +87,7 @@ class FrameTable(Table):
         return index.name is not None or index.dtype.kind not in "iu"
 
 
-class ArrowTable(Table):
+class ArrowTable(_FramedTable):
     """Arrow record batches, from a polars frame or a Parquet file, converted one at a time."""
 
     def __init__(
@@ -82,8 +120,11 @@ class ArrowTable(Table):
         reading = [("format", "Parquet")] if on_disk else []
         super().__init__(source, names, kinds, reading, row_names=index[0] if index else None)
         self.levels = index
-        blank = [name for name, kind in self.kinds.items() if kind == "empty"]
-        self.settle_kinds(blank, lambda cells: kind_of(map(_cell, cells)))
+        wordy = [
+            name for name in schema.names if self.kinds[name] != "number" and name not in {*index, *coded}
+        ]
+        blank = [name for name in wordy if holds_nothing(map(_cell, _objects(sample[name])))]
+        self.settle_kinds(blank, lambda cells: kind_of_values(map(_cell, cells)))
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         start, unit = 0, f"{self.source}, row" if self._on_disk else "row"
@@ -92,7 +133,7 @@ class ArrowTable(Table):
             frame, offsets = _to_frame(batch), np.arange(start, start + len(batch))
             for name, labels in self._ranges.items():
                 frame = frame.assign(**{name: labels.start + labels.step * offsets})
-            yield frame_rows(frame, numbers, texts, offsets + self._on_disk, unit)
+            yield self._rows(frame, numbers, texts, offsets + self._on_disk, unit)
             start += len(batch)
 
 
@@ -206,26 +247,10 @@ def _series_kind(series: Any) -> Kind:
     if series.dtype.kind in "biufmM":
         return "date" if series.dtype.kind in "mM" else "number"
     # One stray word turns a column of numbers into objects or strings.
-    return kind_of(map(_cell, present.iloc[:_SAMPLE_ROWS]))
-
-
-def frame_rows(
-    frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
-) -> Rows:
-    offsets = {name: offset for offset, name in enumerate(frame.columns.tolist())}
-    chosen = frame.iloc[:, [offsets[name] for name in numbers]]
-    typed = np.array([dtype.kind in "biuf" for dtype in chosen.dtypes], dtype=bool)
-    matrix: Floats = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
-    if not typed.all():
-        plain, matrix = matrix, np.empty(chosen.shape)
-        matrix[:, typed] = plain
-        others = np.flatnonzero(~typed).tolist()
-        cells = [[*map(_cell, _objects(chosen.iloc[:, field]))] for field in others]
-        names = [numbers[field] for field in others]
-        matrix[:, others] = parse_columns(
-            cells, len(frame), names, ".", lambda row: f"{unit} {positions[row]}"
-        )
-    return Rows(matrix, [_objects(frame.iloc[:, offsets[name]]) for name in texts], positions, unit)
+    sample = [*map(_cell, present.iloc[:_SAMPLE_ROWS])]
+    if holds_nothing(sample) and (later := kind_of_values(map(_cell, present))) != "empty":
+        return later
+    return kind_of(sample)
 
 
 def _objects(series: Any) -> NDArray[Any]:
