@@ -1,7 +1,6 @@
 """Tables that invite a wrong reading give the right one, a warning or an error, and never a wrong result."""
 
 import io
-import re
 import zipfile
 
 import numpy as np
@@ -218,3 +217,45 @@ def test_numbers_that_a_frame_holds_as_text():
     for cells, values in ((("1,234", "2.5"), (1234, 2.5)), ((1.234, 5), (1.234, 5))):
         expected = analyze(with_column(*values).astype(float), standardize=False).summary
         assert_allclose(analyze(with_column(*cells), standardize=False).summary, expected)
+
+
+def test_workbook_with_unsaved_formulas_or_a_cut_sheet(tmp_path):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.append([None, "a", "b", "void", "product"])
+    for line, row in enumerate(X.tolist(), 2):
+        book.active.append([None, *row[:2], None, f"=B{line}*C{line}"])
+    book.save(saved)
+    (tmp_path / "t.xlsx").write_bytes(saved.getvalue())
+    with pytest.warns(UserWarning, match=r"formulas there but no values: 'product'\."):
+        analyze(tmp_path / "t.xlsx")
+    with zipfile.ZipFile(saved) as whole, zipfile.ZipFile(tmp_path / "cut.xlsx", "w") as cut:
+        for name in whole.namelist():
+            cut.writestr(name, whole.read(name)[: -200 if "sheet1" in name else None])
+    with pytest.raises(ValueError, match="no readable xlsx"):
+        analyze(tmp_path / "cut.xlsx")
+
+
+@pytest.mark.parametrize("new", ["id,a,b,c\nq,,,\n", "id;a;b;c\nq;;;\n", "id a b c\nq NA NA NA\n"])
+def test_new_row_without_any_value(file, new):
+    result = analyze(file("id,a,b,c\n" + ROWS), label="id")
+    with pytest.warns(UserWarning, match="1 of 1 rows have missing values"):
+        scores = result.transform(file(new, "new.csv"), missing="mean")
+    assert scores.index.tolist() == ["q"]
+    assert_allclose(scores, 0, atol=1e-12)
+
+
+def test_row_names_that_r_made_unique(file):
+    path = file('"a" "b"\n"1" 2 3\n"1.1" 5 6\n"3" 9 1\n')
+    with pytest.raises(ValueError, match="Pass --row-names"):
+        numbers(path)
+    assert numbers(path, row_names=True) == [[2, 3], [5, 6], [9, 1]]
+
+
+def test_flag_that_applies_to_no_file(file, tmp_path):
+    csv, parquet = file("a,b\n1,9\n4,2\n"), tmp_path / "t.parquet"
+    pd.read_csv(csv).to_parquet(parquet)
+    with pytest.raises(ValueError, match="--sheet applies to xlsx files"):
+        numbers(csv, sheet="data")
+    with pytest.raises(ValueError, match=r"--row-names applies to text and xlsx files.*--label"):
+        numbers(parquet, row_names=True)
+    assert numbers(csv, parquet, delimiter=",") == [[1, 9], [4, 2]] * 2

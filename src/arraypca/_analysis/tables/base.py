@@ -58,6 +58,9 @@ class Table(ABC):
     that name the rows together, as those of a pandas MultiIndex do.
     """
 
+    options: frozenset[str] = frozenset()
+    """The fields of `ReadOptions` that apply to this format."""
+
     def __init__(
         self,
         source: str,

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,8 +19,22 @@ from .typed import open_npy, open_parquet
 
 
 def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
-    tables = [with_joined_levels(_open_file(path, options)) for path in paths]
+    tables = [_open_file(path, options) for path in paths]
+    _check_options_apply(options, tables)
+    tables = [*map(with_joined_levels, tables)]
     return tables[0] if len(tables) == 1 else _StackedTable(tables)
+
+
+def _check_options_apply(options: ReadOptions, tables: Sequence[Table]) -> None:
+    for name, value in asdict(options).items():
+        if value is not None and not any(name in table.options for table in tables):
+            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+            formats = {"sheet": "xlsx", "encoding": "text", "delimiter": "text"}.get(name, "text and xlsx")
+            remedy = ", and name the column of row names with --label" * (value is True)
+            raise ValueError(
+                f"{flag} applies to {formats} files, not to {listed([table.source for table in tables], 3)}. "
+                f"Leave it out{remedy}."
+            )
 
 
 def _open_file(name: str | os.PathLike[str], options: ReadOptions) -> Table:

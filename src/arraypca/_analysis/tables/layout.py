@@ -99,6 +99,12 @@ def usual_rows(records: Sequence[Record]) -> list[list[str]]:
     return [cells for cells in rows if len(cells) == width]
 
 
+def is_blank_table(records: Sequence[Record]) -> bool:
+    """Whether records without numbers still make a table, in which missing values stand for them."""
+    widths = {len(cells) for _, cells in records}
+    return len(widths) == 1 and widths != {1} and any(any(map(is_missing, cells)) for _, cells in records[1:])
+
+
 def numeric_fields(rows: Sequence[Sequence[str]]) -> list[int]:
     fields = enumerate(zip(*rows[-20:], strict=True))
     return [field for field, cells in fields if kind_of(cells) == "number"]
@@ -196,7 +202,7 @@ def _find_header(
     rows = usual_rows(records)
     numeric = numeric_fields(rows)
     if not numeric:
-        if len(records) > 1 and not rows:
+        if len(records) > 1 and not rows and not is_blank_table(records):
             raise ValueError(
                 f"{source} holds no numbers; it ends with {quoted(delimiter.join(records[-1].cells))}. "
                 "If its fields are not told apart, name the separator with --delimiter."
@@ -360,12 +366,18 @@ def _has_unnamed_first_field(
     firsts = [cells[0].strip() for cells in longer]
     if told:
         return True
-    if len(set(firsts)) < len(firsts) or not all(cell.isdigit() or not is_number(cell) for cell in firsts):
-        return False
-    if any(map(is_missing, firsts)) and not any(map(is_word, firsts)):
-        return False
-    if joins:
-        if any(len(cells) > width + 1 for cells in longer):
+    could_name = (
+        len(set(firsts)) == len(firsts)
+        and all(cell.isdigit() or not is_number(cell) for cell in firsts)
+        and (any(map(is_word, firsts)) or not any(map(is_missing, firsts)))
+    )
+    is_uneven = any(len(cells) > width + 1 for cells in longer)
+    if not could_name:
+        if joins or is_uneven:
+            return False
+        other = "else name the extra column, or put quotes around values that hold the separator"
+    elif joins:
+        if is_uneven:
             return False
         other = f"--no-row-names if the last two fields make up {quoted(names[-1])}"
     elif delimiter == "," and _may_be_one_number(firsts, [cells[1] for cells in longer]):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .cells import is_word
-from .layout import SPACES, Record, numeric_fields, usual_rows
+from .layout import SPACES, Record, is_blank_table, numeric_fields, usual_rows
 
 # A full-width or no-break space belongs to a name or a number, and separates nothing.
 _SPACED_FIELD = re.compile(r'"((?:[^"\\]|""|\\.)*)"(?=[ \t\n]|$)|([^ \t\n]+)')
@@ -82,6 +82,8 @@ def _merit(lines: Sequence[str], delimiter: str) -> _Merit:
                 records.append(record)
     rows = usual_rows(records)
     numeric = numeric_fields(rows)
+    if not rows and is_blank_table(records):
+        return _Merit(True, True, 0.0)
     if not numeric or len(rows[0]) < 2:
         return _Merit(False, False, 0.0)
     last = records[-len(rows) :]

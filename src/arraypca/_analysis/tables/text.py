@@ -86,6 +86,8 @@ class _Lines:
 
 
 class TextTable(RecordTable):
+    options = frozenset(["encoding", "delimiter", "decimal", "header", "row_names"])
+
     def __init__(self, path: Path, source: str, options: ReadOptions) -> None:
         self._path = path
         self._swallowed = False
