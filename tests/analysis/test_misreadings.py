@@ -259,3 +259,7 @@ def test_flag_that_applies_to_no_file(file, tmp_path):
     with pytest.raises(ValueError, match=r"--row-names applies to text and xlsx files.*--label"):
         numbers(parquet, row_names=True)
     assert numbers(csv, parquet, delimiter=",") == [[1, 9], [4, 2]] * 2
+
+
+def test_row_names_without_a_header_are_one_column(file):
+    assert numbers(file("7,1.5,2,\n9,4.5,1,\n8,0.5,6,\n"), row_names=True) == [[1.5, 2], [4.5, 1], [0.5, 6]]

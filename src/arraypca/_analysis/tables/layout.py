@@ -145,8 +145,8 @@ def find_layout(
     levels = 0
     if has_row_names:
         # pandas leaves a blank name for each level of its index.
-        unnamed = next((field for field, name in enumerate(names) if name or kinds[field] == "empty"), 0)
-        levels = max(1, unnamed)
+        unnamed = next((field for field, name in enumerate(names) if name), 0)
+        levels = 1 if "empty" in kinds[:unnamed] else max(1, unnamed)
         kinds[:levels] = ["text"] * levels
         if levels == 1:
             names[0] = names[0] or ROW_NAMES
