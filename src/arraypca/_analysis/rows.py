@@ -76,7 +76,9 @@ class RowResults:
         return pd.Series(values, self.reader.index(names), dtype=values.dtype, name=name)
 
     def warn_of_blanks(self) -> None:
-        """After a pass over new rows: no summary says what became of their blanks."""
+        """After a pass over new rows: no summary says what became of their blanks, or what else was doubtful."""
+        for doubt in self.reader.table.doubts:
+            warn(doubt)
         census, recipe = self.reader.census, self.reader.recipe
         if census and census.incomplete_rows:
             fate = _FATES[recipe.missing]

@@ -16,6 +16,8 @@ from ..messages import quoted
 
 MAX_COLUMNS = 250_000
 CELLS_PER_BLOCK = 1 << 19
+ROW_NAMES = "(row names)"
+DECIMAL_COMMA = ("decimal comma", "")
 
 # An amount is a number with a unit or a currency sign: text, but probably not meant as such.
 Kind = Literal["number", "amount", "text", "date", "empty"]
@@ -52,8 +54,12 @@ class Table(ABC):
 
     `row_names` is the column that names the rows without being asked to. `named` is false where the column
     names are made up. `reading` holds the facts for the summary, as (phrase, value) pairs, and `doubts`
-    what the user should be warned of. `files` are those that no output may replace.
+    what the user should be warned of. `files` are those that no output may replace. `levels` are the columns
+    that name the rows together, as those of a pandas MultiIndex do.
     """
+
+    options: frozenset[str] = frozenset()
+    """The fields of `ReadOptions` that apply to this format."""
 
     def __init__(
         self,
@@ -73,6 +79,7 @@ class Table(ABC):
         self.readings = [(source, list(reading))]
         self.doubts: list[str] = []
         self.files: list[Path] = []
+        self.levels: list[Hashable] = []
         if len(self.kinds) < len(names):
             name, count = Counter(names).most_common(1)[0]
             raise ValueError(f"{source} has {count} columns named {quoted(name)}. Give each its own name.")
@@ -80,6 +87,9 @@ class Table(ABC):
     @abstractmethod
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         """The rows, with the first columns parsed as numbers and the second as they stand."""
+
+    def distrust_point(self) -> None:  # noqa: B027
+        """A related file has decimal commas, so 1.200 in this one must not pass for 1.2 by custom alone."""
 
     @property
     def has_index(self) -> bool:
@@ -120,6 +130,10 @@ class Table(ABC):
     @property
     def rows_per_block(self) -> int:
         return max(16, CELLS_PER_BLOCK // max(1, len(self.names)))
+
+
+def has_decimal_comma(readings: Sequence[tuple[str, Sequence[tuple[str, str]]]]) -> bool:
+    return any(DECIMAL_COMMA in facts for _, facts in readings)
 
 
 def to_numpy(values: Any) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import pairwise
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from .base import Floats, Kind
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"])
 _DECISIVE_LEAD = 1000
+_PLACEHOLDER = re.compile(
+    r"[-‐–—―ー.?*/_]+|n\.? ?[ad]\.?|missing|< ?(?:lo[dq]|[\d.,]+)|欠[測損]", re.IGNORECASE
+)
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -63,6 +66,20 @@ def is_word(cell: str) -> bool:
     return not is_number(cell) and not is_missing(cell)
 
 
+def _is_void(cell: str | None) -> bool:
+    return not cell or is_missing(cell) or bool(_PLACEHOLDER.fullmatch(_tidy(cell)))
+
+
+def holds_nothing(cells: Iterable[str | None]) -> bool:
+    """Whether there are only blanks and placeholders such as "-", which say nothing of a column's kind."""
+    return all(map(_is_void, cells))
+
+
+def kind_of_values(cells: Iterable[str | None]) -> Kind:
+    """The kind of a column that starts out holding nothing, from its first values."""
+    return kind_of(islice(filterfalse(_is_void, cells), 1000))
+
+
 def column_name(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
@@ -80,41 +97,78 @@ def kind_of(cells: Iterable[str | None]) -> Kind:
     distinct_words = len(set(words))
     if 2 * len(words) <= len(present) or (distinct_words <= 2 and len(set(present)) > 2 * distinct_words):
         return "number"
+    if len(words) < len(present) and holds_nothing(words):
+        return "number"
     words = [_tidy(cell) for cell in words]
     if all(_AMOUNT.fullmatch(cell) or _OTHER_NEGATIVE.fullmatch(cell) for cell in words):
         return "number" if len(words) < len(present) else "amount"
     return "date" if all(map(_DATE.fullmatch, words)) else "text"
 
 
-def decimal_mark(columns: Sequence[Sequence[str]], delimiter: str, place: Callable[[int, int], str]) -> str:
-    """The decimal mark that these numeric columns use. `place(column, row)` words an error."""
+def decimal_mark(
+    columns: Sequence[Sequence[str]], delimiter: str, place: Callable[[int, int], str]
+) -> str | None:
+    """The decimal mark that a sample of these numeric columns shows. `place(column, row)` words an error."""
+    shown, ambiguous = _evidence(columns)
+    # Where commas separate the fields, the point rules.
+    if shown or delimiter == ",":
+        return shown
+    for column, row in ambiguous:
+        cells = columns[column]
+        mark, other = (",", ".") if "," in _tidy(cells[row]) else (".", ",")
+        if mark == "," or delimiter == ";":
+            if any(_groups_thousands(cells, mark) for cells in columns):
+                return other
+        # Outside semicolon files, a column of nothing but 1.234 has three fixed decimals.
+        elif not any(_tidy(cell).lstrip("+-").isdigit() for cell in cells):
+            continue
+        raise AmbiguousNumberError(place(column, row), cells[row])
+    return None
+
+
+def proven_mark(columns: Sequence[Sequence[str]], place: Callable[[int, int], str]) -> str | None:
+    """As `decimal_mark`, where no custom can be relied on: any ambiguous value needs another to settle it."""
+    shown, ambiguous = _evidence(columns)
+    if ambiguous and not shown:
+        column, row = ambiguous[0]
+        raise AmbiguousNumberError(place(column, row), columns[column][row])
+    return shown
+
+
+class AmbiguousNumberError(ValueError):
+    def __str__(self) -> str:
+        return f"{self.finding} Name the decimal mark: --decimal point or --decimal comma."
+
+    @property
+    def finding(self) -> str:
+        place, cell = self.args[0], _tidy(self.args[1])
+        mark = "," if "," in cell else "."
+        return (
+            f"{place}: {quoted(cell)} could be {cell.replace(mark, '')} or a number near "
+            f"{cell.partition(mark)[0]}, and no other value settles it."
+        )
+
+
+def has_marks(cells: Sequence[str]) -> bool:
+    text = _tidy("".join(cells))
+    return "," in text or "." in text
+
+
+def _evidence(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[tuple[int, int]]]:
+    """The mark that most values need, and each column's first value that reads differently with each mark."""
     votes = {".": 0, ",": 0}
-    doubtful = None
+    ambiguous: dict[int, int] = {}
     for column, cells in enumerate(columns):
         if abs(votes["."] - votes[","]) > _DECISIVE_LEAD:
             break
-        for row, cell in enumerate(cells):
-            text = _tidy(cell)
-            if "," not in text and "." not in text:
-                continue
-            fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
-            if len(fits) == 1:
-                votes[fits[0]] += 1
-            # Where commas separate the fields, and in a plain 1.234 outside semicolon files, the point rules.
-            elif fits and delimiter != "," and ("," in text or delimiter == ";"):
-                doubtful = doubtful or (column, row)
-    if any(votes.values()) or doubtful is None:
-        return "," if votes[","] > votes["."] else "."
-    column, row = doubtful
-    cell = _tidy(columns[column][row])
-    mark, other = (",", ".") if "," in cell else (".", ",")
-    if any(_groups_thousands(cells, mark) for cells in columns):
-        return other
-    raise ValueError(
-        f"{place(column, row)}: {quoted(cell)} could be {cell.replace(mark, '')} or a number near "
-        f"{cell.partition(mark)[0]}, and no other value settles it. "
-        "Name the decimal mark: --decimal point or --decimal comma."
-    )
+        for row, text in enumerate(map(_tidy, cells) if has_marks(cells) else ()):
+            if "," in text or "." in text:
+                fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
+                if len(fits) == 1:
+                    votes[fits[0]] += 1
+                elif fits:
+                    ambiguous.setdefault(column, row)
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None, list(ambiguous.items())
 
 
 def _groups_thousands(cells: Sequence[str], mark: str) -> bool:
@@ -129,6 +183,7 @@ def parse_columns(
     names: Sequence[Hashable],
     decimal: str,
     place: Callable[[int], str],
+    other_mark_remedy: str | None = None,
 ) -> Floats:
     """Columns of cells as a matrix. The first cell that is no number stops the reading."""
     matrix = np.empty((height, len(columns)))
@@ -141,27 +196,19 @@ def parse_columns(
             matrix[:, column] = values
     if strays:
         row, column = min(strays)
-        raise ValueError(_stray_message(place(row), names[column], columns[column][row], decimal))
+        raise ValueError(
+            _stray_message(place(row), names[column], columns[column][row], decimal, other_mark_remedy)
+        )
     return matrix
 
 
-def _stray_message(place: str, name: Hashable, cell: str, decimal: str) -> str:
+def _stray_message(place: str, name: Hashable, cell: str, decimal: str, remedy: str | None) -> str:
     start = f"{place}, column {quoted(name)}: {quoted(cell.strip())} is not a number"
     if is_number(cell):
         mark, other = ("point", "comma") if decimal == "." else ("comma", "point")
-        return f"{start} with a decimal {mark}. Write all numbers one way, or pass --decimal {other}."
+        remedy = remedy or f"Write all numbers one way, or pass --decimal {other}."
+        return f"{start} with a decimal {mark}. {remedy}"
     return (
         f"{start}. Correct it, blank it if the value is missing, or leave the column out with "
         f"{option('columns')}."
     )
-
-
-def is_series(cells: Sequence[str]) -> bool:
-    """Whether the numbers among the cells run like years or wavelengths, and so may be column names."""
-    parsed = [parse_number(cell.replace(",", "."), ".") for cell in cells if is_number(cell)]
-    steps = [after - before for before, after in pairwise(value for value in parsed if value is not None)]
-    if not steps or not (min(steps) > 0 or max(steps) < 0):
-        return False
-    if all(value is not None and value.is_integer() and 1900 <= value <= 2100 for value in parsed):
-        return True
-    return len(steps) >= 7 or (len(steps) >= 2 and math.isclose(min(steps), max(steps)))

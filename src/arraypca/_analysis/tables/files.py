@@ -7,18 +7,34 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
 from ..messages import listed, printable, quoted
-from .base import Kind, ReadOptions, Rows, Table
+from .base import ROW_NAMES, Kind, ReadOptions, Rows, Table, has_decimal_comma
+from .levels import with_joined_levels
 from .text import TextTable
 from .typed import open_npy, open_parquet
 
 
 def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
     tables = [_open_file(path, options) for path in paths]
+    _check_options_apply(options, tables)
+    tables = [*map(with_joined_levels, tables)]
     return tables[0] if len(tables) == 1 else _StackedTable(tables)
+
+
+def _check_options_apply(options: ReadOptions, tables: Sequence[Table]) -> None:
+    for name, value in asdict(options).items():
+        if value is not None and not any(name in table.options for table in tables):
+            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+            formats = {"sheet": "xlsx", "encoding": "text", "delimiter": "text"}.get(name, "text and xlsx")
+            remedy = ", and name the column of row names with --label" * (value is True)
+            raise ValueError(
+                f"{flag} applies to {formats} files, not to {listed([table.source for table in tables], 3)}. "
+                f"Leave it out{remedy}."
+            )
 
 
 def _open_file(name: str | os.PathLike[str], options: ReadOptions) -> Table:
@@ -75,7 +91,8 @@ class _StackedTable(Table):
         first = tables[0]
         for table in tables[1:]:
             for one, other in ((first, table), (table, first)):
-                absent = [n for n, kind in one.kinds.items() if n not in other.kinds and kind != "empty"]
+                needed = [name for name, kind in one.kinds.items() if kind != "empty" and name != ROW_NAMES]
+                absent = [name for name in needed if name not in other.kinds]
                 if absent:
                     raise ValueError(
                         f"{other.source} lacks {listed([*map(quoted, absent)])}, which {one.source} has. "
@@ -86,12 +103,21 @@ class _StackedTable(Table):
         precedence: list[Kind] = ["number", "amount", "text", "date", "empty"]
         kinds = [min((table.kinds[name] for table in tables), key=precedence.index) for name in names]
         source = listed([table.source for table in tables], 3)
-        super().__init__(source, names, kinds, row_names=first.row_names, named=first.named)
+        row_names = first.row_names if first.row_names in names else None
+        super().__init__(source, names, kinds, row_names=row_names, named=first.named)
         self.readings = [reading for table in tables for reading in table.readings]
         self.doubts = [doubt for table in tables for doubt in table.doubts]
         self.files = [file for table in tables for file in table.files]
         self._tables = tables
+        if has_decimal_comma(self.readings):
+            self.distrust_point()
+
+    def distrust_point(self) -> None:
+        for table in self._tables:
+            table.distrust_point()
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         for table in self._tables:
             yield from table.read(numbers, texts)
+        # Some arise only in reading.
+        self.doubts = [doubt for table in self._tables for doubt in table.doubts]

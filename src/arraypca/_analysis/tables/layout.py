@@ -4,11 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 from ..messages import quoted
-from .base import Kind, ReadOptions, check_width
-from .cells import column_name, decimal_mark, is_missing, is_number, is_series, is_word, kind_of
+from .base import DECIMAL_COMMA, ROW_NAMES, Kind, ReadOptions, check_width
+from .cells import (
+    column_name,
+    decimal_mark,
+    has_marks,
+    holds_nothing,
+    is_missing,
+    is_number,
+    is_word,
+    kind_of,
+)
+from .series import is_series, is_sorted, is_uneven_series
 
 SPACES = " "
 SAMPLE_CELLS = 30_000
@@ -28,6 +39,8 @@ class Shape:
     width: int
     needed: int
     joins_surplus: bool
+    padding: int
+    """How many empty fields the rows have beyond the columns, as a rule."""
 
     def fit(self, record: Record) -> list[str]:
         """Exactly one cell for each column, or an error: a guess here would shift columns."""
@@ -35,11 +48,15 @@ class Shape:
         if len(cells) == width:
             return cells
         if len(cells) > width:
-            if not any(cell.strip() for cell in cells[width:]):
+            is_blank = not any(cell.strip() for cell in cells[width:])
+            joins = self.joins_surplus and is_word(cells[width - 1])
+            # One empty field too many may be the last column's, pushed out by a value such as 1,300.
+            if is_blank and (joins or len(cells) <= width + self.padding):
                 return cells[:width]
-            if self.joins_surplus and is_word(cells[width - 1]):
+            if joins:
                 return [*cells[: width - 1], self.delimiter.join(cells[width - 1 :])]
-            remedy = "Put quotes around a value that holds the separator, or name the extra column."
+            other = "delete the separator that ends the line" if is_blank else "name the extra column"
+            remedy = f"Put quotes around a value that holds the separator, or {other}."
         elif len(cells) >= self.needed:
             return cells + [""] * (width - len(cells))
         else:
@@ -55,14 +72,18 @@ class Layout:
     shape: Shape
     names: list[str]
     kinds: list[Kind]
-    decimal: str
+    decimal: str | None
+    """`None` if the sample does not show it."""
+    presumes_point: bool
+    """Whether, failing that, the file's look speaks for a point."""
     first_line: int
     has_header: bool
-    has_row_names: bool
+    levels: int
+    """How many of the first columns name the rows."""
     reading: list[tuple[str, str]]
     doubts: list[str]
     unsettled: list[str]
-    """Columns that are blank in the sample, but may hold values further down."""
+    """Columns that have only blanks and placeholders in the sample, but may hold values further down."""
 
 
 def holds_data(cells: Sequence[str], delimiter: str) -> bool:
@@ -76,6 +97,12 @@ def usual_rows(records: Sequence[Record]) -> list[list[str]]:
     widths = Counter(map(len, reversed(rows)))
     width = widths.most_common(1)[0][0] if rows else 0
     return [cells for cells in rows if len(cells) == width]
+
+
+def is_blank_table(records: Sequence[Record]) -> bool:
+    """Whether records without numbers still make a table, in which missing values stand for them."""
+    widths = {len(cells) for _, cells in records}
+    return len(widths) == 1 and widths != {1} and any(any(map(is_missing, cells)) for _, cells in records[1:])
 
 
 def numeric_fields(rows: Sequence[Sequence[str]]) -> list[int]:
@@ -104,18 +131,25 @@ def find_layout(
         names, body, delimiter, joins, f"{unit} {header.line}", options.row_names
     ):
         names, joins = ["", *names], False
-    loose = Shape(unit, delimiter, len(names), 0, joins)
+    padding = max(0, median_low(len(cells) for _, cells in body) - len(names))
+    loose = Shape(unit, delimiter, len(names), 0, joins, padding)
     columns = list(zip(*map(loose.fit, body), strict=True))
 
     kinds = [kind_of(cells) for cells in columns]
     # A separator that ends each line makes a last column without name or values.
     real = len(names) - (not names[-1])
-    blank = [] if complete else [field for field in range(real) if kinds[field] == "empty"]
+    blank = [] if complete else [field for field in range(real) if holds_nothing(columns[field])]
     has_row_names = options.row_names
     if has_row_names is None:
         has_row_names = header is not None and not names[0] and kinds[0] != "empty"
+    levels = 0
     if has_row_names:
-        names[0], kinds[0] = names[0] or "(row names)", "text"
+        # pandas leaves a blank name for each level of its index.
+        unnamed = next((field for field, name in enumerate(names) if name), 0)
+        levels = 1 if "empty" in kinds[:unnamed] else max(1, unnamed)
+        kinds[:levels] = ["text"] * levels
+        if levels == 1:
+            names[0] = names[0] or ROW_NAMES
     names = [name or f"V{field + 1}" for field, name in enumerate(names)]
 
     numeric = [field for field, kind in enumerate(kinds) if kind == "number"]
@@ -124,7 +158,7 @@ def find_layout(
         delimiter,
         lambda column, row: f"{unit} {body[row].line}, column {quoted(names[numeric[column]])}",
     )
-    reading = [("decimal comma", "")] if decimal == "," else []
+    reading = [DECIMAL_COMMA] if decimal == "," else []
     if header is None:
         reading.append(("no header", ""))
     if start > (header is not None):
@@ -136,16 +170,17 @@ def find_layout(
             f"{unit} {title.line} is skipped as a title: it does not have one name for each column "
             f"({quoted(delimiter.join(title.cells))})."
         )
-    shape = Shape(unit, delimiter, len(names), max(numeric, default=0) + 1, joins)
-    unsettled = [names[field] for field in blank if kinds[field] == "empty"]
+    shape = Shape(unit, delimiter, len(names), max(numeric, default=0) + 1, joins, padding)
+    unsettled = [names[field] for field in blank if field >= levels]
     return Layout(
         shape,
         names,
         kinds,
         decimal,
+        delimiter == "," or any(has_marks(columns[field]) for field in numeric),
         body[0].line,
         header is not None,
-        has_row_names,
+        levels,
         reading,
         doubts,
         unsettled,
@@ -167,7 +202,7 @@ def _find_header(
     rows = usual_rows(records)
     numeric = numeric_fields(rows)
     if not numeric:
-        if len(records) > 1 and not rows:
+        if len(records) > 1 and not rows and not is_blank_table(records):
             raise ValueError(
                 f"{source} holds no numbers; it ends with {quoted(delimiter.join(records[-1].cells))}. "
                 "If its fields are not told apart, name the separator with --delimiter."
@@ -190,12 +225,38 @@ def _find_header(
                 f"{unit}s {above.line} and {records[chosen].line} could both be the header. If the second "
                 f"holds units, delete it; to take the names from it, pass --header {records[chosen].line}."
             )
+        chosen = _header_above(records, headers, chosen, numeric, unit)
         return records[chosen], chosen + 1
 
     start = next(
         (o for o in range(first) if len(records[o].cells) > numeric[-1] and count(records[o])), first
     )
     return _header_of_numbers(records, start, numeric, unit)
+
+
+def _header_above(
+    records: list[Record], candidates: Sequence[int], chosen: int, numeric: Sequence[int], unit: str
+) -> int:
+    """The true header, if the chosen line is only a row of stray words further down its table."""
+
+    def names_all(cells: Sequence[str]) -> bool:
+        return all(is_word(cells[field]) for field in numeric if 0 < field < len(cells))
+
+    lower = records[chosen]
+    for offset in reversed([offset for offset in candidates if offset < chosen]):
+        line, cells = records[offset]
+        if cells[0].startswith("#") or len(lower.cells) - len(cells) not in (0, 1) or not names_all(cells):
+            continue
+        if not names_all(lower.cells):
+            return offset
+        rows = records[offset + 1 : chosen]
+        unbroken = lower.line - line == chosen - offset
+        if rows and unbroken and all(len(row.cells) == len(lower.cells) for row in rows):
+            raise ValueError(
+                f"{unit}s {line} and {lower.line} could both be the header. "
+                f"Pass --header {line} or --header {lower.line}."
+            )
+    return chosen
 
 
 def _could_name(cells: Sequence[str], numeric: Sequence[int]) -> bool:
@@ -227,7 +288,12 @@ def _header_of_numbers(
 
     cells = [cell.strip() for cell in values(first) if cell.strip()]
     series = is_series(cells) and 2 * sum(is_series(values(other)) for other in others) < len(others)
-    blank_corner = not first.cells[0].strip() and all(other.cells[0].strip() for other in others)
+    starts = [other.cells[0].strip() for other in others]
+    labelled = numeric[0] > 0
+    series = series or is_uneven_series(cells, [*map(values, others)], labelled=labelled)
+    blank_corner = not first.cells[0].strip() and all(starts)
+    counts_rows = len(starts) > 2 and starts == [*map(str, range(len(starts)))]
+    above_labels = blank_corner and len(others) > 1 and (labelled or counts_rows)
     whole_above_fractions = (
         len(cells) > 1
         and len(others) > 1
@@ -239,7 +305,9 @@ def _header_of_numbers(
     numbered = cells == [str(field) for field in range(len(cells))] and len(cells) > 1
     if (blank_corner and (series or numbered)) or (numbered and whole_above_fractions):
         return first, start + 1
-    if series or whole_above_fractions or any(map(is_word, cells)):
+    if above_labels and len(cells) > 2 and is_sorted(cells):
+        return first, start + 1
+    if series or above_labels or whole_above_fractions or any(map(is_word, cells)):
         raise ValueError(
             f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
             f"Pass --header {first.line} for names, or --header 0 for data."
@@ -298,12 +366,18 @@ def _has_unnamed_first_field(
     firsts = [cells[0].strip() for cells in longer]
     if told:
         return True
-    if len(set(firsts)) < len(firsts) or not all(cell.isdigit() or not is_number(cell) for cell in firsts):
-        return False
-    if any(map(is_missing, firsts)) and not any(map(is_word, firsts)):
-        return False
-    if joins:
-        if any(len(cells) > width + 1 for cells in longer):
+    could_name = (
+        len(set(firsts)) == len(firsts)
+        and all(cell.isdigit() or not is_number(cell) for cell in firsts)
+        and (any(map(is_word, firsts)) or not any(map(is_missing, firsts)))
+    )
+    is_uneven = any(len(cells) > width + 1 for cells in longer)
+    if not could_name:
+        if joins or is_uneven:
+            return False
+        other = "else name the extra column, or put quotes around values that hold the separator"
+    elif joins:
+        if is_uneven:
             return False
         other = f"--no-row-names if the last two fields make up {quoted(names[-1])}"
     elif delimiter == "," and _may_be_one_number(firsts, [cells[1] for cells in longer]):

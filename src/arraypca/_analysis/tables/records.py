@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from .base import Rows, Table
-from .cells import kind_of, parse_columns
+from ..messages import quoted
+from .base import DECIMAL_COMMA, Rows, Table
+from .cells import kind_of_values, parse_columns, proven_mark
 from .layout import SAMPLE_CELLS, Layout, Record, holds_data
 
 # Cells and records that together make a sample. A very wide table must do with fewer records.
@@ -27,14 +28,21 @@ def take_sample(records: Iterable[Record]) -> tuple[list[Record], bool]:
 
 class RecordTable(Table):
     def __init__(self, source: str, layout: Layout, reading: list[tuple[str, str]]) -> None:
-        row_names = layout.names[0] if layout.has_row_names else None
+        row_names = layout.names[0] if layout.levels else None
         facts = reading + layout.reading
         super().__init__(
             source, layout.names, layout.kinds, facts, row_names=row_names, named=layout.has_header
         )
         self.layout = layout
         self.doubts = layout.doubts
-        self.settle_kinds(layout.unsettled, kind_of)
+        self.levels = [*layout.names[: layout.levels]]
+        # Undecided until a value shows it. The rows before that value read the same with either mark.
+        self.decimal = layout.decimal or ("." if layout.presumes_point else None)
+        self.settle_kinds(layout.unsettled, kind_of_values)
+
+    def distrust_point(self) -> None:
+        if self.layout.presumes_point:
+            self.decimal = self.layout.decimal
 
     def rows_from(
         self, records: Iterable[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]
@@ -42,11 +50,19 @@ class RecordTable(Table):
         shape = self.layout.shape
         kept = [record for record in records if holds_data(record.cells, shape.delimiter)]
         columns = list(zip(*map(shape.fit, kept), strict=True)) or [()] * shape.width
+        numeric = [columns[field] for field in self.offsets_of(numbers)]
+        if self.decimal is None:
+            self.decimal = proven_mark(
+                numeric,
+                lambda column, row: f"{shape.unit} {kept[row].line}, column {quoted(numbers[column])}",
+            )
+            if self.decimal == ",":
+                self.readings[0][1].append(DECIMAL_COMMA)
         matrix = parse_columns(
-            [columns[field] for field in self.offsets_of(numbers)],
+            numeric,
             len(kept),
             numbers,
-            self.layout.decimal,
+            self.decimal or ".",
             lambda row: f"{shape.unit} {kept[row].line}",
         )
         lines = np.array([record.line for record in kept], dtype=np.int64)

@@ -10,13 +10,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..messages import quoted
-from .base import Floats, Kind, Rows, Table, check_width, to_numpy
-from .cells import kind_of, parse_columns
+from .base import ROW_NAMES, Floats, Kind, Rows, Table, check_width, to_numpy
+from .cells import AmbiguousNumberError, decimal_mark, holds_nothing, kind_of, kind_of_values, parse_columns
+from .levels import with_joined_levels
 
 _SAMPLE_ROWS = 1000
+_CONVERT = "The column holds text: convert it to numbers, as decimal= and thousands= of pandas.read_csv do."
 
 
-class FrameTable(Table):
+class _FramedTable(Table):
+    """A table that is read as pandas frames. Numbers that it holds as text need a decimal point."""
+
+    _shows_mark = False
+
+    def _rows(
+        self, frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
+    ) -> Rows:
+        offsets = {name: offset for offset, name in enumerate(frame.columns.tolist())}
+        chosen = frame.iloc[:, [offsets[name] for name in numbers]]
+        typed = np.array([dtype.kind in "biuf" for dtype in chosen.dtypes], dtype=bool)
+        matrix: Floats = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
+        if not typed.all():
+            plain, matrix = matrix, np.empty(chosen.shape)
+            matrix[:, typed] = plain
+            others = np.flatnonzero(~typed).tolist()
+            columns = [_objects(chosen.iloc[:, field]) for field in others]
+            names = [numbers[field] for field in others]
+            matrix[:, others] = self._parsed(columns, names, lambda row: f"{unit} {positions[row]}")
+        return Rows(matrix, [_objects(frame.iloc[:, offsets[name]]) for name in texts], positions, unit)
+
+    def _parsed(
+        self, columns: Sequence[NDArray[Any]], names: Sequence[Hashable], place: Callable[[int], str]
+    ) -> Floats:
+        if not self._shows_mark:
+            written = [[cell if isinstance(cell, str) else "" for cell in cells] for cells in columns]
+            try:
+                mark = decimal_mark(
+                    written, "", lambda column, row: f"{place(row)}, column {quoted(names[column])}"
+                )
+            except AmbiguousNumberError as error:
+                raise ValueError(f"{error.finding} {_CONVERT}") from None
+            self._shows_mark = mark is not None
+        cells = [[*map(_cell, cells)] for cells in columns]
+        return parse_columns(cells, len(columns[0]), names, ".", place, _CONVERT)
+
+
+class FrameTable(_FramedTable):
     """A pandas frame. Its index names the rows."""
 
     def __init__(self, frame: Any, source: str = "the table") -> None:
@@ -28,7 +67,7 @@ class FrameTable(Table):
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
         for start in range(0, len(self._frame), self.rows_per_block):
             part = self._frame.iloc[start : start + self.rows_per_block]
-            yield frame_rows(part, numbers, texts, np.asarray(part.index), "row")
+            yield self._rows(part, numbers, texts, np.asarray(part.index), "row")
 
     def row_labels(self, offsets: NDArray[np.int64]) -> Any:
         return self._frame.index[offsets]
@@ -48,34 +87,66 @@ class FrameTable(Table):
         return index.name is not None or index.dtype.kind not in "iu"
 
 
-class ArrowTable(Table):
+class ArrowTable(_FramedTable):
     """Arrow record batches, from a polars frame or a Parquet file, converted one at a time."""
 
     def __init__(
-        self, source: str, schema: Any, batches: Callable[[list[str], int], Iterable[Any]], *, on_disk: bool
+        self,
+        source: str,
+        schema: Any,
+        height: int,
+        batches: Callable[[list[str], int], Iterable[Any]],
+        *,
+        on_disk: bool,
     ) -> None:
         check_width(source, len(schema))
         self._batches = batches
         self._on_disk = on_disk
         first = next(iter(batches(schema.names, _SAMPLE_ROWS)), None)
-        kinds = frame_kinds(_to_frame(schema.empty_table() if first is None else first))
-        # pandas stores its index as a column, and says so in the metadata.
-        index = [
-            name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in schema.names
+        sample = _to_frame(schema.empty_table() if first is None else first)
+        # pandas says in the metadata which columns are its index, and which were categories.
+        metadata = schema.pandas_metadata or {}
+        index = [name for name in metadata.get("index_columns", []) if name in schema.names]
+        columns = metadata.get("columns", [])
+        coded = {column.get("field_name") for column in columns if column.get("pandas_type") == "categorical"}
+        names, kinds = list(schema.names), frame_kinds(sample)
+        kinds = [
+            "text" if name in index or name in coded else kind
+            for name, kind in zip(names, kinds, strict=True)
         ]
-        kinds = ["text" if name in index else kind for name, kind in zip(schema.names, kinds, strict=True)]
+        self._ranges = _index_ranges(metadata, names, height)
+        for name in self._ranges:
+            names, kinds, index = [*names, name], [*kinds, "text"], [name]
         reading = [("format", "Parquet")] if on_disk else []
-        super().__init__(source, schema.names, kinds, reading, row_names=index[0] if index else None)
-        blank = [name for name, kind in self.kinds.items() if kind == "empty"]
-        self.settle_kinds(blank, lambda cells: kind_of(map(_cell, cells)))
+        super().__init__(source, names, kinds, reading, row_names=index[0] if index else None)
+        self.levels = index
+        wordy = [
+            name for name in schema.names if self.kinds[name] != "number" and name not in {*index, *coded}
+        ]
+        blank = [name for name in wordy if holds_nothing(map(_cell, _objects(sample[name])))]
+        self.settle_kinds(blank, lambda cells: kind_of_values(map(_cell, cells)))
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[Rows]:
-        start, unit = (1, f"{self.source}, row") if self._on_disk else (0, "row")
-        for batch in self._batches(
-            [str(name) for name in dict.fromkeys([*numbers, *texts])], self.rows_per_block
-        ):
-            yield frame_rows(_to_frame(batch), numbers, texts, np.arange(start, start + len(batch)), unit)
+        start, unit = 0, f"{self.source}, row" if self._on_disk else "row"
+        stored = [str(name) for name in dict.fromkeys([*numbers, *texts]) if name not in self._ranges]
+        for batch in self._batches(stored, self.rows_per_block):
+            frame, offsets = _to_frame(batch), np.arange(start, start + len(batch))
+            for name, labels in self._ranges.items():
+                frame = frame.assign(**{name: labels.start + labels.step * offsets})
+            yield self._rows(frame, numbers, texts, offsets + self._on_disk, unit)
             start += len(batch)
+
+
+def _index_ranges(metadata: Any, names: Sequence[str], height: int) -> dict[str, range]:
+    """A RangeIndex is stored as its bounds alone. The default one names nothing."""
+    for index in metadata.get("index_columns", []):
+        if isinstance(index, dict) and index.get("kind") == "range":
+            labels = range(index["start"], index["stop"], index["step"])
+            name = ROW_NAMES if index["name"] is None or str(index["name"]) in names else str(index["name"])
+            # Programs that filter the rows leave the metadata as it was.
+            if len(labels) == height and (index["name"] is not None or labels != range(height)):
+                return {name: labels}
+    return {}
 
 
 class ArrayTable(Table):
@@ -113,8 +184,8 @@ class ArrayTable(Table):
 
 def open_parquet(path: Path, source: str) -> Table:
     with _parquet_file(path, source) as file:
-        schema = file.schema_arrow
-    return ArrowTable(source, schema, partial(_parquet_batches, path, source), on_disk=True)
+        schema, height = file.schema_arrow, file.metadata.num_rows
+    return ArrowTable(source, schema, height, partial(_parquet_batches, path, source), on_disk=True)
 
 
 @contextmanager
@@ -138,7 +209,8 @@ def _parquet_batches(path: Path, source: str, columns: list[str], size: int) -> 
 
 
 def open_arrow(table: Any) -> Table:
-    return ArrowTable("the table", table.schema, partial(_arrow_batches, table), on_disk=False)
+    batches = partial(_arrow_batches, table)
+    return with_joined_levels(ArrowTable("the table", table.schema, len(table), batches, on_disk=False))
 
 
 def _arrow_batches(table: Any, columns: list[str], size: int) -> Any:
@@ -175,26 +247,10 @@ def _series_kind(series: Any) -> Kind:
     if series.dtype.kind in "biufmM":
         return "date" if series.dtype.kind in "mM" else "number"
     # One stray word turns a column of numbers into objects or strings.
-    return kind_of(map(_cell, present.iloc[:_SAMPLE_ROWS]))
-
-
-def frame_rows(
-    frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
-) -> Rows:
-    offsets = {name: offset for offset, name in enumerate(frame.columns.tolist())}
-    chosen = frame.iloc[:, [offsets[name] for name in numbers]]
-    typed = np.array([dtype.kind in "biuf" for dtype in chosen.dtypes], dtype=bool)
-    matrix: Floats = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
-    if not typed.all():
-        plain, matrix = matrix, np.empty(chosen.shape)
-        matrix[:, typed] = plain
-        others = np.flatnonzero(~typed).tolist()
-        cells = [[*map(_cell, _objects(chosen.iloc[:, field]))] for field in others]
-        names = [numbers[field] for field in others]
-        matrix[:, others] = parse_columns(
-            cells, len(frame), names, ".", lambda row: f"{unit} {positions[row]}"
-        )
-    return Rows(matrix, [_objects(frame.iloc[:, offsets[name]]) for name in texts], positions, unit)
+    sample = [*map(_cell, present.iloc[:_SAMPLE_ROWS])]
+    if holds_nothing(sample) and (later := kind_of_values(map(_cell, present))) != "empty":
+        return later
+    return kind_of(sample)
 
 
 def _objects(series: Any) -> NDArray[Any]:
