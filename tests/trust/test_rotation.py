@@ -105,3 +105,22 @@ def test_refusals(monkeypatch):
     monkeypatch.setattr(rotation, "MOST_SWEEPS", 2)
     with pytest.raises(ValueError, match="did not converge"):
         analyze(wine(), 5).rotate()
+
+
+@pytest.mark.parametrize("method", ["varimax", "promax"])
+def test_a_column_uncorrelated_with_all_others_does_not_steer_the_rotation(method, rng):
+    # As a factor of a balanced design is. Its loadings are rounding error.
+    table, noise = wine(), rng.standard_normal(178)
+    basis = np.linalg.qr(np.column_stack([np.ones(178), table]))[0]
+    rotated = analyze(table.assign(apart=noise - basis @ (basis.T @ noise)), 3).rotate(method)
+    expected = analyze(table, 3).rotate(method).loadings.to_numpy()
+    assert_allclose(rotated.loadings, [*expected, np.zeros(3)], atol=1e-9)
+
+
+def test_a_loaded_analysis_follows_orient_or_says_that_it_cannot(tmp_path):
+    result = analyze(wine(), 4, orient="hue", supplementary="hue")
+    result.save(tmp_path / "known.npz")
+    assert_allclose(arraypca.load(tmp_path / "known.npz").rotate().loadings, result.rotate().loadings)
+    analyze(wine(), 4, orient="hue", columns=list(wine())[:10]).save(tmp_path / "unknown.npz")
+    with pytest.warns(UserWarning, match="signs do not follow 'hue'"):
+        arraypca.load(tmp_path / "unknown.npz").rotate()

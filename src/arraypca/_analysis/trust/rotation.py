@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..._core import adequacy, rotation, spectrum, supplementary
+from ..._errors import warn
+from ..messages import quoted
 from ..obstacles import NotApplicableError
 from ..supplement import relate
 from ..tables.base import Floats
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from ..result import Analysis
 
 METHODS = ("varimax", "promax")
+# Loadings below this are rounding error, which Kaiser's normalization would give a full column's say.
+_NO_LOADING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +79,8 @@ def rotate(analysis: "Analysis", method: str) -> Rotation:
     correlations = model.loadings[:, :kept]
     # In the columns' own units, so that without standardizing the variances still add up.
     covariances = correlations * np.sqrt(model.column_variances)[:, None]
-    turn = _turn(covariances, method)
+    explained = np.abs(correlations).max(axis=1) > _NO_LOADING
+    turn = _turn(covariances[explained], method)
     variances = rotation.component_variances(covariances, turn)
     order = np.argsort(-variances, kind="stable")
     turn, variances = turn[:, order], variances[order]
@@ -127,6 +132,13 @@ def _guide(analysis: "Analysis") -> Floats | None:
         return np.asarray(
             np.concatenate([analysis._findings.loadings, supplement.loadings])[names.index(orient)]
         )
-    if orient is None or not analysis._has_rows:
+    if orient is None:
+        return None
+    if not analysis._has_rows:
+        warn(
+            f"The rotated signs do not follow {quoted(orient)}: a saved analysis knows only its active and "
+            "supplementary columns. Each component's largest loading is positive instead. Make that column "
+            "supplementary before saving."
+        )
         return None
     return relate(analysis._rows, [orient], [])[0].loadings[0, :]
