@@ -184,3 +184,26 @@ def test_pointing_at_a_row_in_chromium_shows_its_name(source, tmp_path):
         "fits": True,
         "title": "Principal component analysis: the table",
     }
+
+
+def test_the_report_says_when_its_checks_mislead(rng):
+    noise = np.linalg.qr(rng.standard_normal((100, 40)))[0]
+    assert "No component stands above noise" in Page(analyze(noise, 1).to_html()).text
+    noise = rng.standard_normal((100, 40))
+    noise[rng.random(noise.shape) < 0.1] = np.nan
+    text = Page(analyze(noise, 25, missing="mean").to_html()).text
+    assert "so many components" in text
+    assert "too tight for complete rows" in text
+    assert "too hopeful" not in text
+    text = Page(analyze(noise[:, :8], 2, missing="iterative").to_html(rotate="promax")).text
+    assert text.count("this check is too hopeful") == 2
+    assert "regression weights rather than correlations" in text
+
+
+@pytest.mark.parametrize(("rows", "reachable"), [(15, False), (60, True)])
+def test_the_report_says_when_no_row_can_reach_the_t2_limit(rows, reachable, rng):
+    data = rng.standard_normal((rows, 4))
+    data[0, 0] = 1e6
+    text = Page(analyze(data).to_html()).text
+    assert ("rows beyond it: 0" not in text) == reachable
+    assert ("however extreme" not in text) == reachable

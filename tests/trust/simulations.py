@@ -1,5 +1,7 @@
 """Simulations with known answers. The tests run them briefly; run as a script, they give the docs' figures."""
 
+import warnings
+
 import numpy as np
 from scipy.linalg import subspace_angles
 
@@ -57,11 +59,14 @@ def _hold(table, truth):
     return ((table["lower"] <= truth) & (truth <= table["upper"])).to_numpy()
 
 
-def false_alarms(covariance, kept, rows, repeats, rng, **options):
-    """The shares of new rows beyond the 99% limits of T² and Q."""
+def false_alarms(covariance, kept, rows, repeats, rng, blanks=0, **options):
+    """The shares of new complete rows beyond the 99% limits of T² and Q."""
     shares = []
     for _ in range(repeats):
-        result = arraypca.analyze(sample(covariance, rows, rng), kept, **options)
+        data = sample(covariance, rows, rng)
+        if blanks:
+            data[rng.random(data.shape) < blanks] = np.nan
+        result = arraypca.analyze(data, kept, **options)
         shares.append(
             (result.influence(sample(covariance, 2000, rng)) > result.control_limits()).mean(axis=0)
         )
@@ -75,6 +80,19 @@ def filling_angle(missing, rng):
     holed = np.where(rng.random(signal.shape) < 0.2, np.nan, complete)
     bases = (arraypca.analyze(data, 3, missing=missing).eigenvectors for data in (complete, holed))
     return np.degrees(subspace_angles(*bases).max())
+
+
+def doubtful_limits():
+    """The cases in which `control_limits` warns."""
+    rng = np.random.default_rng(2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", arraypca.AccuracyWarning)
+        for kept in (30, 55):
+            shares = false_alarms(with_factors(60, 3, rng), kept, 200, 40, rng)
+            print(f"% beyond T², Q; 60 columns, {kept} kept:", 100 * shares)
+        for missing in ("iterative", "mean"):
+            shares = false_alarms(with_factors(12, 3, rng), 3, 200, 40, rng, 0.2, missing=missing)
+            print(f"% beyond T², Q; 20% blanks, {missing}:", 100 * shares)
 
 
 def main():
@@ -97,6 +115,7 @@ def main():
         ("60 columns of noise, 3 kept", np.eye(60), 3),
     ]:
         print(f"% beyond T², Q; {name}:", 100 * false_alarms(covariance, kept, 200, 200, rng))
+    doubtful_limits()
     for name, covariance, standardize in [
         ("blocks", with_blocks([5, 3, 2], [0.8, 0.75, 0.7]), True),
         ("halving", with_spectrum(0.5 ** np.arange(10), rng), False),

@@ -76,6 +76,9 @@ def test_every_backend_gives_the_same_intervals(target):
 def test_refusals(tmp_path, rng):
     with pytest.raises(ValueError, match="at least 40 resamples"):
         analyze(wine()).bootstrap(10)
+    for seed in (-1, "a", 0.5):
+        with pytest.raises(ValueError, match="seed must be a whole number"):
+            analyze(wine()).bootstrap(40, seed)
     with pytest.raises(ValueError, match="at least 10 rows"):
         analyze(wine().head(6), 1).bootstrap()
     with pytest.raises(ValueError, match="too few rows"):

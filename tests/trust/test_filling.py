@@ -38,6 +38,7 @@ def test_it_reports_what_it_did_and_leaves_the_table_alone():
     assert (done.filled, done.share, done.n_components, done.converged) == (280, 280 / 1958, 3, True)
     assert "280 (14.3% of the values)" in repr(result)
     assert f"converged in round {done.rounds}" in result.notes[0]
+    assert "Bartlett's test more favourable" in result.notes[0]
     assert table.equals(holed())
     assert analyze(wine()).imputation is None
 

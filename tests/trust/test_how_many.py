@@ -142,3 +142,9 @@ def test_uncorrelated_columns():
 def test_adequacy_says_why_it_does_not_apply(name, table, reason):
     with pytest.raises(ValueError, match=reason):
         getattr(analyze(table), name)
+
+
+def test_a_component_kept_only_as_the_minimum_is_called_noise(rng):
+    assert "No component stands above noise" in analyze(exactly([1.0] * 8, 100, rng), "parallel").notes[-1]
+    assert analyze(wine(), "parallel").notes == []
+    assert analyze(wine()[["ash"]], "parallel").notes == []

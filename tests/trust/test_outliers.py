@@ -73,3 +73,20 @@ def test_refusals():
         analyze(wine(), 2).control_limits(99)
     with pytest.raises(ValueError, match="too few rows"):
         analyze(wine().head(6), 3).control_limits()
+
+
+@pytest.mark.parametrize(("columns", "kept"), [(60, 30), (60, 55), (300, 30)])
+def test_limits_that_miss_for_too_many_components_say_so(columns, kept, rng):
+    with pytest.warns(arraypca.AccuracyWarning, match="so many components") as caught:
+        shares = false_alarms(with_factors(columns, 3, rng), kept, 200, 4, rng)
+    assert len(caught) == 4
+    assert shares[1] > 0.02
+
+
+@pytest.mark.parametrize("missing", ["iterative", "mean"])
+def test_limits_that_filling_tightens_say_so(missing, rng):
+    covariance = with_factors(12, 3, rng)
+    with pytest.warns(arraypca.AccuracyWarning, match="too tight for complete rows"):
+        assert false_alarms(covariance, 3, 200, 4, rng, 0.2, missing=missing).max() > 0.02
+    assert false_alarms(covariance, 3, 200, 4, rng, 0.01, missing=missing).max() < 0.02
+    assert false_alarms(covariance, 3, 1000, 4, rng, 0.1, missing="drop").max() < 0.02

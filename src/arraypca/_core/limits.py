@@ -13,6 +13,9 @@ from .._backends import Array, namespace
 SPARE_ROWS = 4
 """The residual's third moment needs this many rows more than there are components."""
 
+# In simulations with 10 to 300 columns, the 99% limit of Q flags about 2% of new rows at this value.
+_MOST_OVERFIT = 0.2
+
 
 def t2_limit(
     eigenvalues: Array, kept: int, rows: float, f_quantile: Callable[[float, float], float]
@@ -34,10 +37,9 @@ def q_limit(
     """Q is a weighted sum of χ² variables. This is the quantile of the χ² with its first three moments."""
     xp = namespace(eigenvalues)
     residual = eigenvalues[kept:]
-    lost = eigenvalues[:kept] * (1 - _carried_over(eigenvalues, kept, rows))
     # The centre is an estimate too, and so are the scales.
     inflation = (rows + 1) / rows * ((rows - 1) / (rows - 3) if standardized else 1)
-    mean = float(xp.sum(residual) + xp.sum(lost)) * inflation
+    mean = (float(xp.sum(residual)) + _lost(eigenvalues, kept, rows)) * inflation
 
     # A sample's eigenvalues are more spread than the truth. These estimates of the true weights' sums of
     # squares and cubes are unbiased under a Wishart law; equal weights bound them from below.
@@ -51,6 +53,28 @@ def q_limit(
 
     freedom = second**3 / third**2
     return mean * max(0.0, 1 + (chi_square_quantile(freedom) - freedom) * math.sqrt(second / freedom))
+
+
+def is_overfitted(eigenvalues: Array, kept: int, rows: float) -> bool:
+    """Whether the overfit is too large to allow for, as when many of the kept components are noise.
+
+    The allowance is right to first order. What it misses grows as its square, and matters once that is a
+    good part of Q's standard deviation. Both are taken relative to the residual variance.
+    """
+    xp = namespace(eigenvalues)
+    residual = eigenvalues[kept:]
+    total = float(xp.sum(residual))
+    if not total:
+        return False
+    squares = float(xp.sum((residual / total) ** 2)) - 1 / (rows - 1 - kept)
+    spread = math.sqrt(2 * max(squares, 1 / residual.shape[0]))
+    return (_lost(eigenvalues, kept, rows) / total) ** 2 > _MOST_OVERFIT * spread
+
+
+def _lost(eigenvalues: Array, kept: int, rows: float) -> float:
+    """The variance that the kept components hold in their own rows, but leave to the residual of new ones."""
+    xp = namespace(eigenvalues)
+    return float(xp.sum(eigenvalues[:kept] * (1 - _carried_over(eigenvalues, kept, rows))))
 
 
 def _carried_over(eigenvalues: Array, kept: int, rows: float) -> Array:

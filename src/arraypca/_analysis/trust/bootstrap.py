@@ -49,6 +49,8 @@ def bootstrap(analysis: "Analysis", resamples: int, seed: int | None) -> Bootstr
         raise ValueError(
             f"A 95% interval needs at least {FEWEST_RESAMPLES} resamples, and 1000 is usual; not {resamples!r}."
         )
+    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+        raise ValueError(f"seed must be a whole number from 0, or None for a fresh one; not {seed!r}.")
     model = analysis._model
     ratios, loadings, strays = _resample(analysis, int(resamples), np.random.default_rng(seed))
     kept = model.rank

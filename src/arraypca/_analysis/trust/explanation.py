@@ -103,7 +103,14 @@ class Explanation:
                 return found.in_language(self._lang)
             return words["used"].format(found) if rule == analysis._account.rule else str(found)
 
-        return [Facts([(words[rule], count(rule)) for rule in (*RULES, "80%")])]
+        blocks: list[Block] = [Facts([(words[rule], count(rule)) for rule in (*RULES, "80%")])]
+        if outcome(lambda: spectrum.is_noise) is True:
+            blocks.append(Paragraph(words["only_noise"], caution=True))
+        return blocks + self._filling_caution()
+
+    def _filling_caution(self) -> list[Block]:
+        done = self._analysis.imputation
+        return [Paragraph(self._words["filled_flatter"], caution=True)] if done and done.filled else []
 
     def _adequacy(self) -> list[Block]:
         kmo, test, words = self._analysis.kmo, self._analysis.bartlett, self._words
@@ -117,7 +124,7 @@ class Explanation:
             ),
             (words["bartlett"], words["bartlett_value"].format(test.statistic, test.df, pvalue)),
         ]
-        return [Facts(facts)]
+        return [Facts(facts), *self._filling_caution()]
 
     def _outliers(self) -> list[Block]:
         analysis, words = self._analysis, self._words
@@ -144,7 +151,12 @@ class Explanation:
             )
             for row in outliers.most_unusual(multiples, _MOST_UNUSUAL)
         ]
-        return [Facts(facts), Table([words["row"], *titles], rows, words["most_unusual"])]
+        cautions = [Paragraph(words[key], caution=True) for key in outliers.doubts(analysis)]
+        # A row inflates the eigenvalues that measure it, so its own T² has a ceiling.
+        ceiling = analysis._model.divisor * (1 - 1 / analysis._model.weight)
+        if limits.t2 >= max(ceiling, table["t2"].max()):
+            cautions.append(Paragraph(words["t2_out_of_reach"], caution=True))
+        return [Facts(facts), *cautions, Table([words["row"], *titles], rows, words["most_unusual"])]
 
     def _rotation(self, rotation: Rotation) -> list[Block]:
         words, room = self._words, self._room
@@ -165,6 +177,7 @@ class Explanation:
         if rotation.method == "promax":
             between = shaded_rows(rotation.correlations.loc[names, names])
             blocks.append(Table([words["component"], *names], between, words["correlations"]))
+            blocks.insert(0, Paragraph(words["pattern"]))
         if loadings.shape[1] == loadings.shape[0]:
             blocks.insert(0, Paragraph(words["all_rotated"], caution=True))
         return blocks

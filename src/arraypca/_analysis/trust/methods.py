@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ..._errors import warn
+from ..._errors import AccuracyWarning, warn
 from ..account import Imputation
 from ..fitting import choose_backend
+from ..language import translate
 from ..obstacles import NotApplicableError
 from . import adequacy, bootstrap, outliers, rotation
+from .explanation import outcome
 from .notes import notes
+from .phrases import PHRASES
 from .refitting import refit
 from .spectrum import RULES, Spectrum
 
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 # d·min(n, d)² up to which a plot or a report finds all the eigenvalues, and the noise, without being asked.
 _UNASKED_COST = 2e9
+_WORDS = translate(PHRASES, "en")
 
 
 class TrustMethods:
@@ -32,7 +36,11 @@ class TrustMethods:
     def notes(self) -> list[str]:
         """What to bear in mind: the warnings given, components too close to read apart, and blanks filled."""
         account = self._whole._account
-        return [*account.notes, *(note.text for note in notes(account, self._whole._findings, "en"))]
+        found = [*account.notes, *(note.text for note in notes(account, self._whole._findings, "en"))]
+        # A loaded wide analysis has lost the eigenvalues that this needs.
+        if account.rule == "parallel" and outcome(lambda: self._spectrum.is_noise) is True:
+            found.append(_WORDS["only_noise"])
+        return found
 
     @property
     def imputation(self) -> Imputation | None:
@@ -87,12 +95,15 @@ class TrustMethods:
         """The `t2` and `q` that a new Gaussian row stays below, each with this probability.
 
         ``influence() > control_limits()`` marks the rows beyond them. `q` is NaN if no residual is left.
+        An `AccuracyWarning` says when too many components or filled blanks make the limits unreliable.
         """
         import pandas as pd
 
         limits = outliers.control_limits(self._whole, confidence)
         if np.isnan(limits.q):
             warn("The kept components leave no residual, so Q has no limit. Keep fewer, with n_components=.")
+        for key in outliers.doubts(self._whole):
+            warn(_WORDS[key], AccuracyWarning)
         return pd.Series(limits._asdict(), name="limit")
 
     def plot_influence(

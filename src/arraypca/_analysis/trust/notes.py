@@ -30,5 +30,5 @@ def filling_notes(account: Account, lang: str) -> list[Paragraph]:
     if done is None or not done.filled:
         return []
     keys = ("filled", "converged" if done.converged else "not_converged", "filled_count_as_seen")
-    text = " ".join(words[key].format(**done._asdict()) for key in keys)
+    text = ("" if lang == "ja" else " ").join(words[key].format(**done._asdict()) for key in keys)
     return [Paragraph(text, caution=not done.converged)]

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     from ..result import Analysis
 
+# The share of filled values beyond which the limits are clearly too tight.
+_MOST_FILLED = 0.05
+
 
 class ControlLimits(NamedTuple):
     """`q` is NaN where the kept components leave no residual."""
@@ -50,6 +53,18 @@ def control_limits(analysis: "Analysis", confidence: float) -> ControlLimits:
         standardized=standardized,
     )
     return ControlLimits(t2 * ddof_factor, q * (ddof_factor if standardized else 1))
+
+
+def doubts(analysis: "Analysis") -> list[str]:
+    """The reasons why the limits will miss their confidence, as keys of the phrasebook."""
+    fitted, account = analysis._model, analysis._account
+    found = []
+    if limits.is_overfitted(analysis._spectrum.eigenvalues, fitted.rank, fitted.weight):
+        found.append("overfitted_limits")
+    filled = sum(account.missing_counts.values()) if account.missing != "drop" else 0
+    if filled > _MOST_FILLED * account.rows_used * len(account.active):
+        found.append("filled_limits")
+    return found
 
 
 def influence(reader: Reader, fitted: model.Model, backend: str) -> "DataFrame":

@@ -21,8 +21,20 @@ PHRASES: Phrasebook = {
         "補完は {rounds:,} 回の反復で収束しませんでした。",
     ),
     "filled_count_as_seen": (
-        "Filled values count as observed, so ratios look larger and intervals narrower than they are.",
-        "補完した値も観測値として扱うため、寄与率は大きめに、区間は狭めに出ます。",
+        "Filled values count as observed, so ratios look larger, intervals narrower, and parallel analysis, "
+        "KMO and Bartlett's test more favourable than they are.",
+        "補完した値も観測値として扱うため、寄与率は大きめに、区間は狭めに、"
+        "平行分析・KMO・バートレット検定は良い方に出ます。",
+    ),
+    "filled_flatter": (
+        "Filling from the components strengthens them, even in pure noise, so this check is too hopeful. "
+        'Confirm it with missing="drop" or "mean" (--missing).',
+        "主成分による補完は、ノイズだけのデータでもその主成分を強めるため、この結果は楽観的です。"
+        'missing="drop" または "mean"（--missing）でも確認してください。',
+    ),
+    "only_noise": (
+        "No component stands above noise. Parallel analysis keeps one only because it never keeps fewer.",
+        "ノイズを上回る主成分はありません。平行分析の 1 個は、最低 1 個を採用する規則によるものです。",
     ),
     "how_many": ("How many components", "主成分の数の目安"),
     "parallel": ("Parallel analysis", "平行分析"),
@@ -46,6 +58,24 @@ PHRASES: Phrasebook = {
         "none, since the kept components leave no residual. Keep fewer, with n_components= (-k)",
         "なし（残差がありません。n_components=（-k）で主成分を減らしてください）",
     ),
+    "overfitted_limits": (
+        "The limits are unreliable with so many components for these rows: Q's will flag too many new rows, "
+        "and T²'s too few. Keep fewer, with n_components= (-k).",
+        "行数に対して主成分が多いため、管理限界は不正確です。新しい行が Q の限界を超える割合は高く、"
+        "T² では低くなります。n_components=（-k）で減らしてください。",
+    ),
+    "filled_limits": (
+        "The limits are too tight for complete rows, because filled values vary less than real ones. "
+        'For limits to rely on, use missing="drop" (--missing drop).',
+        "補完した値は実際の値よりばらつきが小さいため、欠損のない行には管理限界が厳しすぎます。"
+        '正確な限界には missing="drop"（--missing drop）を使ってください。',
+    ),
+    "t2_out_of_reach": (
+        "With so few rows, none of them can pass the limit of T², however extreme: it is set for new rows. "
+        "Go by the order below.",
+        "行数が少ないため、分析に使った行はどれほど極端でも T² の限界を超えません（限界は新しい行のためのものです）。"
+        "下の表の順位で判断してください。",
+    ),
     "most_unusual": ("The most unusual rows (* beyond the limit)", "特に外れた行（* は限界を超えた値）"),
     "intervals": ("Bootstrap intervals (95%)", "ブートストラップ信頼区間（95%）"),
     "unreliable": (
@@ -53,6 +83,10 @@ PHRASES: Phrasebook = {
         "value far less often than 95% of the time.",
         "? の付いた主成分は、再標本化するとほかの主成分と混ざります。"
         "その区間が真の値を含む確率は、95% を大きく下回ることがあります。",
+    ),
+    "pattern": (
+        "After promax, loadings are regression weights rather than correlations, and can pass 1.",
+        "プロマックス回転後の負荷量は相関係数ではなく回帰係数（パターン）で、1 を超えることがあります。",
     ),
     "correlations": ("Correlations", "成分間の相関"),
     "all_rotated": (

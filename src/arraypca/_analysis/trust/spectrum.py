@@ -61,6 +61,11 @@ class Spectrum:
             ratios.append(retention.noise_ratios(normals, chi_squares, np.sqrt(self.variances)))
         return np.asarray(resampling.quantile(np.concatenate(ratios), _PERCENTILE))
 
+    @property
+    def is_noise(self) -> bool:
+        """Whether even the first component fails parallel analysis, which keeps it all the same."""
+        return len(self.variances) > 1 and bool(self.ratios[0] <= self.noise[0])
+
     def count(self, rule: str) -> int:
         """How many components "parallel", "kaiser" or "80%" keeps."""
         if rule == "parallel":
