@@ -127,7 +127,8 @@ def estimate(job: Job) -> dict[str, Cost]:
         if job.density is None:
             products = dense_read + 4 * rows * columns * (block + _THIN_PRODUCT_COLUMNS) * product
         else:
-            products = 2 * stored * (block + EXTRA_VECTORS) / rates.sparse
+            scores = 4 * rows * block * value_bytes / rates.memory
+            products = stored * (block + EXTRA_VECTORS) / rates.sparse + scores
         basis = 4 * block  # Its average width.
         algebra = 16 * columns * basis * block / rates.products + basis**3 * rates.all_pairs
         algebra += 100 * columns * basis / rates.memory + rates.step
