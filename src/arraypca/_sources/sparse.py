@@ -10,7 +10,7 @@ from .base import Source
 from .block import Block, Place
 from .local import LocalSource
 from .readers import Reader
-from .sparse_block import SparseBlock
+from .sparse_block import SparseBlock, sharing
 
 _BLOCK_VALUES = 2**20
 # A sparse product adds a column's values one by one, so float32 blocks stay short.
@@ -61,9 +61,9 @@ class SparseSource(LocalSource):
 
 
 def _view(matrix: Any, rows: slice) -> Any:
-    """Rows of a canonical CSR array without a copy, which SciPy's slicing and constructor both make."""
+    """Rows of a canonical CSR array without the copy that SciPy's slicing makes."""
     starts = matrix.indptr[rows.start : rows.stop + 1]
-    view = scipy.sparse.csr_array((len(starts) - 1, matrix.shape[1]), dtype=matrix.dtype)
-    view.data, view.indices = matrix.data[starts[0] : starts[-1]], matrix.indices[starts[0] : starts[-1]]
-    view.indptr, view.has_canonical_format = starts - starts[0], True
+    shape, stored = (len(starts) - 1, matrix.shape[1]), slice(starts[0], starts[-1])
+    view = sharing(type(matrix), shape, matrix.data[stored], matrix.indices[stored], starts - starts[0])
+    view.has_canonical_format = True
     return view

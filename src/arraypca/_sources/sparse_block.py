@@ -58,7 +58,7 @@ class SparseBlock(Block):
             self.place.refuse(self.rows.data[faults[0]], row, self.rows.indices[faults[0]])
 
     def _inner(self, left: Any, right: Array) -> Array:
-        return left.T @ right
+        return (_transposed(left, left.data) if scipy.sparse.issparse(left) else left.T) @ right
 
     def _pieces(self, centre: Centre) -> Iterator[tuple[slice, Any, Array]]:
         anchor, offset = self._split(centre)
@@ -99,20 +99,16 @@ class SparseBlock(Block):
             np.zeros(width),
             np.zeros(width if diagonal else (width, width)),
         )
+        weights = np.ones(self.n_rows) if self.weights is None else self.weights / self.weights.mean()
         for span, shifted in self._shifted(anchor, offset, "float64"):
-            weighted = shifted.data
-            if self.weights is not None:
-                weighted = weighted * np.repeat(
-                    self.weights[span] / self.weights.mean(), np.diff(shifted.indptr)
-                )
-            columns = shifted.indices.astype(np.intp, copy=False)
-            mean += np.bincount(columns, weighted, width)
-            sizes += np.bincount(columns, np.abs(shifted.data), width)
+            # Products with a vector, unlike bincount, leave the interpreter to the other threads.
+            mean += _transposed(shifted, shifted.data) @ weights[span]
+            sizes += _transposed(shifted, np.abs(shifted.data)) @ np.ones(shifted.shape[0])
             if diagonal:
-                products += np.bincount(columns, weighted * shifted.data, width)
+                products += _transposed(shifted, shifted.data * shifted.data) @ weights[span]
             else:
-                left = scipy.sparse.csr_array((weighted, shifted.indices, shifted.indptr), shifted.shape)
-                products += (left.T.tocsr() @ shifted).toarray()
+                weighted = shifted.data * np.repeat(weights[span], np.diff(shifted.indptr))
+                products += (_transposed(shifted, weighted).tocsr() @ shifted).toarray()
         products /= self.n_rows
         return Sums(mean / self.n_rows, products, sizes != 0)
 
@@ -132,3 +128,15 @@ class SparseBlock(Block):
                 self.place._replace(rows=self.place.rows[span]),
                 None if residue is None else self.operand(residue),
             )
+
+
+def sharing(kind: Any, shape: tuple[int, int], values: Array, indices: Array, starts: Array) -> Any:
+    """A CSR or CSC array on this very memory. SciPy's constructor copies a view of a much larger array."""
+    matrix = kind(shape, dtype=values.dtype)
+    matrix.data, matrix.indices, matrix.indptr = values, indices, starts
+    return matrix
+
+
+def _transposed(rows: Any, values: Array) -> Any:
+    """The transpose of CSR rows, with these values in place of theirs."""
+    return sharing(scipy.sparse.csc_array, rows.shape[::-1], values, rows.indices, rows.indptr)
