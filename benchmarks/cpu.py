@@ -96,8 +96,8 @@ def other_peers(rows, count):
     return {name: run for module, name, run in peers if importlib.util.find_spec(module)}
 
 
-def compare(title, contenders, exact, target, seconds, rest):
-    times, results = in_turn(contenders, seconds, rest=rest)
+def compare(title, contenders, exact, target, seconds, burst):
+    times, results = in_turn(contenders, seconds, rest=0.15 if seconds else 0, burst=burst)
     print(f"  {title}")
     for name, run in contenders.items():
         error = (
@@ -116,7 +116,7 @@ def compare(title, contenders, exact, target, seconds, rest):
 
 def run_case(name, case, seconds):
     rows, count = data_for(case), case.count
-    rest = 0.15 if rows.size > 10**6 else 0
+    burst = 100 if seconds and rows.size < 10**6 else 1
     solver = PCA(count).fit(rows).solver_
     print(f"{name}: {case.n_rows:,} × {case.n_columns:,} {case.dtype}, k = {count or 'all'} ({solver})")
     their_solver = "full" if case.kind == "graded" else "auto"
@@ -127,12 +127,12 @@ def run_case(name, case, seconds):
     }
     if case.standardized_target:
         contenders |= {**other_peers(rows, count), "floor: X.T @ X": lambda: rows.T @ rows}
-    compare("fit", contenders, exact_eigenvalues(rows, count), case.target, seconds, rest)
+    compare("fit", contenders, exact_eigenvalues(rows, count), case.target, seconds, burst)
     if not case.standardized_target:
         return
     ours = PCA(count).fit(rows)
     transforms = {OURS: lambda: ours.transform(rows), THEIRS: lambda: theirs.transform(rows)}
-    compare("transform (memory includes the output)", transforms, None, 1, seconds / 2, rest)
+    compare("transform (memory includes the output)", transforms, None, 1, seconds / 2, burst)
     standardized = {
         OURS: lambda: PCA(count, standardize=True).fit(rows).explained_variance_,
         # StandardScaler divides by n, and PCA by n - 1.
@@ -141,7 +141,7 @@ def run_case(name, case, seconds):
         ),
     }
     exact = exact_eigenvalues(rows, count, standardize=True)
-    compare("standardized fit", standardized, exact, case.standardized_target, seconds / 2, rest)
+    compare("standardized fit", standardized, exact, case.standardized_target, seconds / 2, burst)
 
 
 def layouts(shrink):

@@ -48,22 +48,24 @@ def worst_error(values, exact):
     return float(np.max(np.abs(np.asarray(values, float)[: len(exact)] / exact - 1)))
 
 
-def in_turn(contenders, seconds, wait=lambda: None, rest=0.0):
+def in_turn(contenders, seconds, wait=lambda: None, rest=0.0, burst=1):
     """Median seconds and last result of each function, run in rotation so that drift affects all alike.
 
-    `rest` lets one library's idle threads stop spinning before the next library starts.
+    `rest` lets one library's idle threads stop spinning before the next library starts. A function too
+    short to warm the processor after that is called `burst` times a turn.
     """
     times, results = {name: [] for name in contenders}, {}
     deadline = None
     while deadline is None or min(map(len, times.values())) < 3 or time.perf_counter() < deadline:
         for name, run in contenders.items():
-            results.pop(name, None)
             time.sleep(rest)
-            wait()
-            start = time.perf_counter()
-            results[name] = run()
-            wait()
-            times[name].append(time.perf_counter() - start)
+            for _ in range(burst):
+                results.pop(name, None)
+                wait()
+                start = time.perf_counter()
+                results[name] = run()
+                wait()
+                times[name].append(time.perf_counter() - start)
         if deadline is None:  # The first round warms up, and counts only if it is too slow to repeat.
             deadline = time.perf_counter() + seconds
             times = {name: [value for value in values if value > 2] for name, values in times.items()}
