@@ -197,6 +197,7 @@ REFUSED = {
     "ages": ("city,10,20,50\nA,5.5,3.1,9.1\nB,1.2,7.1,2.1\n", "line 1 could be column names or data"),
     "bare thousands": ("a,b\n4,250,3\n2,500,4\n3,100,5\n", "--row-names.*numbers such as 4,250"),
     "units row": ("a,b\ncm,kg\n1,2\n3,5\n", "lines 1 and 2 could both be the header"),
+    "units row after a blank line": ("a,b\n\ncm,kg\n1,2\n3,5\n", "lines 1 and 3 could both be the header"),
     "same name twice": ("a,a\n1,2\n3,5\n", "2 columns named 'a'"),
     "empty": ("\n \n", "is empty"),
     "header only": ("a,b\n", "a header but no rows"),

@@ -263,3 +263,7 @@ def test_flag_that_applies_to_no_file(file, tmp_path):
 
 def test_row_names_without_a_header_are_one_column(file):
     assert numbers(file("7,1.5,2,\n9,4.5,1,\n8,0.5,6,\n"), row_names=True) == [[1.5, 2], [4.5, 1], [0.5, 6]]
+
+
+def test_title_with_as_many_words_as_columns_is_skipped(file):
+    assert numbers(file("Annual survey\n\nheight weight\n1 2\n4 6\n7 1\n")) == [[1, 2], [4, 6], [7, 1]]

@@ -1,11 +1,8 @@
-"""Where the table stands in a file's first records: its header, its first row and its columns."""
+"""Where the table stands in a file's first records: its first row, its columns and their names."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import median_low
-from typing import NamedTuple
 
 from ..messages import quoted
 from .base import DECIMAL_COMMA, ROW_NAMES, Kind, ReadOptions, check_width
@@ -19,15 +16,8 @@ from .cells import (
     is_word,
     kind_of,
 )
-from .series import is_series, is_sorted, is_uneven_series
-
-SPACES = " "
-SAMPLE_CELLS = 30_000
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
+from .header import find_header
+from .sample import SPACES, Record, holds_data, numeric_fields, usual_rows
 
 
 @dataclass(frozen=True)
@@ -86,30 +76,6 @@ class Layout:
     """Columns that have only blanks and placeholders in the sample, but may hold values further down."""
 
 
-def holds_data(cells: Sequence[str], delimiter: str) -> bool:
-    """False for an empty row, and for a `#` remark in a space-separated file."""
-    return any(cell.strip() for cell in cells) and not (delimiter == SPACES and cells[0] == "#")
-
-
-def usual_rows(records: Sequence[Record]) -> list[list[str]]:
-    """The rows with numbers that have the commonest number of fields; titles and headers are not among them."""
-    rows = [cells for _, cells in records if any(map(is_number, cells))]
-    widths = Counter(map(len, reversed(rows)))
-    width = widths.most_common(1)[0][0] if rows else 0
-    return [cells for cells in rows if len(cells) == width]
-
-
-def is_blank_table(records: Sequence[Record]) -> bool:
-    """Whether records without numbers still make a table, in which missing values stand for them."""
-    widths = {len(cells) for _, cells in records}
-    return len(widths) == 1 and widths != {1} and any(any(map(is_missing, cells)) for _, cells in records[1:])
-
-
-def numeric_fields(rows: Sequence[Sequence[str]]) -> list[int]:
-    fields = enumerate(zip(*rows[-20:], strict=True))
-    return [field for field, cells in fields if kind_of(cells) == "number"]
-
-
 def find_layout(
     records: list[Record], source: str, unit: str, delimiter: str, options: ReadOptions, *, complete: bool
 ) -> Layout:
@@ -117,7 +83,7 @@ def find_layout(
     if not records:
         raise ValueError(f"{source} is empty.")
     check_width(source, max(len(cells) for _, cells in records))
-    header, start = _find_header(records, source, unit, delimiter, options.header)
+    header, start = find_header(records, source, unit, delimiter, options.header)
     body = [record for record in records[start:] if holds_data(record.cells, delimiter)]
     if not body:
         raise ValueError(f"{source} has a header but no rows.")
@@ -185,134 +151,6 @@ def find_layout(
         doubts,
         unsettled,
     )
-
-
-def _find_header(
-    records: list[Record], source: str, unit: str, delimiter: str, line: int | None
-) -> tuple[Record | None, int]:
-    """The header, if any, and the offset of the first record of data."""
-    if line == 0:
-        return None, 0
-    if line is not None:
-        for offset, record in enumerate(records):
-            if record.line == line:
-                return record, offset + 1
-        raise ValueError(f"--header {line}: {unit} {line} is empty or too far down to be a header.")
-
-    rows = usual_rows(records)
-    numeric = numeric_fields(rows)
-    if not numeric:
-        if len(records) > 1 and not rows and not is_blank_table(records):
-            raise ValueError(
-                f"{source} holds no numbers; it ends with {quoted(delimiter.join(records[-1].cells))}. "
-                "If its fields are not told apart, name the separator with --delimiter."
-            )
-        return records[0], 1
-
-    def count(record: Record) -> int:
-        return sum(field < len(record.cells) and is_number(record.cells[field]) for field in numeric)
-
-    is_row = [holds_data(r.cells, delimiter) and 2 * count(r) > len(numeric) for r in records]
-    first = is_row.index(True) if True in is_row else len(records) - 1
-    headers = [offset for offset in range(first) if _could_name(records[offset].cells, numeric)]
-    if headers:
-        # A short first row with a stray word also has more words than numbers; a line with none wins.
-        wordy = [offset for offset in headers if not count(records[offset])] or headers
-        chosen = wordy[-1]
-        above = records[chosen - 1]
-        if chosen - 1 in wordy and _are_twins(above, records[chosen], numeric):
-            raise ValueError(
-                f"{unit}s {above.line} and {records[chosen].line} could both be the header. If the second "
-                f"holds units, delete it; to take the names from it, pass --header {records[chosen].line}."
-            )
-        chosen = _header_above(records, headers, chosen, numeric, unit)
-        return records[chosen], chosen + 1
-
-    start = next(
-        (o for o in range(first) if len(records[o].cells) > numeric[-1] and count(records[o])), first
-    )
-    return _header_of_numbers(records, start, numeric, unit)
-
-
-def _header_above(
-    records: list[Record], candidates: Sequence[int], chosen: int, numeric: Sequence[int], unit: str
-) -> int:
-    """The true header, if the chosen line is only a row of stray words further down its table."""
-
-    def names_all(cells: Sequence[str]) -> bool:
-        return all(is_word(cells[field]) for field in numeric if 0 < field < len(cells))
-
-    lower = records[chosen]
-    for offset in reversed([offset for offset in candidates if offset < chosen]):
-        line, cells = records[offset]
-        if cells[0].startswith("#") or len(lower.cells) - len(cells) not in (0, 1) or not names_all(cells):
-            continue
-        if not names_all(lower.cells):
-            return offset
-        rows = records[offset + 1 : chosen]
-        unbroken = lower.line - line == chosen - offset
-        if rows and unbroken and all(len(row.cells) == len(lower.cells) for row in rows):
-            raise ValueError(
-                f"{unit}s {line} and {lower.line} could both be the header. "
-                f"Pass --header {line} or --header {lower.line}."
-            )
-    return chosen
-
-
-def _could_name(cells: Sequence[str], numeric: Sequence[int]) -> bool:
-    # R writes one name fewer than there are fields.
-    if len(cells) == numeric[-1]:
-        return all(map(is_word, cells)) and (len(cells) > 1 or len(numeric) == 1)
-    return len(cells) > numeric[-1] and 2 * sum(is_word(cells[field]) for field in numeric) >= len(numeric)
-
-
-def _are_twins(above: Record, below: Record, numeric: Sequence[int]) -> bool:
-    """Whether two records are adjacent, and the upper one also has a name for every numeric column."""
-    return (
-        above.line == below.line - 1
-        and len(above.cells) == len(below.cells)
-        and not above.cells[0].startswith("#")
-        and all(cell.strip() for cell in above.cells[numeric[0] + 1 : numeric[-1] + 1])
-        and sum(bool(cell.strip()) for cell in above.cells) > 1
-    )
-
-
-def _header_of_numbers(
-    records: list[Record], start: int, numeric: Sequence[int], unit: str
-) -> tuple[Record | None, int]:
-    """Decide on a first record that is mostly numbers: data, unless they look like years or positions."""
-    first, others = records[start], records[start + 1 : start + 21]
-
-    def values(record: Record) -> list[str]:
-        return [record.cells[field] for field in numeric if field < len(record.cells)]
-
-    cells = [cell.strip() for cell in values(first) if cell.strip()]
-    series = is_series(cells) and 2 * sum(is_series(values(other)) for other in others) < len(others)
-    starts = [other.cells[0].strip() for other in others]
-    labelled = numeric[0] > 0
-    series = series or is_uneven_series(cells, [*map(values, others)], labelled=labelled)
-    blank_corner = not first.cells[0].strip() and all(starts)
-    counts_rows = len(starts) > 2 and starts == [*map(str, range(len(starts)))]
-    above_labels = blank_corner and len(others) > 1 and (labelled or counts_rows)
-    whole_above_fractions = (
-        len(cells) > 1
-        and len(others) > 1
-        and all(cell.isdecimal() for cell in cells)
-        and all(int(before) < int(after) for before, after in pairwise(cells))
-        and not any(cell.strip().isdecimal() for other in others for cell in values(other)[-len(cells) :])
-    )
-    # pandas numbers the columns of a frame that has no names.
-    numbered = cells == [str(field) for field in range(len(cells))] and len(cells) > 1
-    if (blank_corner and (series or numbered)) or (numbered and whole_above_fractions):
-        return first, start + 1
-    if above_labels and len(cells) > 2 and is_sorted(cells):
-        return first, start + 1
-    if series or above_labels or whole_above_fractions or any(map(is_word, cells)):
-        raise ValueError(
-            f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
-            f"Pass --header {first.line} for names, or --header 0 for data."
-        )
-    return None, start
 
 
 def _names(header: Record, rows: Sequence[Sequence[str]], delimiter: str) -> list[str]:

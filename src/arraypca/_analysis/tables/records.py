@@ -7,7 +7,8 @@ import numpy as np
 from ..messages import quoted
 from .base import DECIMAL_COMMA, Rows, Table
 from .cells import kind_of_values, parse_columns, proven_mark
-from .layout import SAMPLE_CELLS, Layout, Record, holds_data
+from .layout import Layout
+from .sample import SAMPLE_CELLS, Record, holds_data
 
 # Cells and records that together make a sample. A very wide table must do with fewer records.
 _ENOUGH = [(SAMPLE_CELLS, 20), (10 * SAMPLE_CELLS, 6)]

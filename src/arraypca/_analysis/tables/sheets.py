@@ -13,8 +13,9 @@ import openpyxl
 
 from ..messages import listed, printable, quoted
 from .base import ReadOptions, Rows
-from .layout import Record, find_layout
+from .layout import find_layout
 from .records import RecordTable, take_sample
+from .sample import Record
 
 _FORMULA_ROWS = 100
 

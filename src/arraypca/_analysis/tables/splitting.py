@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .cells import is_word
-from .layout import SPACES, Record, is_blank_table, numeric_fields, usual_rows
+from .sample import SPACES, Record, is_blank_table, numeric_fields, usual_rows
 
 # A full-width or no-break space belongs to a name or a number, and separates nothing.
 _SPACED_FIELD = re.compile(r'"((?:[^"\\]|""|\\.)*)"(?=[ \t\n]|$)|([^ \t\n]+)')

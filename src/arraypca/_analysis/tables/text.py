@@ -18,8 +18,9 @@ import numpy as np
 from ..._backends import HOST
 from .base import ReadOptions, Rows, check_width
 from .cells import is_number, is_word
-from .layout import SAMPLE_CELLS, SPACES, Record, find_layout
+from .layout import find_layout
 from .records import RecordTable, take_sample
+from .sample import SAMPLE_CELLS, SPACES, Record
 from .splitting import find_delimiter, split
 
 MAX_LINE = 1 << 24

@@ -8,8 +8,9 @@ from pyarrow import csv
 
 from .base import Rows
 from .cells import MISSING
-from .layout import SPACES, Shape
+from .layout import Shape
 from .records import text_array
+from .sample import SPACES
 
 # Given a decimal mark that no number has, Arrow leaves those with a point or a comma to the careful reader.
 _NO_MARK = "\x01"
