@@ -36,7 +36,7 @@ class Saved(NamedTuple):
 
     def put_summary(self, summary: Summary) -> None:
         values = summary.to(HOST)._asdict()
-        del values["doubtful"]
+        del values["doubtful"], values["rounding"]
         self._put("moments", values)
 
     def model(self) -> Model | None:

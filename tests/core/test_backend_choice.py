@@ -81,10 +81,12 @@ def test_the_reported_backend_is_a_valid_choice(library):
 
 
 def test_the_work_really_runs_on_the_backend(target, monkeypatch):
-    from arraypca._backends.base import Backend
+    from arraypca._backends import kernels
 
-    seen, inner = [], Backend.inner
-    monkeypatch.setattr(Backend, "inner", lambda self, *pair: (seen.append(pair[1]), inner(self, *pair))[1])
+    seen, moments = [], kernels.moments
+    monkeypatch.setattr(
+        kernels, "moments", lambda z, diagonal: (seen.append(z.values), moments(z, diagonal))[1]
+    )
     PCA(backend=target.backend).fit(DATA)
     assert seen
     assert all(map(target.holds, seen))

@@ -4,7 +4,9 @@ from .base import Array, Backend
 from .choice import available_backends, backend_of, backend_status, is_array, resolve
 from .dtypes import EPSILON, HUGE, TINY, dtype_name, itemsize
 from .host import HOST
+from .threads import spans
 from .transfer import as_numpy, move, move_all, namespace
+from .wide_values import may_be_wide, split_wide_values
 
 __all__ = [
     "EPSILON",
@@ -20,8 +22,11 @@ __all__ = [
     "dtype_name",
     "is_array",
     "itemsize",
+    "may_be_wide",
     "move",
     "move_all",
     "namespace",
     "resolve",
+    "spans",
+    "split_wide_values",
 ]

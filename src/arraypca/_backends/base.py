@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from .dtypes import dtype_name
+from .dtypes import EPSILON, dtype_name
 
 Array: TypeAlias = Any
 T = TypeVar("T")
@@ -133,6 +133,10 @@ class Backend:
 
     # Work on blocks
 
+    def take_rows(self, rows: Array, numbers: Array) -> Array:
+        """The rows with these numbers, which are on the host."""
+        return self.xp.take(rows, self.from_host(numbers.astype(np.int32)), axis=0)
+
     def workers(self, result_bytes: int) -> int:
         """How many blocks to work on at once, when each gives a result of this size."""
         return 1
@@ -181,10 +185,13 @@ class Backend:
             return 2**62
         return min(max(SHORT_RUN, 1 << (8 * width).bit_length() >> 1), _LONG_RUN)
 
-    def float32_rounding(self, width: int) -> float:
-        """What ε is multiplied by in error estimates, to allow for the bias of sums of this length."""
+    def rounding(self, width: int, precision: str) -> float:
+        """The typical relative error of `inner`: ε, and in float32 more, for the bias of sums of this length."""
+        if precision == "float64":
+            return EPSILON[precision]
         # A CPU's BLAS splits a long sum into pieces of a few hundred terms itself.
-        return max(2, self.run_length(width, "float32") / SHORT_RUN) if self.accelerated else 2
+        runs = self.run_length(width, precision) / SHORT_RUN if self.accelerated else 1
+        return max(2, runs) * EPSILON[precision]
 
     def add_up(self, matrices: Array) -> Array:
         """The sum of a stack of matrices, in float64 where there is one."""

@@ -46,6 +46,9 @@ class NumpyBackend(Backend):
     def sparse(self, matrix: Any) -> Any:
         return matrix
 
+    def take_rows(self, rows: Array, numbers: Array) -> Array:
+        return rows[numbers]  # take() would first copy the whole of a strided array.
+
     def workers(self, result_bytes: int) -> int:
         # BLAS threads a tall, narrow product poorly. A wide one it does well, and without a result per thread.
         threads = BLAS.threads()

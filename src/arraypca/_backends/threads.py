@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -80,19 +80,44 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
+class _Worker(threading.local):
+    #: Set once nobody waits for this thread's result any more, such as after Ctrl-C.
+    abandoned = threading.Event()
+
+
+_worker = _Worker()
+
+
+def spans(length: int, step: int) -> Iterator[slice]:
+    """Consecutive slices with their ends clamped, which the array API standard asks for.
+
+    Every long piece of work is a loop over these, so this is also where an abandoned worker stops.
+    """
+    for start in range(0, length, step):
+        if _worker.abandoned.is_set():
+            raise CancelledError
+        yield slice(start, min(start + step, length))
+
+
 def ordered_map(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
     """Results in the order of the tasks, with few enough under way that memory stays bounded."""
     pending: deque[Future[R]] = deque()
-    free_workers = threading.Semaphore(workers)
+    free_workers, abandoned = threading.Semaphore(workers), threading.Event()
+
+    def in_worker(task: T) -> R:
+        _worker.abandoned = abandoned
+        return work(task)
+
     with BLAS.one_thread():
         try:
             for task in tasks:
                 free_workers.acquire()
-                pending.append(_pool().submit(work, task))
+                pending.append(_pool().submit(in_worker, task))
                 pending[-1].add_done_callback(lambda _: free_workers.release())
                 if len(pending) > workers:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
+            abandoned.set()
             wait([future for future in pending if not future.cancel()])

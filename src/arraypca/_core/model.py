@@ -110,8 +110,7 @@ def reconstruction_error(model: Model, source: Source) -> Array:
 
 
 def block_times(centre: Centre, matrix: Array, block: Block) -> Array:
-    matrix = block.operand(matrix)
-    return _joined([chunk.times(matrix) for chunk in block.centred(centre)])
+    return block.times(centre, matrix)
 
 
 def block_distances(

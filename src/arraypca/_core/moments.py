@@ -7,8 +7,6 @@ from typing import NamedTuple
 from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, backend_of, move, move_all, namespace
 from .._sources import Block, Centre, Source
 
-# A shift is close enough to the mean when the correction is at most this share of the sum of squares.
-_DRIFT = 1 / 8
 _ATTEMPTS = 4
 
 
@@ -24,12 +22,14 @@ class Summary(NamedTuple):
     covariance: Array
     #: False for a constant column.
     varies: Array
-    #: The type of results, the rounding of the products, and whether the values were integers.
+    #: The type of results, the rounding of the data, and whether the values were integers.
     precision: str
     epsilon: float
     exact: bool
     #: True when checks were skipped to keep a device busy, and would have failed.
     doubtful: Array = False
+    #: The relative error of a product, as its kernel stated it. Not saved, and so 0 if not measured just now.
+    rounding: float = 0.0
 
     @property
     def n_columns(self) -> int:
@@ -91,10 +91,12 @@ def summarize_block(diagonal: bool, widened: bool, hurried: bool, block: Block) 
     xp = block.backend.precise.xp
     anchor, offset = block.guess_mean(), None
     for attempt in range(1, _ATTEMPTS + 1):
-        mean, products, nonzero = block.sums(anchor, offset, diagonal)
+        total, products, nonzero, rounding = block.sums(anchor, offset, diagonal)
+        mean = total / block.n_rows
+        products /= block.n_rows
         squares = _diagonal(products)
         varies = nonzero | (squares > 0)
-        drifted = mean * mean > _DRIFT * squares
+        drifted = mean * mean > block.allowed_drift * squares
         out_of_range = ~xp.isfinite(squares)
         if block.precision == "float32":
             out_of_range |= varies & (squares < TINY["float32"] / EPSILON["float32"])
@@ -122,6 +124,7 @@ def summarize_block(diagonal: bool, widened: bool, hurried: bool, block: Block) 
         EPSILON[precision],
         block.exact,
         doubtful if hurried else False,
+        rounding,
     )
 
 
@@ -164,6 +167,7 @@ def merge(first: Summary, second: Summary) -> Summary:
         max(heavy.epsilon, light.epsilon),
         heavy.exact and light.exact,
         heavy.doubtful | light.doubtful,
+        max(heavy.rounding, light.rounding),
     )
 
 

@@ -82,8 +82,8 @@ def _all_residuals(
 def _some_residuals(
     centre: Centre, residuals: Array, scores: Array, block: Block
 ) -> Iterator[tuple[Array, Array]]:
-    residuals, scores = block.operand(residuals), block.operand(scores)
-    return ((chunk.times(residuals), chunk.times(scores)) for chunk in block.centred(centre))
+    both, split = namespace(scores).concat([residuals, scores], axis=1), residuals.shape[1]
+    return ((chunk[:, :split], chunk[:, split:]) for chunk in block.times_in_chunks(centre, both))
 
 
 def _block_sums(chunks: "partial[Iterator[tuple[Array, Array]]]", block: Block) -> _Residuals:

@@ -2,7 +2,7 @@
 
 from .base import Source
 from .batches import Batch, BatchSource
-from .block import Block, Centre, Centred, Sums
+from .block import Block, Centre
 from .names import pooled_names, require_width
 from .opening import is_stream, open_source
 
@@ -11,9 +11,7 @@ __all__ = [
     "BatchSource",
     "Block",
     "Centre",
-    "Centred",
     "Source",
-    "Sums",
     "is_stream",
     "open_source",
     "pooled_names",

@@ -10,7 +10,11 @@ from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
-from .._backends import Array, Backend, move
+from .._backends import Array, Backend, itemsize, kernels, move, spans
+from .._backends.kernels import Rows, Sums
+
+# Scores that are used as they come should still be in the cache.
+_SCORE_BYTES = 2**22
 
 
 class Centre(NamedTuple):
@@ -25,32 +29,6 @@ class Centre(NamedTuple):
 
     def columns(self, span: slice) -> "Centre":
         return Centre(self.anchor[span], self.offset[span])
-
-
-class Sums(NamedTuple):
-    """Weighted means, in float64, of a block's rows after a shift."""
-
-    mean: Array
-    #: Of the products of each pair of columns, or only of each column's squares.
-    products: Array
-    #: True for a column seen to hold a value other than 0, even one whose square underflows.
-    nonzero: Array
-
-
-class Centred(NamedTuple):
-    """Rows of Z, held as ``shifted - offset`` so that sparse rows stay sparse."""
-
-    shifted: Any
-    offset: Array
-    roots: Array | None
-    backend: Backend
-
-    def times(self, matrix: Array) -> Array:
-        """Z @ matrix."""
-        return self.weighted(self.backend.shift_rows(self.shifted @ matrix, self.offset @ matrix))
-
-    def weighted(self, scratch: Array) -> Array:
-        return scratch if self.roots is None else self.backend.scale_rows(scratch, self.roots)
 
 
 class Place(NamedTuple):
@@ -83,6 +61,8 @@ class Block(ABC):
     result_precision: str
     exact: bool
     place: Place
+    #: What dense `rows` lack of values too long for a float, such as nanosecond times.
+    residue: Array | None = None
 
     @property
     def n_rows(self) -> int:
@@ -117,57 +97,53 @@ class Block(ABC):
         precise = self.backend.precise
         return precise.cast(precise.cast(array, self.precision), "float64")
 
+    @property
+    def allowed_drift(self) -> float:
+        """The share of a column's sum of squares that may cancel when its anchor is corrected to the mean."""
+        return 1 / 8
+
     @abstractmethod
     def guess_mean(self) -> Array:
         """A cheap estimate that the block's precision can hold, and exact for a constant dense column."""
 
     @abstractmethod
-    def sums(self, anchor: Array, offset: Array | None, diagonal: bool) -> Sums:
-        """The sums of ``rows - anchor - offset``; the block's precision can hold both exactly."""
-
-    @abstractmethod
-    def centred(self, centre: Centre) -> Iterator[Centred]:
-        """Z in chunks, for products. Each is valid until the next is asked for."""
-
-    @abstractmethod
-    def dense(self, centre: Centre, at_least: int = 1) -> Iterator[Array]:
-        """Z in dense chunks of `at_least` rows, if there are that many. Each may be overwritten."""
-
-    @abstractmethod
     def refuse_nonfinite(self) -> None:
         """Raise an error naming the first NaN or infinity, if there is one."""
 
+    def sums(self, anchor: Array, offset: Array | None, diagonal: bool) -> Sums:
+        """The moments of Z about ``anchor + offset``; the block's precision can hold both exactly."""
+        return kernels.moments(self._about(anchor, offset), diagonal)
+
+    def times(self, centre: Centre, matrix: Array) -> Array:
+        """Z @ matrix."""
+        return kernels.project(self._centred(centre), self.operand(matrix))
+
+    def times_in_chunks(self, centre: Centre, matrix: Array) -> Iterator[Array]:
+        """The same, for a result that is not kept."""
+        z, matrix = self._centred(centre), self.operand(matrix)
+        fitting = _SCORE_BYTES // (matrix.shape[1] * itemsize(self.precision))
+        step = self.n_rows if self.backend.accelerated else max(fitting, 2 * matrix.shape[1])
+        return (kernels.project(z.part(span), matrix) for span in spans(self.n_rows, step))
+
     def scatter_times(self, centre: Centre, matrix: Array) -> Array:
         """Σ w z (zᵀ matrix) over the block's rows, in float64."""
-        matrix, backend = self.operand(matrix), self.backend
-        total = sums = offset = None
-        for chunk in self.centred(centre):
-            scores = chunk.weighted(chunk.times(matrix))
-            ones = backend.xp.ones_like(scores[:, :1])
-            product, chunk_sums = self._inner(chunk.shifted, scores), self.widen(backend.inner(ones, scores))
-            if total is None:
-                total, sums, offset = self.widen(product), chunk_sums, self.widen(chunk.offset)
-            else:
-                total += move(product, backend.precise)
-                sums += chunk_sums
-        assert offset is not None
-        total -= offset[:, None] * sums
-        total *= self.mean_weight
+        total = kernels.scatter(self._centred(centre), self.operand(matrix))
+        if self.weights is not None:
+            total *= self.mean_weight
         return total
 
-    def _inner(self, left: Any, right: Array) -> Array:
-        return self.backend.inner(left, right)
+    def dense(self, centre: Centre, at_least: int = 1) -> Iterator[Array]:
+        """Z in dense chunks of `at_least` rows, if there are that many. Each may be overwritten."""
+        return kernels.dense_chunks(self._centred(centre), at_least)
 
-    def _roots(self) -> Array | None:
-        return None if self.weights is None else self.operand(np.sqrt(self.weights / self.weights.mean()))
+    def _about(self, anchor: Array, offset: Array | None) -> Rows:
+        roots = None if self.weights is None else np.sqrt(self.weights / self.weights.mean())
+        return Rows(self.backend, self.rows, self.precision, anchor, offset, roots, self.residue)
 
-    def _split(self, centre: Centre) -> tuple[Array, Array]:
-        """An anchor that can be subtracted exactly, and what is left of the mean."""
-        anchor, offset = (move(part, self.backend.precise) for part in centre)
+    def _centred(self, centre: Centre) -> Rows:
+        """Z, with an anchor that can be subtracted exactly and what is left of the mean."""
+        anchor, offset = move(centre.anchor, self.backend.precise), move(centre.offset, self.backend.precise)
+        if self.precision == "float64":
+            return self._about(anchor, offset)
         rounded = self.rounded(anchor)
-        return rounded, (anchor - rounded) + offset
-
-
-def spans(length: int, step: int) -> Iterator[slice]:
-    """Consecutive slices with their ends clamped, which the array API standard asks for."""
-    return (slice(start, min(start + step, length)) for start in range(0, length, step))
+        return self._about(rounded, (anchor - rounded) + offset)

@@ -10,12 +10,21 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._backends import Array, Backend, backend_of, dtype_name, itemsize, move
+from .._backends import (
+    Array,
+    Backend,
+    backend_of,
+    dtype_name,
+    itemsize,
+    may_be_wide,
+    move,
+    spans,
+    split_wide_values,
+)
 from .base import Merge, Source, T, fold, with_progress
-from .block import Block, Place, spans
+from .block import Block, Place
 from .dense_block import DenseBlock
 from .readers import Reader
-from .wide_values import may_be_wide, split_wide_values
 
 _ALL = slice(None)
 # After running out of device memory, blocks shrink by this factor, this many times.
@@ -173,11 +182,7 @@ class LocalSource(Source):
         origin = self._reader.origin
 
         def keep(values: Array) -> Array:
-            if kept is None or values is None:
-                return values
-            if isinstance(values, np.ndarray):
-                return values[kept]  # take() would first copy the whole of a strided array.
-            return origin.xp.take(values, origin.from_host(kept.astype(np.int32)), axis=0)
+            return values if kept is None or values is None else origin.take_rows(values, kept)
 
         values = self._reader.read(rows, columns)
         if self._reader.mixes_wide_values:

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import HOST, Array, backend_of, dtype_name, is_array
-from .wide_values import split_wide_values
+from .._backends import HOST, Array, backend_of, dtype_name, is_array, split_wide_values
 
 
 class Reader:

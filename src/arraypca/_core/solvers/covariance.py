@@ -11,9 +11,9 @@ from . import qr
 
 
 def solve(problem: Problem, source: Source | None) -> Solution:
-    epsilon = problem.summary.epsilon
-    if epsilon > accuracy.EPSILON_64 and source is not None:
-        epsilon *= source.backend.float32_rounding(source.n_columns)
+    epsilon = (
+        problem.summary.epsilon if source is None else max(problem.summary.epsilon, problem.summary.rounding)
+    )
     values, vectors, errors = _decompose(problem, epsilon)
     solution = Solution(problem, values, vectors, accuracy.MARGIN * errors, "covariance")
     if not accuracy.count_unresolved(problem, values, errors):

@@ -1,6 +1,8 @@
 """Values with more digits than a float holds, such as int64 nanoseconds, as exact sums of two floats."""
 
-from .._backends import Array, backend_of, dtype_name, itemsize
+from .base import Array
+from .choice import backend_of
+from .dtypes import dtype_name, itemsize
 
 _MANTISSA_BITS = {"float32": 24, "float64": 53}
 

@@ -1,0 +1,80 @@
+"""The three products that nearly all the time goes to, of a centred and weighted block Z.
+
+The portable version of each is its definition, and runs anywhere. A fused version takes over where it is
+faster. Callers do not know which ran.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+from ..base import Array, Backend
+from ..host import HOST
+from . import compiled, extension, portable
+from .extension import status
+from .rows import Rows, Sums, sparse_view
+
+__all__ = [
+    "Rows",
+    "Sums",
+    "are_compiled",
+    "dense_chunks",
+    "has_sparse_moments",
+    "moments",
+    "project",
+    "scatter",
+    "sparse_view",
+    "status",
+]
+
+# Above this share of stored values, the moments of sparse rows come faster from dense chunks.
+_PORTABLE_DENSITY = 0.03
+_COMPILED_DENSITY = {"float32": 0.14, "float64": 0.2}
+
+
+def moments(z: Rows, diagonal: bool) -> Sums:
+    """Column sums, and ZᵀZ or its diagonal."""
+    if z.is_sparse and not diagonal:
+        density = z.values.nnz / (z.n_rows * z.n_columns)
+        if not has_sparse_moments(density, z.precision, are_compiled(z.backend)):
+            parts = _portable(z).densified(z, min(4 * z.n_columns, 4096))
+            return reduce(Sums.plus, (moments(part, diagonal) for part in parts))
+    sums: Sums = _version(z, 1 if diagonal else z.n_columns).moments(z, diagonal)
+    return sums
+
+
+def project(z: Rows, matrix: Array) -> Array:
+    """ZV, in the precision of the rows."""
+    return _version(z, matrix.shape[1]).project(z, matrix)
+
+
+def scatter(z: Rows, matrix: Array) -> Array:
+    """Zᵀ(ZV), in float64."""
+    return _version(z, matrix.shape[1]).scatter(z, matrix)
+
+
+def dense_chunks(z: Rows, at_least: int) -> Iterator[Array]:
+    """Z itself, for the rarer work that is none of the three."""
+    for part in _portable(z).densified(z, at_least) if z.is_sparse else [z]:
+        yield from portable.dense_chunks(part, at_least)
+
+
+def are_compiled(backend: Backend) -> bool:
+    return backend is HOST and extension.instruction_set() is not None
+
+
+def has_sparse_moments(density: float, precision: str, compiled: bool) -> bool:
+    """Whether ZᵀZ of sparse rows is formed from their stored values alone, which is done in float64."""
+    return density < (_COMPILED_DENSITY[precision] if compiled else _PORTABLE_DENSITY)
+
+
+def _version(z: Rows, width: int) -> Any:
+    return compiled if compiled.offers(z, width) else _portable(z)
+
+
+def _portable(z: Rows) -> Any:
+    if not z.is_sparse:
+        return portable
+    from . import portable_sparse  # SciPy is imported only for its own matrices.
+
+    return portable_sparse

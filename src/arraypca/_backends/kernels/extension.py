@@ -1,0 +1,43 @@
+"""Whether the C++ extension is in use, and with which instruction set."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from ..base import Array
+
+_native: Any
+try:
+    _native = import_module("._native", __package__)
+except ImportError as error:
+    _native, _absence = None, str(error)
+
+#: Those that this processor can run, fastest first.
+INSTRUCTION_SETS: list[str] = [] if _native is None else _native.instruction_sets().split()
+
+
+def instruction_set() -> str | None:
+    """The one that the compiled kernels run on, or None if only the portable kernels run."""
+    setting = os.environ.get("ARRAYPCA_KERNELS")
+    if not setting:
+        return INSTRUCTION_SETS[0] if INSTRUCTION_SETS else None
+    if setting != "portable":
+        raise ValueError(f"ARRAYPCA_KERNELS={setting!r} is not valid. Set it to 'portable', or unset it.")
+    return None
+
+
+def status() -> str:
+    """Which kernels NumPy data runs on; if not the compiled ones, then why, and the remedy."""
+    if name := instruction_set():
+        return f"compiled ({name})"
+    if INSTRUCTION_SETS:
+        return "portable, because ARRAYPCA_KERNELS=portable is set"
+    return (
+        f"portable, because the compiled ones are not installed ({_absence}). For more speed, install GCC or "
+        "Clang with C++, and Python's headers; then install arraypca again, with pip's --no-cache-dir"
+    )
+
+
+def run(kernel: str, *arrays: Array | None) -> None:
+    """native/entries.hpp says what each kernel takes."""
+    _native.run(INSTRUCTION_SETS[0], kernel, *arrays)
