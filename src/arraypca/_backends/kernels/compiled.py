@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..base import Array
-from ..dtypes import EPSILON
+from ..dtypes import EPSILON, itemsize
 from ..host import HOST
 from ..threads import spans
 from . import extension
@@ -43,7 +43,7 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     products = np.zeros(width if diagonal else (width, width))
     kernel = ("sparse_" if sparse else "dense_") + ("squares" if diagonal else "moments")
     for _, rows in _calls(z, precision, 1 if diagonal else _row_length(z) / 2):
-        extension.run(kernel, *rows, total, products, nonzero)
+        extension.run(kernel, *rows, total, products, nonzero, row_bytes=width * itemsize(precision))
     if not diagonal:
         extension.run("mirror", products)
     return Sums(total, products, nonzero, _ROUNDING[precision])
@@ -51,25 +51,26 @@ def moments(z: Rows, diagonal: bool) -> Sums:
 
 def project(z: Rows, matrix: Array) -> Array:
     scores = np.empty((z.n_rows, matrix.shape[1]), z.precision)
+    row_bytes = matrix.shape[1] * matrix.itemsize
     if not z.is_sparse:
         for span, rows in _calls(z, z.precision, matrix.shape[1]):
-            extension.run("dense_project", *rows, matrix, scores[span])
+            extension.run("dense_project", *rows, matrix, scores[span], row_bytes=row_bytes)
         return scores
     shift = _shift(z, matrix)
     for span, rows in _calls(z._replace(offset=None), z.precision, matrix.shape[1]):
-        extension.run("sparse_project", *rows, matrix, shift, scores[span])
+        extension.run("sparse_project", *rows, matrix, shift, scores[span], row_bytes=row_bytes)
     return scores
 
 
 def scatter(z: Rows, matrix: Array) -> Array:
-    total, width = np.zeros(matrix.shape), 2 * matrix.shape[1]
+    total, width, row_bytes = np.zeros(matrix.shape), 2 * matrix.shape[1], matrix.shape[1] * matrix.itemsize
     if not z.is_sparse:
         for _, rows in _calls(z, z.precision, width):
-            extension.run("dense_scatter", *rows, matrix, total)
+            extension.run("dense_scatter", *rows, matrix, total, row_bytes=row_bytes)
         return total
     shift, sums = _shift(z, matrix), np.zeros(matrix.shape[1])
     for _, rows in _calls(z._replace(offset=None), z.precision, width):
-        extension.run("sparse_scatter", *rows, matrix, shift, total, sums)
+        extension.run("sparse_scatter", *rows, matrix, shift, total, sums, row_bytes=row_bytes)
     if z.offset is not None:
         total -= z.offset[:, None] * sums
     return total

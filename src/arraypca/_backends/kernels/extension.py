@@ -1,10 +1,13 @@
 """Whether the C++ extension is in use, and with which instruction set."""
 
+import math
 import os
 from importlib import import_module
 from typing import Any
 
 from ..base import Array
+
+_AVX2_BYTES = 32
 
 _native: Any
 try:
@@ -38,6 +41,8 @@ def status() -> str:
     )
 
 
-def run(kernel: str, *arrays: Array | None) -> None:
-    """native/entries.hpp says what each kernel takes."""
-    _native.run(INSTRUCTION_SETS[0], kernel, *arrays)
+def run(kernel: str, *arrays: Array | None, row_bytes: float = math.inf) -> None:
+    """native/entries.hpp says what each kernel takes. `row_bytes` is the length of a row of its result."""
+    # A row that fits one of AVX2's vectors would leave half of AVX-512's empty, at twice the cost.
+    narrow = row_bytes <= _AVX2_BYTES and INSTRUCTION_SETS[:2] == ["avx512", "avx2"]
+    _native.run(INSTRUCTION_SETS[1 if narrow else 0], kernel, *arrays)

@@ -66,15 +66,13 @@ void dense_squares(const DenseRows<T>& z, double* sums, double* squares, bool* n
   const Index height = z.values.rows, width = z.values.columns, span = std::min(width, kLongRun);
   const Panels<T> panels(std::min(height, kShortRun), span);
   ColumnSums<T> totals(width);
-  T roots[kShortRun];
   for (Index row = 0; row < height; row += kShortRun) {
     const Index rows = std::min(kShortRun, height - row);
-    z.copy_roots(row, rows, roots);
     for (Index column = 0; column < width; column += span) {
       const Index columns = std::min(span, width - column);
       Prefetcher next(following(z.values, row, rows, column, span), ceiling(columns, kLanes<T>));
       z.pack(row, rows, column, columns, panels);
-      totals.template add<true>(panels, rows, column, columns, roots, next);
+      totals.template add<true>(panels, rows, column, columns, z.roots(row), next);
     }
   }
   totals.deliver(sums, squares, nonzero);
@@ -90,39 +88,38 @@ void dense_moments(const DenseRows<T>& z, double* sums, double* products, bool* 
   const Index span = rounded_up(ceiling(width, ceiling(width * run * sizeof(T), kCachedBytes)), group);
   const Index tiles = ceiling(width, kTileRows) * (ceiling(width, kLanes<T>) + 3) / 6;
   const Panels<T> panels(std::min(height, run), width);
-  Scratch<double> upper(stride * stride);
+  Scratch<double> lower(stride * stride);
   ColumnSums<T> totals(width);
-  T roots[kLongRun];
   for (Index row = 0; row < height; row += run) {
     const Index rows = std::min(run, height - row);
     Prefetcher next(part_of(z.values, row + run, run, 0, width),
                     tiles * (run / kRowsAStep) + ceiling(width, kLanes<T>));
     z.pack(row, rows, 0, width, panels);
-    z.copy_roots(row, rows, roots);
-    totals.template add<false>(panels, rows, 0, width, roots, next);
+    totals.template add<false>(panels, rows, 0, width, z.roots(row), next);
     for (Index first = 0; first < width; first += span) {
       const Index last = std::min(first + span, width);
-      for (Index column = 0; column < last; column += kTileRows) {
-        const Index diagonal = column / kLanes<T> * kLanes<T>;
-        add_inner(panels, column, panels, std::max(first, diagonal), last, rows, upper, stride, next);
+      // In the lower triangle, a last vector that is mostly padding takes part in only the last few tiles.
+      for (Index column = first; column < width; column += kTileRows) {
+        const Index end = std::min(last, column + kTileRows);
+        add_inner(panels, column, width - column, panels, first, end, rows, lower, stride, next);
       }
     }
   }
   totals.deliver(sums, nullptr, nonzero);
   for (Index row = 0; row < width; ++row) {
-    for (Index column = row; column < width; ++column)
-      products[row * width + column] += upper[row * stride + column];
+    for (Index column = 0; column <= row; ++column)
+      products[row * width + column] += lower[row * stride + column];
   }
 }
 
-// Copies the upper triangle onto the lower, in squares that fit the cache.
+// Makes a matrix symmetric of which one triangle is 0, in squares that fit the cache.
 inline void mirror(double* matrix, Index size) {
   constexpr Index side = 16;
   for (Index top = 0; top < size; top += side) {
     for (Index left = 0; left <= top; left += side) {
       for (Index row = top; row < std::min(top + side, size); ++row) {
         for (Index column = left; column < std::min(left + side, row); ++column) {
-          matrix[row * size + column] = matrix[column * size + row];
+          matrix[row * size + column] = matrix[column * size + row] += matrix[row * size + column];
         }
       }
     }
@@ -225,7 +222,8 @@ void dense_scatter(const DenseRows<T>& z, const Array& matrix, double* result) {
       Prefetcher next(following(z.values, row, rows, first, span), tiles * (run / kRowsAStep));
       z.pack(row, rows, first, columns, panels);
       for (Index column = 0; column < columns; column += kTileRows) {
-        add_inner(panels, column, score_panels, 0, count, rows, totals + first * stride, stride, next);
+        add_inner(panels, column, columns - column, score_panels, 0, count, rows, totals + first * stride,
+                  stride, next);
       }
     }
   }

@@ -3,11 +3,12 @@
 // Dense kernels begin with (values, anchor, offset, roots), and multiply in the anchor's type. Sparse ones
 // begin with (data, indices, indptr, anchor, offset, roots). Offset and roots may be left out. Then come:
 //
-//   dense_moments, sparse_moments   sums, products, nonzero     adds to them; of products, to the upper
-//   triangle dense_squares, sparse_squares   sums, squares, nonzero      adds to them dense_project matrix,
-//   scores              writes the scores dense_scatter                   matrix, result              adds to
-//   the result sparse_project                  matrix, shift, scores       writes the scores; multiplies in
-//   the matrix's type sparse_scatter                  matrix, shift, result, sums adds to the last two
+//   dense_moments, sparse_moments   sums, products, nonzero       adds to them; of products, to one triangle
+//   dense_squares, sparse_squares   sums, squares, nonzero        adds to them
+//   dense_project                   matrix, scores                writes the scores
+//   dense_scatter                   matrix, result                adds to the result
+//   sparse_project                  matrix, shift, scores         writes the scores, in the matrix's type
+//   sparse_scatter                  matrix, shift, result, sums   adds to the last two
 //
 // `mirror` takes a square matrix alone.
 

@@ -92,8 +92,7 @@ inline const char* end_of(const Array& array) {
          std::max<Index>(0, (array.columns - 1) * array.column_stride) + array.item_bytes;
 }
 
-// Asks for a rectangle a few cache lines at a time, so that memory is read while the one before is
-// multiplied.
+// Asks for a rectangle a few cache lines at a time, to read it while the one before is multiplied.
 class Prefetcher {
  public:
   Prefetcher(const Array& rectangle, Index steps) {

@@ -70,8 +70,7 @@ PyObject* run(PyObject*, PyObject* given) {
     Buffers buffers(count);
     arraypca::Arguments arguments;
     for (Py_ssize_t i = 2; i < count; ++i) arguments.push_back(buffers.hold(PyTuple_GetItem(given, i)));
-    // The lock is not taken back in a destructor: while Python exits, that call may end the thread by
-    // unwinding.
+    // The lock is not taken back in a destructor: while Python exits, that call may unwind the thread.
     std::exception_ptr failure;
     PyThreadState* const state = PyEval_SaveThread();
     try {

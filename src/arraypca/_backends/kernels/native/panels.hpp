@@ -28,30 +28,30 @@ class DenseRows {
       : values(values),
         anchor_(rounded_up(values.columns, kLanes<T>)),
         offset_(rounded_up(values.columns, kLanes<T>)),
-        roots_(roots),
+        roots_(roots ? values.rows + kLanes<T> : kLongRun),
+        weighted_(roots),
         by_columns_(by_columns(values)),
         direct_(holds<T>(values) && (by_columns_ ? values.row_stride : values.column_stride) == sizeof(T)),
-        cast_(direct_ ? 0 : kAlong * kAcross) {
+        along_(std::min(kLongestPiece, rounded_up(by_columns_ ? values.rows : values.columns, kLanes<T>))),
+        across_(std::min(kLongestPiece, kPieceValues / along_ / kLanes<T> * kLanes<T>)),
+        end_(end_of(values)),
+        cast_(direct_ ? 0 : along_ * across_) {
     if (anchor) std::copy_n(anchor, values.columns, &anchor_[0]);
     if (offset) std::copy_n(offset, values.columns, &offset_[0]);
+    roots ? std::copy_n(roots, values.rows, &roots_[0]) : std::fill_n(&roots_[0], kLongRun, T(1));
   }
 
-  // The roots of these rows.
-  void copy_roots(Index row, Index rows, T* target) const {
-    roots_ ? std::copy_n(roots_ + row, rows, target) : std::fill_n(target, rows, T(1));
-  }
+  // The roots of a run of rows, which may be read to the end of its last vector.
+  const T* roots(Index row) const { return weighted_ ? roots_ + row : roots_; }
 
   // Fills the panels with a rectangle of Z, and with 0 to the end of its last vector.
   void pack(Index row, Index rows, Index column, Index columns, const Panels<T>& panels) const {
-    const Index height = by_columns_ ? kAlong : kAcross, width = by_columns_ ? kAcross : kAlong;
+    const Index height = by_columns_ ? along_ : across_, width = by_columns_ ? across_ : along_;
     for (Index top = 0; top < rows; top += height) {
-      T roots[kAlong] = {};
-      const Index piece_rows = std::min(height, rows - top);
-      copy_roots(row + top, piece_rows, roots);
       for (Index left = 0; left < columns; left += width) {
-        const Array piece =
-            part_of(values, row + top, piece_rows, column + left, std::min(width, columns - left));
-        pack_piece(piece, column + left, roots, panels.at(top, left), panels.stride);
+        const Array piece = part_of(values, row + top, std::min(height, rows - top), column + left,
+                                    std::min(width, columns - left));
+        pack_piece(piece, column + left, roots(row + top), panels.at(top, left), panels.stride);
       }
     }
   }
@@ -59,17 +59,17 @@ class DenseRows {
   const Array values;
 
  private:
-  // A piece fits the first-level cache, and is longer in the direction in which memory runs.
-  static constexpr Index kAlong = 128, kAcross = 16;
+  // A piece fits the first-level cache. It is as long as it can be in the direction in which memory runs.
+  static constexpr Index kPieceValues = 2048, kLongestPiece = 128;
 
   void pack_piece(const Array& piece, Index column, const T* roots, T* target, Index panel_stride) const {
-    const char *source = piece.data, *end = end_of(values);
+    const char *source = piece.data, *end = end_;
     Index stride = by_columns_ ? piece.column_stride : piece.row_stride;
     if (!direct_) {
-      cast<T>(by_columns_ ? transposed(piece) : piece, cast_, kAlong);
+      cast<T>(by_columns_ ? transposed(piece) : piece, cast_, along_);
       source = reinterpret_cast<const char*>(&cast_[0]);
-      end = source + kAlong * kAcross * sizeof(T);
-      stride = kAlong * sizeof(T);
+      stride = along_ * sizeof(T);
+      end = source + across_ * stride;
     }
     const Index rows = piece.rows;
     for (Index left = 0; left < piece.columns; left += kLanes<T>, target += panel_stride) {
@@ -83,7 +83,7 @@ class DenseRows {
                                ? load_before<T>(source + (left + lane) * stride + top * Index(sizeof(T)), end)
                                : Vector<T>{};
           }
-          transpose<T>(square, std::make_integer_sequence<int, kLanes<T>>());
+          transpose<T>(square, EveryLane<T>());
           UNROLLED for (int row = 0; row < kLanes<T>; ++row) {
             store(target + (top + row) * kLanes<T>, (square[row] - anchor - offset) * roots[top + row]);
           }
@@ -95,7 +95,7 @@ class DenseRows {
         }
       } else {
         const char* start = source + left * sizeof(T);
-        const Mask<T> inside = first_lanes<T>(lanes);
+        const Mask<T> inside = first_lanes<T>(lanes, EveryLane<T>());
         for (Index row = 0; row < rows; ++row) {
           const Vector<T> read = masked<T>(load_before<T>(start + row * stride, end), inside);
           store(target + row * kLanes<T>, (read - anchor - offset) * roots[row]);
@@ -104,8 +104,9 @@ class DenseRows {
     }
   }
 
-  Scratch<T> anchor_, offset_;
-  const T* roots_;
-  const bool by_columns_, direct_;
+  Scratch<T> anchor_, offset_, roots_;
+  const bool weighted_, by_columns_, direct_;
+  const Index along_, across_;
+  const char* const end_;
   Scratch<T> cast_;
 };

@@ -13,8 +13,7 @@ struct SparseRows {
 
 using Column = std::uint32_t;
 
-// Sorts the entries of a row in linear time, by marking their columns in a bitmap and in a bitmap of its
-// words.
+// Sorts the entries of a row in linear time, by marking their columns in a bitmap of two levels.
 class Sorter {
  public:
   explicit Sorter(Index width)

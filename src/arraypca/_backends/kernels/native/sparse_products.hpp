@@ -158,8 +158,7 @@ void flush_rows(T* terms, Index stride, Index rows, Index count, double* totals)
 template <class T>
 void sparse_scatter(SparseProduct<T>& product, Index width, double* result, double* sums) {
   const Index count = product.count, stride = product.stride;
-  // Sums in float64 need not be short, and for very sparse rows, visiting the whole result costs more than a
-  // run.
+  // Sums in float64 need not be short, and for very sparse rows, visiting the result costs more than a run.
   constexpr bool short_sums = std::is_same_v<T, float>;
   Scratch<T> terms((short_sums ? product.band : width) * stride);
   while (product.advance()) {

@@ -31,22 +31,22 @@ struct Tile {
   }
 };
 
-// How many of the vectors that are left the next tile takes. A tile of one is slow, so four go as two and
-// two.
+// How many of the vectors that are left the next tile takes. A tile of one is slow, so four go as 2 + 2.
 constexpr Index tile_vectors(Index left) { return left == 4 ? 2 : std::min<Index>(left, 3); }
 
 // How many rows a tile multiplies between two steps of the prefetcher.
 constexpr Index kRowsAStep = 32;
 
-template <class T, int Vectors>
+template <class T, int Rows, int Vectors>
 void add_inner_tile(const T* left, Index left_stride, const T* right, Index right_stride, Index rows,
                     double* totals, Index stride, Prefetcher& next) {
-  UNROLLED for (int row = 0; row < kTileRows; ++row) {
+  UNROLLED for (int row = 0; row < Rows; ++row) {
     UNROLLED for (Index column = 0; column < Vectors * kLanes<T>; column += kCacheLine / sizeof(double)) {
       __builtin_prefetch(totals + row * stride + column);
     }
   }
-  Tile<T, kTileRows, Vectors> tile;
+  Tile<T, Rows, Vectors> tile;
+  if (rows < 1) __builtin_unreachable();
   for (Index top = 0; top < rows; top += kRowsAStep) {
     next.step();
     const T* const end = left + std::min(kRowsAStep, rows - top) * kLanes<T>;
@@ -57,15 +57,21 @@ void add_inner_tile(const T* left, Index left_stride, const T* right, Index righ
   tile.add_to_totals(totals, stride);
 }
 
-// Adds to `totals` the part of leftᵀ·right for kTileRows columns of `left` and a span of those of `right`.
-template <class T>
-void add_inner(const Panels<T>& left, Index column, const Panels<T>& right, Index first, Index last,
-               Index rows, double* totals, Index stride, Prefetcher& next) {
+// Adds to `totals` the part of leftᵀ·right for a tile's worth of the `count` columns of `left` from `column` on,
+// and a span of those of `right`. The last few columns take a lower tile.
+template <class T, int Rows = kTileRows>
+void add_inner(const Panels<T>& left, Index column, Index count, const Panels<T>& right, Index first,
+               Index last, Index rows, double* totals, Index stride, Prefetcher& next) {
+  if constexpr (Rows > 4) {
+    if (count <= Rows / 2) {
+      return add_inner<T, Rows / 2>(left, column, count, right, first, last, rows, totals, stride, next);
+    }
+  }
   while (first < last) {
     const Index vectors = tile_vectors(ceiling(last - first, kLanes<T>));
-    const auto add = vectors == 3   ? add_inner_tile<T, 3>
-                     : vectors == 2 ? add_inner_tile<T, 2>
-                                    : add_inner_tile<T, 1>;
+    const auto add = vectors == 3   ? add_inner_tile<T, Rows, 3>
+                     : vectors == 2 ? add_inner_tile<T, Rows, 2>
+                                    : add_inner_tile<T, Rows, 1>;
     add(left.at(0, column), left.stride, right.at(0, first), right.stride, rows,
         totals + column * stride + first, stride, next);
     first += vectors * kLanes<T>;

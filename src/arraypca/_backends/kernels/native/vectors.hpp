@@ -36,10 +36,11 @@ INLINED Vector<T> load_before(const char* address, const char* end) {
 }
 
 template <class T>
-INLINED Mask<T> first_lanes(Index count) {
-  Mask<T> mask = {};
-  for (int lane = 0; lane < kLanes<T>; ++lane) mask[lane] = lane < count ? -1 : 0;
-  return mask;
+using EveryLane = std::make_integer_sequence<int, kLanes<T>>;
+
+template <class T, int... Lane>
+INLINED Mask<T> first_lanes(int count, std::integer_sequence<int, Lane...>) {
+  return Mask<T>{Lane...} < count;
 }
 
 template <class T>
@@ -47,13 +48,20 @@ INLINED Vector<T> masked(Vector<T> values, Mask<T> mask) {
   return (Vector<T>)((Mask<T>)values & mask);
 }
 
+// Lane by lane, since GCC takes a cast of the whole vector through memory in small pieces.
+template <int First, class Wide, int... Lane>
+INLINED Vector<double> part_from(const Wide& values, std::integer_sequence<int, Lane...>) {
+  return Vector<double>{values[First + Lane]...};
+}
+
 // Where a short sum joins its float64 total.
 template <class T>
 INLINED void add_to(double* totals, Vector<T> values) {
+  constexpr int half = kLanes<double>;
   const auto wide = __builtin_convertvector(values, typename VectorOf<double, kLanes<T>>::type);
-  UNROLLED for (int lane = 0; lane < kLanes<T>; lane += kLanes<double>) {
-    const Vector<double> part = load<double>(reinterpret_cast<const char*>(&wide) + lane * sizeof(double));
-    store(totals + lane, load<double>(totals + lane) + part);
+  store(totals, load<double>(totals) + part_from<0>(wide, EveryLane<double>()));
+  if constexpr (kLanes<T> > half) {
+    store(totals + half, load<double>(totals + half) + part_from<half>(wide, EveryLane<double>()));
   }
 }
 
