@@ -11,7 +11,7 @@ from arraypca._backends import HOST, choice, staging
 from arraypca._core.moments import merge, summarize_block
 from arraypca._sources import open_source
 from arraypca._sources.readers import Reader
-from arraypca._sources.table import gpu_saving
+from arraypca._sources.table import gains_from_gpu
 
 WAITS = ["kernels wait for the copy", "the copy waits for kernels", "the host waits for the copy"]
 BLOCKS = [np.arange(12.0).reshape(4, 3) + 100 * number for number in range(10)]
@@ -153,8 +153,8 @@ def test_auto_uses_a_gpu_only_for_a_job_that_gains(gpu, monkeypatch, rows):
     assert PCA(2, backend="auto").fit(rows[:1000]).backend_ == "numpy"
     monkeypatch.setattr(HOST, "workers", lambda _: 2)
     large = Reader(np.broadcast_to(np.float32(1), (5_000_000, 1000)))
-    assert choice.resolve("auto", HOST, gpu_saving(large, None)) is gpu
-    monkeypatch.setattr(table, "gpu_saving", lambda *_: 60)
+    assert choice.resolve("auto", HOST, gains_from_gpu(large, None)) is gpu
+    monkeypatch.setattr(table, "gains_from_gpu", lambda *_: True)
     assert PCA(2, backend="auto").fit(rows).backend_ == gpu.name
     monkeypatch.setattr(choice, "_any_gpu", lambda: None)
     assert PCA(2, backend="auto").fit(rows).backend_ == "numpy"

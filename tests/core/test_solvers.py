@@ -19,7 +19,8 @@ from sklearn.datasets import load_breast_cancer
 
 from arraypca import PCA, AccuracyWarning
 from arraypca._core.solvers import krylov
-from arraypca._core.solvers.choice import Job, choose
+from arraypca._core.solvers.choice import choose
+from arraypca._costs import Job
 from arraypca._sources.local import LocalSource
 
 SOLVERS = ["covariance", "gram", "krylov", "qr"]

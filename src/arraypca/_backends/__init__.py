@@ -1,7 +1,7 @@
 """What each array library does its own way: probing, transfers, threads and faster native calls."""
 
 from .base import Array, Backend
-from .choice import available_backends, backend_of, backend_status, is_array, resolve
+from .choice import available_backends, backend_of, backend_status, gpu_is_started, is_array, resolve
 from .dtypes import EPSILON, HUGE, TINY, dtype_name, itemsize
 from .host import HOST
 from .threads import spans
@@ -20,6 +20,7 @@ __all__ = [
     "backend_of",
     "backend_status",
     "dtype_name",
+    "gpu_is_started",
     "is_array",
     "itemsize",
     "may_be_wide",

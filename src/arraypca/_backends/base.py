@@ -206,6 +206,10 @@ class Backend:
 
     # Small matrices
 
+    def between_passes(self, operations: float) -> AbstractContextManager[Any]:
+        """Settings for work in which passes over the data alternate with this much algebra."""
+        return nullcontext()
+
     def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
         """The `count` largest eigenvalues of a symmetric matrix and their vectors, in ascending order."""
         values, vectors = self.xp.linalg.eigh(matrix)

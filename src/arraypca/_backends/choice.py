@@ -18,9 +18,6 @@ _INSTALL = {
     "jax": "pip install jax",
 }
 _NAMES = ("numpy", "cupy", "torch", "torch:cuda", "jax")
-# Estimates: loading CuPy, its context and its libraries; and the fixed cost of any later job.
-_GPU_START_SECONDS = 2.0
-_GPU_JOB_SECONDS = 0.02
 
 
 def _library(name: str) -> Any:
@@ -65,15 +62,14 @@ def _named(name: str) -> Backend:
     return backend
 
 
-def resolve(name: str, home: Backend, gpu_saving: float = 0.0) -> Backend:
-    """The backend that runs a job on data living at `home`.
+def gpu_is_started() -> bool:
+    return f"{__package__}.cupy_" in sys.modules
 
-    `gpu_saving` is the time in seconds that a ready GPU would save, which only "auto" looks at.
-    """
-    if name == "auto" and not home.accelerated:
-        started = f"{__package__}.cupy_" in sys.modules
-        if gpu_saving > (_GPU_JOB_SECONDS if started else _GPU_START_SECONDS):
-            return _any_gpu() or home
+
+def resolve(name: str, home: Backend, gains_from_gpu: bool = False) -> Backend:
+    """The backend that runs a job on data living at `home`. Only "auto" looks at `gains_from_gpu`."""
+    if name == "auto" and gains_from_gpu and not home.accelerated:
+        return _any_gpu() or home
     # A name without a device number leaves data on the device where it is.
     if name in ("input", "auto") or name == home.name.rstrip("0123456789").removesuffix(":"):
         return home

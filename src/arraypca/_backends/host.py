@@ -1,11 +1,12 @@
 """NumPy: threads over blocks, cache-sized reused buffers, and LAPACK's subset eigensolver."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
+from . import direct_numpy
 from .base import MIB, SHORT_RUN, Array, Backend, R, T
 from .threads import BLAS, ordered_map
 
@@ -17,6 +18,9 @@ _JOINED_ROW = 1024
 # Up to this width, BLAS's kernel for small general products beats its symmetric one.
 _NARROW = 24
 _WIDE = 256
+# Room for LAPACK to reduce a matrix in blocks.
+_WORK_COLUMNS = 64
+_THREADED_OPERATIONS = 1.5e9
 
 
 class NumpyBackend(Backend):
@@ -30,6 +34,10 @@ class NumpyBackend(Backend):
 
     def accepts(self, name: str) -> bool:
         return name in np.sctypeDict
+
+    @property
+    def precise(self) -> Backend:
+        return self
 
     def active(self) -> AbstractContextManager[Any]:
         return np.errstate(all="ignore")
@@ -93,15 +101,24 @@ class NumpyBackend(Backend):
             return super().column_squares(rows)
         return np.einsum("ij,ij->j", rows, rows)
 
+    def between_passes(self, operations: float) -> AbstractContextManager[Any]:
+        # After a call, BLAS's threads spin for about 0.1 s, on the cores that the next pass needs.
+        return BLAS.one_thread() if operations < _THREADED_OPERATIONS else nullcontext()
+
+    def solves_few_eigenpairs(self, size: int, count: int) -> bool:
+        return 0 < count <= size // 5
+
     def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
         size = len(matrix)
-        # For a small matrix the gain is less than the cost of importing SciPy.
-        if size > 128 and count <= size // 5:
-            from scipy.linalg import eigh
+        if self.solves_few_eigenpairs(size, count):
+            import scipy.linalg.lapack
 
-            values, vectors = eigh(matrix.T, subset_by_index=(size - count, size - 1), check_finite=False)
-            if len(values) == count:  # Bisection can return fewer when the cut falls inside a cluster.
-                return values, vectors
+            # Called directly, since for a small matrix scipy.linalg.eigh's checks take half as long again.
+            values, vectors, found, _, failed = scipy.linalg.lapack.dsyevr(
+                matrix.T, range="I", lower=1, il=size - count + 1, iu=size, lwork=_WORK_COLUMNS * size
+            )
+            if found == count and not failed:  # Bisection can find fewer when the cut falls inside a cluster.
+                return values[:count], vectors
         return super().leading_eigenpairs(matrix, count)
 
     def triangular_factor(self, matrix: Array) -> Array:
@@ -125,4 +142,4 @@ def _subtract(rows: Array, row: Array, out: Array) -> Array:
     return np.subtract(rows, row, out=out, dtype=out.dtype.type)
 
 
-HOST = NumpyBackend("numpy", np, "cpu")
+HOST = NumpyBackend("numpy", direct_numpy, "cpu")

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from .._backends import backend_status
+from .._backends import backend_status, kernels
 from .._config import backend_name
 
 
@@ -12,4 +12,5 @@ def run(arguments: Namespace) -> None:
     for name, problem in status.items():
         verdict = "usable" if problem is None else "not usable: " + " ".join(problem.split())
         print(f"{name:{width}}  {verdict}")
-    print(f"\nIn force: {backend_name()}. Choose with --backend or ARRAYPCA_BACKEND.")
+    print(f"\nCPU kernels: {kernels.status()}.")
+    print(f"In force: {backend_name()}. Choose with --backend or ARRAYPCA_BACKEND.")

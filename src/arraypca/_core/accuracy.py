@@ -1,13 +1,17 @@
 """How far rounding can have moved an eigenvalue, and when that calls for another pass."""
 
 from .._backends import EPSILON, Array
+from .mle import TIED
 from .problem import Problem
 from .spectrum import how_many
 
 EPSILON_64 = EPSILON["float64"]
-# The relative error allowed in a kept eigenvalue. scikit-learn's iterative solvers end with an SVD, so
-# asking for one of them by name asks for more.
-_ALLOWED = {"float32": 1e-5, "float64": 1e-10}
+# The relative error allowed in a kept eigenvalue is a tenth of its documented bound, which is tighter for those
+# within this factor of the largest.
+_LEADING_SPAN = 100
+_ALLOWED_LEADING = {"float32": 1e-5, "float64": 1e-13}
+_ALLOWED = {"float32": 1e-4, "float64": 1e-9}
+# scikit-learn's iterative solvers end with an SVD, so asking for one of them by name asks for more.
 _ALLOWED_BY_NAME = {"float32": 1e-6, "float64": 1e-13}
 # An error estimate is typical, not a bound; a value this many times above it is certainly not noise.
 MARGIN = 8
@@ -47,15 +51,21 @@ def count_unresolved(
 ) -> int:
     """How many kept eigenvalues are too inexact, leaving out those that are certainly under `floor`."""
     xp, request = problem.backend.xp, problem.request
-    if allowed is None:
-        by_name = request.solver in ("arpack", "randomized")
-        allowed = (_ALLOWED_BY_NAME if by_name else _ALLOWED)[problem.summary.precision]
-    unresolved = errors > allowed * values
+    unresolved = errors > (_allowed_errors(problem, values) if allowed is None else allowed * values)
     if floor is not None:
         unresolved &= values + MARGIN * errors > floor
     if isinstance(request.n_components, float):  # Otherwise every value that was asked for matters.
         unresolved = unresolved[: min(how_many(problem, values), values.shape[0])]
     return int(xp.count_nonzero(unresolved))
+
+
+def _allowed_errors(problem: Problem, values: Array) -> Array:
+    request, precision = problem.request, problem.summary.precision
+    asked = _ALLOWED_BY_NAME[precision] if request.solver in ("arpack", "randomized") else 1.0
+    if request.n_components == "mle":  # Rounding must not pull tied values apart.
+        asked = min(asked, TIED)
+    leading, other = min(asked, _ALLOWED_LEADING[precision]), min(asked, _ALLOWED[precision])
+    return problem.backend.xp.where(values >= values[0] / _LEADING_SPAN, leading * values, other * values)
 
 
 def sharpened(problem: Problem, values: Array, vectors: Array, images: Array) -> Array:

@@ -7,7 +7,7 @@ import math
 
 from .._backends import Array, namespace
 
-_TIED = 1e-6
+TIED = 1e-6
 
 
 def most_likely_count(values: Array, n_rows: float) -> int:
@@ -19,7 +19,7 @@ def most_likely_count(values: Array, n_rows: float) -> int:
     def log_gaps(larger: Array, smaller: Array) -> float:
         """Σ log(1 − smaller/larger). A tie would be infinite evidence, so it gets the sampling error's size."""
         gaps = 1 - smaller / larger
-        return float(xp.sum(xp.log(xp.where(gaps < _TIED, math.sqrt(2 / n_rows), gaps))))
+        return float(xp.sum(xp.log(xp.where(gaps < TIED, math.sqrt(2 / n_rows), gaps))))
 
     evidence = []
     log_prior = log_kept = log_curvature = 0.0

@@ -1,9 +1,9 @@
 """The fitted result, and what it does to rows."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
-from .._backends import Array, namespace
+from .._backends import HOST, Array, namespace
 from .._sources import Block, Centre, Source
 
 
@@ -40,7 +40,7 @@ class Model:
     def n_columns(self) -> int:
         return int(self.components.shape[1])
 
-    @property
+    @cached_property
     def ratios(self) -> Array:
         total = float(namespace(self.eigenvalues).sum(self.column_variances))
         return self.eigenvalues / (total or 1.0)
@@ -77,6 +77,14 @@ class Model:
 def project(model: Model, source: Source, whiten: bool = False) -> Array:
     """The scores of the source's rows."""
     return source.map(partial(block_times, model.centre, projection(model, whiten)), model.n_components)
+
+
+def project_few(model: Model, rows: Array, whiten: bool = False) -> Array | None:
+    """`project` for float rows on the host that are too few to be worth a source. None if a score is not finite."""
+    with HOST.active():
+        centred = (rows - model.centre.anchor) - model.centre.offset
+        scores = HOST.cast(centred @ projection(model, whiten), rows.dtype)
+    return scores if HOST.xp.count_nonzero(HOST.xp.isfinite(scores)) == scores.size else None
 
 
 def projection(model: Model, whiten: bool = False) -> Array:

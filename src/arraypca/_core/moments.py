@@ -1,13 +1,22 @@
 """Count, mean and covariance: measured block by block, and merged exactly."""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, backend_of, move, move_all, namespace
 from .._sources import Block, Centre, Source
 
 _ATTEMPTS = 4
+
+
+class _Doubted(Protocol):
+    @property
+    def doubtful(self) -> Array: ...
+
+
+Doubted = TypeVar("Doubted", bound=_Doubted)
 
 
 class Summary(NamedTuple):
@@ -75,15 +84,18 @@ def empty(n_columns: int, precision: str, diagonal: bool = False) -> Summary:
 def summarize(source: Source, *, diagonal: bool = False, widened: bool = False) -> Summary:
     """One pass over the source; `widened` multiplies in float64 whatever the data's type."""
     size = source.n_columns * (16 if diagonal else source.n_columns)
-    # A queued device must not be waited for between blocks, so its checks are read once, at the end.
-    hurried = source.backend.queued and source.rereadable and source.density is None
-    summary = source.reduce(partial(summarize_block, diagonal, widened, hurried), merge, size)
-    if summary is not None and bool(summary.doubtful):
-        summary = source.reduce(partial(summarize_block, diagonal, widened, False), merge, size)
+    work = partial(summarize_block, diagonal, widened)
+    summary = measured(source, lambda hurried: source.reduce(partial(work, hurried), merge, size))
     if summary is None:
         summary = empty(source.n_columns, source.precision, diagonal)
     assert source.n_rows is not None
     return summary._replace(n_rows=source.n_rows, doubtful=False)
+
+
+def measured(source: Source, read: Callable[[bool], Doubted | None]) -> Doubted | None:
+    """``read(hurried)``. A queued device must not be waited for between blocks, so its checks are read at the end."""
+    result = read(source.backend.queued and source.rereadable and source.density is None)
+    return read(False) if result is not None and bool(result.doubtful) else result
 
 
 def summarize_block(diagonal: bool, widened: bool, hurried: bool, block: Block) -> Summary:
@@ -168,6 +180,16 @@ def merge(first: Summary, second: Summary) -> Summary:
         heavy.exact and light.exact,
         heavy.doubtful | light.doubtful,
         max(heavy.rounding, light.rounding),
+    )
+
+
+def side_by_side(parts: Sequence[Summary]) -> Summary:
+    """The summary of the same rows over all these spans of columns. Each holds only a diagonal."""
+    xp = parts[0].backend.xp
+    fields = ((*part.centre, part.covariance, part.varies) for part in parts)
+    anchor, offset, variances, varies = (xp.concat(field) for field in zip(*fields, strict=True))
+    return parts[0]._replace(
+        centre=Centre(anchor, offset), covariance=variances, varies=varies, doubtful=False
     )
 
 

@@ -48,6 +48,8 @@ class Problem(NamedTuple):
     variances: Array
     trace: float
     n_varying: int
+    #: ZZᵀ, which has C's eigenvalues, if it was measured instead of C.
+    gram: Array | None = None
 
     @property
     def backend(self) -> Backend:
@@ -123,7 +125,7 @@ def standardize(summary: Summary, request: Request) -> Problem:
     centre = Centre(
         xp.where(near_zero, 0.0, summary.centre.anchor), xp.where(near_zero, mean, summary.centre.offset)
     )
-    trace, n_varying = float(xp.sum(variances)), int(xp.sum(ones))
+    trace, n_varying = float(xp.sum(variances)), int(xp.count_nonzero(varies))
     return Problem(
         request, summary, divisor, centre, scale, varies, factor, unit, variances, trace, n_varying
     )

@@ -1,6 +1,7 @@
 """The estimator."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,10 @@ from .._config import backend_name
 from .._core import likelihood, model, moments, pipeline
 from .._core.checks import warn_of_constant_columns
 from .._moments import Moments
-from .._sources import Source, is_stream, open_source, pooled_names
+from .._sources import Source, is_few_rows, is_stream, open_source, pooled_names
 from . import saved
 from .parameters import request_of
-from .state import ATTRIBUTES, State, assembled, with_edits
+from .state import ATTRIBUTES, State, assembled
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -166,6 +167,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def transform(self, X: Any) -> Array:
         """Return the scores, of shape (n_samples, n_components), in the library and on the device of X."""
+        fitted = self._usable_model()
+        if (
+            is_few_rows(X, self.backend)
+            and X.shape[1] == fitted.n_columns
+            and "feature_names_in_" not in self.__dict__
+        ):
+            scores = model.project_few(fitted, X, self.whiten)
+            if scores is not None and scores.size:
+                return scores
         return model.project(*self._model_and(X), self.whiten)
 
     def inverse_transform(self, X: Any) -> Array:
@@ -236,13 +246,17 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def _model(self) -> model.Model:
         self._require_fitted()
-        return with_edits(self._state.solved(self.backend), lambda name: getattr(self, name))
+        return self._state.edited(self.backend, partial(getattr, self))
 
     def _usable_model(self) -> model.Model:
         """As in scikit-learn, attributes set by hand are enough to transform with."""
-        needed = {"components_", "mean_", *["explained_variance_"] * bool(self.whiten)}
-        by_hand = not self.__sklearn_is_fitted__() and needed <= self.__dict__.keys()
-        return assembled(self.__dict__) if by_hand else self._model()
+        if not self.__sklearn_is_fitted__():
+            needed = (
+                {"components_", "mean_", "explained_variance_"} if self.whiten else {"components_", "mean_"}
+            )
+            if needed <= self.__dict__.keys():
+                return assembled(self.__dict__)
+        return self._model()
 
     def _model_and(self, X: Any) -> tuple[model.Model, Source]:
         fitted = self._usable_model()

@@ -27,6 +27,7 @@ _ARRAYS: dict[str, Callable[[Model], Array | None]] = {
     "noise_variance_": lambda model: np.asarray(model.noise_variance),
 }
 ATTRIBUTES = (*_ARRAYS, "n_components_", "rank_", "solver_")
+_EDITABLE = ("mean_", "scale_", "explained_variance_", "noise_variance_")
 
 
 @dataclass
@@ -40,6 +41,8 @@ class State:
     home: Backend
     names: Sequence[Any] | None = None
     _attributes: dict[str, Any] | None = field(default=None, init=False)
+    #: The model for some contents of the editable attributes.
+    _edited: tuple[list[object], Model] | None = field(default=None, init=False)
 
     @property
     def attributes_read(self) -> dict[str, Any]:
@@ -73,6 +76,17 @@ class State:
             self._attributes = attributes | counts
         return self._attributes
 
+    def edited(self, backend: str | None, attribute: Callable[[str], Any]) -> Model:
+        """`with_edits`, which is slower than transforming a row, and so is skipped while nothing has changed."""
+        model = self.solved(backend)
+        if attribute("components_") is not model.components:
+            return with_edits(model, attribute)
+        contents = [_contents(attribute(name)) for name in _EDITABLE]
+        known = self._edited
+        if known is None or known[0] != contents:
+            known = self._edited = contents, with_edits(model, attribute)
+        return known[1]
+
     def at_home(self, array: Array | None) -> Array | None:
         assert self.model is not None
         if array is None:
@@ -82,6 +96,13 @@ class State:
         return self.home.from_host(
             array.astype(precision, order="C", copy=array is not self.model.components)
         )
+
+
+def _contents(value: Any) -> object:
+    """Something that is equal to an earlier result only if the value has not changed."""
+    if type(value) is np.ndarray or isinstance(value, np.floating):
+        return (value.dtype, value.shape, value.tobytes()) if value.dtype.kind == "f" else object()
+    return None if value is None else object()
 
 
 def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:

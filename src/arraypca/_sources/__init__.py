@@ -4,7 +4,7 @@ from .base import Source
 from .batches import Batch, BatchSource
 from .block import Block, Centre
 from .names import pooled_names, require_width
-from .opening import is_stream, open_source
+from .opening import is_few_rows, is_stream, open_source
 
 __all__ = [
     "Batch",
@@ -12,6 +12,7 @@ __all__ = [
     "Block",
     "Centre",
     "Source",
+    "is_few_rows",
     "is_stream",
     "open_source",
     "pooled_names",

@@ -52,6 +52,10 @@ class Source(ABC):
         """As `reduce`, over blocks that hold all the rows of a span of columns."""
         raise TypeError(f"{type(self).__name__} has no column blocks")
 
+    def sample(self, count: int) -> Array | None:
+        """`count` evenly spaced rows, dense and in float64; or None if they cannot be had for next to nothing."""
+        return None
+
     def for_many_passes(self) -> "Source":
         """The same rows, kept on the device if they had to be uploaded and they fit there."""
         return self

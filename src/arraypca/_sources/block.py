@@ -6,6 +6,7 @@ Z stands for the centred rows, each multiplied by the root of its weight over th
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -72,7 +73,7 @@ class Block(ABC):
     def n_columns(self) -> int:
         return int(self.rows.shape[1])
 
-    @property
+    @cached_property
     def weight(self) -> float:
         return float(self.n_rows if self.weights is None else self.weights.sum())
 
@@ -125,6 +126,14 @@ class Block(ABC):
         step = self.n_rows if self.backend.accelerated else max(fitting, 2 * matrix.shape[1])
         return (kernels.project(z.part(span), matrix) for span in spans(self.n_rows, step))
 
+    def score_products(self, centre: Centre, matrix: Array) -> Array:
+        """Σ w (matrixᵀ z)(zᵀ matrix) over the block's rows, in float64."""
+        chunks = (
+            Rows(self.backend, scores, self.precision) for scores in self.times_in_chunks(centre, matrix)
+        )
+        sums = reduce(Sums.plus, (kernels.moments(chunk, diagonal=False) for chunk in chunks))
+        return sums.products * self.mean_weight
+
     def scatter_times(self, centre: Centre, matrix: Array) -> Array:
         """Σ w z (zᵀ matrix) over the block's rows, in float64."""
         total = kernels.scatter(self._centred(centre), self.operand(matrix))
@@ -137,7 +146,10 @@ class Block(ABC):
         return kernels.dense_chunks(self._centred(centre), at_least)
 
     def _about(self, anchor: Array, offset: Array | None) -> Rows:
-        roots = None if self.weights is None else np.sqrt(self.weights / self.weights.mean())
+        roots = None
+        if self.weights is not None:
+            roots = self.weights / self.mean_weight
+            np.sqrt(roots, out=roots)
         return Rows(self.backend, self.rows, self.precision, anchor, offset, roots, self.residue)
 
     def _centred(self, centre: Centre) -> Rows:

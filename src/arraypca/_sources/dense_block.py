@@ -10,6 +10,7 @@ from .block import Block
 
 # Enough rows that their mean is rarely off by a third of a standard deviation in any column.
 _SAMPLE_ROWS = 256
+_CANDIDATES = 64
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,11 @@ class DenseBlock(Block):
         if self.weights is None:
             step = max(1, self.n_rows // size)
             sample = self.rows[step // 2 :: step, :]
-        else:  # Rows are drawn in proportion to their weights.
-            reached = np.cumsum(self.weights)
+        else:  # Rows are drawn in proportion to their weights, from among more that are evenly spaced.
+            step = max(1, self.n_rows // (_CANDIDATES * size))
+            reached = np.cumsum(self.weights[::step])
             size = min(size, 4 * self.n_rows)
-            picks = np.searchsorted(reached, (np.arange(size) + 0.5) / size * reached[-1])
+            picks = step * np.searchsorted(reached, (np.arange(size) + 0.5) / size * reached[-1])
             sample = backend.take_rows(self.rows, picks)
         first = self.widen(backend.cast(sample[0, :], self.precision))
         total = kernels.moments(kernels.Rows(backend, sample, self.precision, first), diagonal=True).total

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._backends import (
+    HOST,
     Array,
     Backend,
     backend_of,
@@ -29,6 +30,8 @@ from .readers import Reader
 _ALL = slice(None)
 # After running out of device memory, blocks shrink by this factor, this many times.
 _SHRINK, _RETRIES = 4, 4
+# A smaller job gains less from threads than they cost to start.
+_THREADED_VALUES = 2**19
 
 
 class LocalSource(Source):
@@ -46,11 +49,14 @@ class LocalSource(Source):
         self.precision = _result_precision(reader.dtype, backend, reader.home)
         self._reader, self._weights, self._progress, self._place = reader, weights, progress, place
         self._exact = "float" not in reader.dtype
-        self._drops_rows = weights is not None and not weights.all()
+        self._drops_rows = weights is not None and weights.min(initial=1) == 0
         exact_products = self.precision == "float64" or backend.has_exact_float32
         self._computed_in = self.precision if exact_products else "float64"
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
+        if self._is_one_block(result_size, 0):
+            return self._on_whole(work)
+
         def attempt(shrink: int) -> T | None:
             with closing(self._over_rows(work, result_size, 0, shrink)) as results:
                 return fold(results, merge)
@@ -58,22 +64,43 @@ class LocalSource(Source):
         return self._retrying(attempt, result_size)
 
     def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
-        def rows_of(block: Block) -> Array:
-            return self.backend.cast(work(block), self.precision)
-
-        def attempt(shrink: int) -> Array:
-            with closing(self._over_rows(rows_of, 0, width or 1, shrink)) as results:
-                return self.backend.deliver(results, self.home, self.n_rows)
-
-        result_size = self.n_rows * (width or 1) if self.home.accelerated else 0
-        result = self._retrying(attempt, result_size)
-        if not _all_finite(result):
+        if self._is_one_block(0, width or 1):
+            result = self._on_whole(lambda block: HOST.cast(work(block), self.precision))
+            finite = np.isfinite(result).all()
+        elif self.backend is self.home is HOST:
+            result = np.empty(self.n_rows if width is None else (self.n_rows, width), self.precision)
+            with (
+                HOST.active(),
+                closing(self._over_rows(partial(self._fill, result, work), 0, width or 1, 1)) as parts,
+            ):
+                finite = all(parts)
+        else:
+            result = self._delivered(work, width or 1)
+            finite = _all_finite(result)
+        if not finite:
             self.reduce(lambda block: block.refuse_nonfinite(), lambda *_: None)
             raise ValueError(
                 f"The results are too large for {self.precision}. Check that the data is in the units that "
                 "were fitted, or pass float64."
             )
         return result
+
+    def _fill(self, result: Array, work: Callable[[Block], Array], block: Block) -> bool:
+        """Each thread copies and checks its own results, while they are in its cache."""
+        start = block.place.rows[0] - self._place.rows[0]
+        part = result[start : start + block.n_rows]
+        part[...] = work(block)
+        return bool(np.isfinite(part).all())
+
+    def _delivered(self, work: Callable[[Block], Array], width: int) -> Array:
+        def rows_of(block: Block) -> Array:
+            return self.backend.cast(work(block), self.precision)
+
+        def attempt(shrink: int) -> Array:
+            with closing(self._over_rows(rows_of, 0, width, shrink)) as results:
+                return self.backend.deliver(results, self.home, self.n_rows)
+
+        return self._retrying(attempt, self.n_rows * width if self.home.accelerated else 0)
 
     def reduce_columns(self, work: Callable[[Block, slice], T], merge: Merge[T], result_size: int = 0) -> T:
         def on_span(block: Block) -> T:
@@ -89,6 +116,19 @@ class LocalSource(Source):
                 return fold(results, merge)
 
         return cast(T, self._retrying(attempt, result_size))
+
+    def sample(self, count: int) -> Array | None:
+        if not self.in_memory or count > self.n_rows:
+            return None
+        step = self.n_rows // count
+        try:
+            rows = self._spaced_rows(slice(0, step * count, step))
+        except (TypeError, ValueError):
+            return None  # The first pass names the value, and its row.
+        return move(rows, self.backend.precise, "float64")
+
+    def _spaced_rows(self, rows: slice) -> Array:
+        return self._reader.origin.cast(self._reader.read(rows, _ALL), self.precision)
 
     def for_many_passes(self) -> Source:
         backend, reader = self.backend, self._reader
@@ -108,9 +148,19 @@ class LocalSource(Source):
         kept._reader = Reader(resident)
         return kept
 
+    def _is_one_block(self, result_size: int, width: int) -> bool:
+        """Whether the job is so small and plain that dividing it into blocks would be much of its cost."""
+        plain = self.backend is self.home is HOST and not (self.density or self._drops_rows or self._progress)
+        small = 0 < self.n_rows * self.n_columns < _THREADED_VALUES
+        return plain and small and self.n_rows <= self._block_rows(result_size, width)
+
+    def _on_whole(self, work: Callable[[Block], T]) -> T:
+        with HOST.active():
+            values, residue = self._read(slice(0, self.n_rows), _ALL, None)
+            return work(self._dense_block(residue, self._weights, self._place, values))
+
     def _over_rows(self, work: Callable[[Block], T], result_size: int, width: int, shrink: int) -> Any:
-        # A small job gains less from threads than they cost to start.
-        small = self.n_rows * self.n_columns * (self.density or 1) < 2**19
+        small = self.n_rows * self.n_columns * (self.density or 1) < _THREADED_VALUES
         workers = 1 if small or not self.threaded else self._workers(result_size)
         step = max(1, self._block_rows(result_size, width) // shrink)
         windows = [(rows, _ALL) for rows in spans(self.n_rows, _even_step(self.n_rows, step, workers))]
@@ -168,7 +218,7 @@ class LocalSource(Source):
             weights = None if self._weights is None else self._weights[rows]
             positions = self._place.rows[rows]
             kept = None
-            if weights is not None and not weights.all():
+            if weights is not None and self._drops_rows and not weights.all():
                 kept = np.flatnonzero(weights)
                 weights, positions = weights[kept], positions.start + kept
                 if not kept.size:

@@ -3,16 +3,32 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from .._config import backend_name, shows_progress
 from .base import Source
 from .batches import Batch, BatchSource
 from .readers import is_instance
 from .table import open_table
 
+_FEW_VALUES = 2**12
+_FLOATS = (np.dtype("float64"), np.dtype("float32"))
+
 
 def is_stream(data: object) -> bool:
     """Whether reading the data uses it up."""
     return isinstance(data, Iterator)
+
+
+def is_few_rows(data: object, backend: str | None) -> bool:
+    """Whether these are NumPy floats for the CPU, and so few that opening a source takes longer than the work."""
+    return (
+        type(data) is np.ndarray
+        and data.ndim == 2
+        and data.size <= _FEW_VALUES
+        and data.dtype in _FLOATS
+        and backend_name(backend) in ("input", "numpy", "auto")
+    )
 
 
 def open_source(

@@ -31,6 +31,9 @@ class SparseSource(LocalSource):
     def for_many_passes(self) -> Source:
         return self
 
+    def _spaced_rows(self, rows: slice) -> Array:
+        return self._matrix[rows].toarray().astype(self.precision, copy=False)
+
     def _workers(self, result_size: int) -> int:
         # Sparse products have no threads of their own to fall back on.
         return min(self.backend.workers(0), max(1, 2**24 // max(1, result_size)))

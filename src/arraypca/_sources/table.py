@@ -2,17 +2,12 @@
 
 from typing import Any
 
-from .._backends import HOST, Backend, itemsize, resolve
+from .._backends import HOST, Backend, gpu_is_started, itemsize, kernels, resolve
+from .._costs import Job, gpu_gains
 from .block import Place
 from .local import LocalSource
 from .readers import Reader, is_sparse, reader_for
 from .weights import host_weights
-
-# For "auto". The CPU's rates are one thread's, measured; the GPU's are cautious estimates.
-_CPU_BYTES_PER_SECOND, _CPU_FLOAT32_PRODUCTS_PER_SECOND = 3e9, 7e10
-_UPLOAD_BYTES_PER_SECOND, _GPU_FLOAT32_PRODUCTS_PER_SECOND = 1e10, 3e12
-# No solver does more work for each value than a product with about this many columns.
-_WIDEST_WORK = 2000
 
 
 def open_table(
@@ -29,8 +24,8 @@ def open_table(
     reader = reader_for(data)
     n_rows = reader.shape[0]
     if isinstance(backend, str):
-        gains = backend == "auto" and not is_sparse(data)
-        backend = resolve(backend, reader.home, gpu_saving(reader, width) if gains else 0.0)
+        gains = backend == "auto" and not is_sparse(data) and gains_from_gpu(reader, width)
+        backend = resolve(backend, reader.home, gains)
     weights = host_weights(sample_weight(n_rows) if callable(sample_weight) else sample_weight, n_rows)
     place = Place(range(first_row, first_row + n_rows), 0, reader.names, part)
     if is_sparse(data):
@@ -40,14 +35,8 @@ def open_table(
     return LocalSource(reader, weights, backend, progress, place)
 
 
-def gpu_saving(reader: Reader, width: int | None) -> float:
-    """Seconds that a ready GPU would save on a fit, or on a product with `width` columns."""
-    n_rows, n_columns = reader.shape
-    value_bytes = 4 if "float" in reader.dtype and itemsize(reader.dtype) <= 4 else 8
-    per_value = min(n_rows, n_columns, _WIDEST_WORK) if width is None else 2 * width
-    size, products = n_rows * n_columns * value_bytes, n_rows * n_columns * per_value * value_bytes / 4
-    threads = HOST.workers(0)
-    # Memory stops scaling after a few threads.
-    on_cpu = size / (_CPU_BYTES_PER_SECOND * min(threads, 6))
-    on_cpu += products / (_CPU_FLOAT32_PRODUCTS_PER_SECOND * threads)
-    return on_cpu - max(size / _UPLOAD_BYTES_PER_SECOND, products / _GPU_FLOAT32_PRODUCTS_PER_SECOND)
+def gains_from_gpu(reader: Reader, width: int | None) -> bool:
+    """For a fit, or for a product with `width` columns."""
+    precision = "float32" if "float" in reader.dtype and itemsize(reader.dtype) <= 4 else "float64"
+    job = Job(*reader.shape, None, precision, compiled=kernels.are_compiled(HOST))
+    return 0 not in reader.shape and gpu_gains(job, width, HOST.workers(0), gpu_is_started())

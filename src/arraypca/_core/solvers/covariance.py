@@ -7,13 +7,17 @@ from .. import accuracy
 from ..moments import summarize
 from ..problem import Problem, Solution, standardize
 from ..spectrum import embedded, sorted_eigenpairs
-from . import qr
+from . import qr, rotated
+
+# With fewer rows for each column, two more eigenproblems cost more than Householder's QR does.
+_TALL = 4
 
 
 def solve(problem: Problem, source: Source | None) -> Solution:
-    epsilon = (
-        problem.summary.epsilon if source is None else max(problem.summary.epsilon, problem.summary.rounding)
-    )
+    summary = problem.summary
+    if source is not None and source.rereadable and 0 < summary.rounding < summary.epsilon:
+        return _from_wider_products(problem, source)
+    epsilon = summary.epsilon if source is None else max(summary.epsilon, summary.rounding)
     values, vectors, errors = _decompose(problem, epsilon)
     solution = Solution(problem, values, vectors, accuracy.MARGIN * errors, "covariance")
     if not accuracy.count_unresolved(problem, values, errors):
@@ -22,14 +26,24 @@ def solve(problem: Problem, source: Source | None) -> Solution:
         _warn_if_unresolved(problem, values, errors)
         return solution
     source = source.for_many_passes()
-    if epsilon > accuracy.EPSILON_64:
-        # Squaring float32 values in float64 loses next to nothing, and costs far less than a QR.
-        problem = standardize(summarize(source, widened=True).to(problem.backend), problem.request)
-        values, vectors, errors = _decompose(problem, accuracy.EPSILON_64)
-        floor = accuracy.noise_floor(problem, values[0], vectors)
-        if not accuracy.count_unresolved(problem, values, errors, floor):
-            return Solution(problem, values, vectors, floor, "covariance")
-    return qr.solve(problem, source)
+    if epsilon == accuracy.EPSILON_64:
+        return _unsquared(problem, source)
+    widened = summarize(source, widened=True).to(problem.backend)
+    return _from_wider_products(standardize(widened, problem.request), source)
+
+
+def _from_wider_products(problem: Problem, source: Source) -> Solution:
+    """For float32 values that were multiplied in float64, which loses next to nothing."""
+    values, vectors, errors = _decompose(problem, accuracy.EPSILON_64)
+    floor = accuracy.noise_floor(problem, values[0], vectors)
+    if accuracy.count_unresolved(problem, values, errors, floor):
+        return _unsquared(problem, source)
+    return Solution(problem, values, vectors, floor, "covariance")
+
+
+def _unsquared(problem: Problem, source: Source) -> Solution:
+    tall = problem.summary.n_used >= _TALL * problem.summary.n_columns
+    return rotated.solve(problem, source) if tall else qr.solve(problem, source)
 
 
 def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, Array]:

@@ -2,36 +2,63 @@
 
 import math
 import operator
-from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
-from ..._backends import Array, move
+from ..._backends import Array, Backend, kernels, move
 from ..._sources import Block, Source
 from .. import accuracy
-from ..moments import summarize
-from ..problem import Problem, Solution, standardize
+from ..moments import Summary, empty, measured, out_of_range_error, side_by_side, summarize_block
+from ..problem import Problem, Request, Solution, standardize
 from ..spectrum import how_many, sorted_eigenpairs
 from .qr import stacked_factor
 
 
+class _Columns(NamedTuple):
+    """The summaries of some spans of columns, and their share of ZZᵀ with the divisor Σw."""
+
+    summaries: tuple[Summary, ...]
+    gram: Array
+    doubtful: Array
+    rounding: float
+
+
+def measure(source: Source, request: Request, backend: Backend, widened: bool = False) -> Problem:
+    """One pass. A block holds whole columns, so it can be centred and scaled by its own moments."""
+    assert source.n_rows is not None
+    size = source.n_rows**2
+    work = partial(_measure_block, request.standardize, widened)
+    columns = measured(source, lambda hurried: source.reduce_columns(partial(work, hurried), _merge, size))
+    summary = (
+        empty(source.n_columns, source.precision, True)
+        if columns is None
+        else side_by_side(columns.summaries)
+    )
+    problem = standardize(summary._replace(n_rows=source.n_rows).to(backend), request)
+    assert columns is not None  # Without rows, standardizing has raised.
+    gram = move(columns.gram, backend)
+    if not request.standardize:
+        gram *= summary.weight / problem.divisor / problem.unit
+    if not math.isfinite(float(backend.xp.linalg.trace(gram))):
+        raise out_of_range_error("float64")
+    return problem._replace(summary=problem.summary._replace(rounding=columns.rounding), gram=gram)
+
+
 def solve(problem: Problem, source: Source) -> Solution:
-    xp, epsilon = problem.backend.xp, problem.summary.epsilon
-    values, left, errors = _decompose(problem, source, epsilon)
-    resolved = not accuracy.count_unresolved(problem, values, errors)
+    xp, summary = problem.backend.xp, problem.summary
+    values, left, resolved = _decompose(problem, max(summary.epsilon, summary.rounding))
     widened = not resolved
-    if widened and epsilon > accuracy.EPSILON_64:
-        summary = summarize(source, diagonal=True, widened=True)
-        problem = standardize(summary.to(problem.backend), problem.request)
-        values, left, errors = _decompose(problem, source, accuracy.EPSILON_64)
-        resolved = not accuracy.count_unresolved(problem, values, errors)
+    if widened and summary.epsilon > accuracy.EPSILON_64:
+        problem = measure(source, problem.request, problem.backend, widened=True)
+        values, left, resolved = _decompose(problem, accuracy.EPSILON_64)
     if not resolved:
-        factor = _over_columns(problem, source, True, _triangle, stacked_factor, problem.summary.n_used**2)
+        factor = source.reduce_columns(partial(_triangle, problem), stacked_factor, summary.n_used**2)
         _, singular, right = xp.linalg.svd(move(factor, problem.backend), full_matrices=False)
         values, left = singular[: problem.wanted] ** 2, right[: problem.wanted, :].T
     if isinstance(problem.request.n_components, float):
         left = left[:, : how_many(problem, values)]
 
-    parts = _over_columns(problem, source, widened, partial(_times, left), operator.add, 0)
+    parts = source.reduce_columns(partial(_times, problem, widened, left), operator.add)
     spanning = xp.concat([move(part, problem.backend) for part in parts])
     del parts
     if resolved:  # The columns are nearly orthogonal, so a Cholesky factor is as good as Householder's R.
@@ -48,44 +75,49 @@ def solve(problem: Problem, source: Source) -> Solution:
     return Solution(problem, values, vectors, floor, "gram")
 
 
-def _decompose(problem: Problem, source: Source, epsilon: float) -> tuple[Array, Array, Array]:
-    widened = epsilon < problem.summary.epsilon
-    gram = _over_columns(problem, source, widened, _gram, operator.iadd, problem.summary.n_used**2)
-    gram = move(gram, problem.backend)
-    values, left = sorted_eigenpairs(gram, problem.wanted)
-    return (
-        values,
-        left,
-        accuracy.rounding_error(values, left, problem.backend.xp.linalg.diagonal(gram), epsilon),
-    )
+def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, bool]:
+    """Leading eigenpairs of ZZᵀ, and whether rounding has left them exact enough."""
+    values, left = sorted_eigenpairs(problem.gram, problem.wanted)
+    errors = accuracy.rounding_error(values, left, problem.backend.xp.linalg.diagonal(problem.gram), epsilon)
+    return values, left, not accuracy.count_unresolved(problem, values, errors)
 
 
-def _over_columns(
-    problem: Problem,
-    source: Source,
-    widened: bool,
-    work: Callable[[Block, Array], Array],
-    merge: Callable[[Array, Array], Array],
-    result_size: int,
-) -> Array:
-    """Merge `work` over spans of the rows of Zᵀ, scaled so that ZᵀZ is C."""
-
-    def on_columns(block: Block, span: slice) -> Array:
-        block = block.widened() if widened else block
-        (scaled,) = block.dense(problem.centre.columns(span), at_least=block.n_rows)
-        scaled *= block.operand(problem.factor[span] * math.sqrt(block.mean_weight / problem.divisor))
-        return work(block, scaled.T)
-
-    return source.reduce_columns(on_columns, merge, result_size)
+def _measure_block(standardized: bool, widened: bool, hurried: bool, block: Block, _: slice) -> _Columns:
+    block = block.widened() if widened else block
+    summary = summarize_block(True, False, hurried, block)
+    xp, variances = summary.backend.xp, summary.variances
+    # Values near 1 neither overflow nor underflow in a product. A power of two rounds nothing.
+    unit = variances if standardized else 4.0 ** xp.floor(xp.log2(xp.max(variances)) / 2)
+    factor = 1 / xp.sqrt(xp.where(summary.varies & (unit > 0), unit, xp.inf))
+    (scaled,) = block.dense(summary.centre, at_least=block.n_rows)
+    scaled *= block.operand(factor)
+    sums = kernels.moments(kernels.Rows(block.backend, scaled.T, block.precision), diagonal=False)
+    gram = sums.products
+    gram *= (1 if standardized else unit) / block.n_rows
+    return _Columns((summary,), gram, summary.doubtful, sums.rounding)
 
 
-def _gram(block: Block, columns: Array) -> Array:
-    return block.widen(block.backend.inner(columns, columns))
+def _merge(first: _Columns, second: _Columns) -> _Columns:
+    gram = first.gram
+    gram += second.gram
+    rounding = max(first.rounding, second.rounding)
+    return _Columns(first.summaries + second.summaries, gram, first.doubtful | second.doubtful, rounding)
 
 
-def _triangle(block: Block, columns: Array) -> Array:
+def _centred(problem: Problem, block: Block, span: slice) -> tuple[Array, Array]:
+    """Some rows of Zᵀ, and the factor for each that makes ZᵀZ equal to C."""
+    (centred,) = block.dense(problem.centre.columns(span), at_least=block.n_rows)
+    return centred.T, block.widen(problem.factor[span, None] * math.sqrt(block.mean_weight / problem.divisor))
+
+
+def _triangle(problem: Problem, block: Block, span: slice) -> Array:
+    columns, factor = _centred(problem, block.widened(), span)
+    columns *= factor
     return stacked_factor(columns)
 
 
-def _times(left: Array, block: Block, columns: Array) -> tuple[Array]:
-    return (block.widen(columns @ block.operand(left)),)
+def _times(problem: Problem, widened: bool, left: Array, block: Block, span: slice) -> tuple[Array]:
+    block = block.widened() if widened else block
+    columns, factor = _centred(problem, block, span)
+    product = kernels.project(kernels.Rows(block.backend, columns, block.precision), block.operand(left))
+    return (block.widen(product) * factor,)

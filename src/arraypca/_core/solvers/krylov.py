@@ -6,21 +6,19 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._backends import Array, move, namespace
+from ..._costs import EXTRA_VECTORS, basis_bytes, basis_limit, step_operations
 from ..._errors import AccuracyWarning, warn
 from ..._sources import Block, Centre, Source
 from .. import accuracy
 from ..problem import Problem, Solution
-from ..spectrum import sorted_eigenpairs
+from .krylov_space import KrylovSpace
 
 # A pair is found when ‖Cv − θv‖ ≤ tol·θ, which bounds the eigenvalue's relative error by tol.
 _TOLERANCE = {"float32": 5e-5, "float64": 1e-8}
 _ARPACK_TOLERANCE = {"float32": 1e-5, "float64": 1e-12}
 # A looser rule stops before the leading directions have all appeared.
 _LOOSEST_TOLERANCE = 1e-2
-# Smaller blocks can miss a member of a cluster and still meet the stopping rule.
-EXTRA_VECTORS = 10
 MAX_PASSES = 500
-_BASIS_BYTES = 2**28
 _FIRST_COUNT_FOR_FRACTION = 20
 # Pairs within this factor of the largest are found to rounding and set aside, so that smaller ones show.
 _DEFLATED_SPAN = 1e-3
@@ -33,10 +31,6 @@ class _Pairs(NamedTuple):
     #: "converged", "graded" (too small beside the largest), "slow" or "exhausted" (no passes left).
     outcome: str
     worst: float = 0.0
-
-
-def basis_limit(n_columns: int, block_size: int) -> int:
-    return max(4 * block_size, min(12 * block_size, _BASIS_BYTES // (16 * n_columns)))
 
 
 def solve(problem: Problem, source: Source, exact_cost: float) -> Solution | None:
@@ -68,8 +62,7 @@ class _Iteration:
         self.passes = 0
 
     def require_room(self, count: int) -> None:
-        size = self.problem.summary.n_columns
-        needed = 3 * 8 * size * basis_limit(size, count + EXTRA_VECTORS)
+        needed = basis_bytes(self.problem.summary.n_columns, count)
         if needed > self.backend.free_bytes():
             raise MemoryError(
                 f"Reaching this share of the variance takes more than {count // 2} components, and looking for "
@@ -81,7 +74,10 @@ class _Iteration:
         values = xp.zeros(0, dtype=xp.float64, device=self.backend.device)
         vectors = xp.zeros((self.problem.summary.n_columns, 0), dtype=xp.float64, device=self.backend.device)
         while values.shape[0] < count:
-            pairs = self._converge(count - values.shape[0], vectors, values[0] if values.shape[0] else 0.0)
+            with self.backend.between_passes(step_operations(vectors.shape[0], count)):
+                pairs = self._converge(
+                    count - values.shape[0], vectors, values[0] if values.shape[0] else 0.0
+                )
             if pairs.outcome == "slow" or (pairs.outcome != "converged" and self.exact_cost < MAX_PASSES):
                 return None
             if pairs.outcome == "graded":
@@ -103,53 +99,34 @@ class _Iteration:
         xp, problem = self.xp, self.problem
         size = problem.summary.n_columns
         block_size = min(count + EXTRA_VECTORS, problem.n_varying - found.shape[1])
-        start = self.backend.noise((size, block_size), problem.request.seed)
-        basis = _orthonormal(xp.where(problem.varies[:, None], start, 0.0), found)
-        images = self._apply(basis, found)
-        projected = basis.T @ images
+        start = xp.where(
+            problem.varies[:, None], self.backend.noise((size, block_size), problem.request.seed), 0.0
+        )
+        space = KrylovSpace(partial(self._apply, found), start, found)
         history: list[float] = []
         while True:
-            all_values, turn = sorted_eigenpairs((projected + projected.T) / 2, basis.shape[1])
-            tracked = min(block_size, basis.shape[1])
-            values, vectors = all_values[:tracked], basis @ turn[:, :tracked]
-            residuals = images @ turn[:, :tracked] - vectors * values
-            norms = xp.linalg.vector_norm(residuals, axis=0)
-            largest, smallest = float(values[0]), float(values[count - 1])
-            # Early estimates of the smallest are too low, so they are trusted only after a few passes.
-            graded = 4 * self.epsilon * largest > self.tolerance * smallest and len(history) >= 2
-            if graded and not self.deflated:
-                return _Pairs(values, vectors, "graded")
-            if found.shape[1] and len(history) >= 2:
-                floor = accuracy.noise_floor(problem, largest_found, vectors)
-                if bool(xp.all(values <= floor)):  # Only rounding noise is left, and that never converges.
-                    return _Pairs(values[:count], vectors[:, :count], "converged")
+            values, lengths = space.values[:block_size], space.residual_lengths(block_size)
             kept, allowed = count, self.tolerance * values
+            # Early estimates of the smallest are too low, so they are trusted only after a few passes.
+            trusted = len(history) >= 2 or bool(xp.all((lengths <= allowed)[:count]))
+            largest, smallest = float(values[0]), float(values[count - 1])
+            graded = trusted and 4 * self.epsilon * largest > self.tolerance * smallest
+            if graded and not self.deflated:
+                return _Pairs(values, None, "graded")
+            if trusted and found.shape[1]:
+                vectors = space.vectors(block_size)
+                # Only rounding noise is left, and that never converges.
+                if bool(xp.all(values <= accuracy.noise_floor(problem, largest_found, vectors))):
+                    return _Pairs(values[:count], vectors[:, :count], "converged")
             if graded:
                 kept = int(xp.count_nonzero(values[:count] >= _DEFLATED_SPAN * largest))
                 allowed = xp.full_like(values, _DEFLATED_TOLERANCE * largest)
-            excess = norms / xp.where(allowed > 0, allowed, self.epsilon**2)
+            excess = lengths / xp.where(allowed > 0, allowed, self.epsilon**2)
             history.append(float(xp.max(excess[:kept])))
-            outcome = "converged" if history[-1] <= 1 else self._reason_to_stop(history)
-            open_pairs = xp.nonzero(excess > 1)[0]
-            if not outcome:
-                fresh = _orthonormal(xp.take(residuals, open_pairs, axis=1), found, basis)
-                if not fresh.shape[1]:  # The basis spans an invariant subspace; what is left is rounding.
-                    if len(history) < 3:
-                        continue
-                    outcome = "converged"
-            if outcome:
-                polished = _polished(values[:kept], vectors[:, :kept], residuals[:, :kept], self.tolerance)
-                return _Pairs(values[:kept], polished, outcome, history[-1] * self.tolerance)
-            del vectors, residuals
-            if basis.shape[1] + fresh.shape[1] > basis_limit(size, block_size):
-                best = turn[:, : basis.shape[1] // 2]
-                basis, images, projected = basis @ best, images @ best, best.T @ projected @ best
-            fresh_images = self._apply(fresh, found)
-            across = basis.T @ fresh_images
-            lower = xp.concat([across.T, fresh.T @ fresh_images], axis=1)
-            projected = xp.concat([xp.concat([projected, across], axis=1), lower])
-            basis = xp.concat([basis, fresh], axis=1)
-            images = xp.concat([images, fresh_images], axis=1)
+            if outcome := "converged" if history[-1] <= 1 else self._reason_to_stop(history):
+                vectors = _polished(values[:kept], space.vectors(kept), space.images(kept), self.tolerance)
+                return _Pairs(values[:kept], vectors, outcome, history[-1] * self.tolerance)
+            space.grow(xp.nonzero(excess > 1)[0], basis_limit(size, block_size))
 
     def _reason_to_stop(self, history: list[float]) -> str:
         remaining = 0.0
@@ -161,13 +138,13 @@ class _Iteration:
             return "slow"
         return "exhausted" if self.passes >= MAX_PASSES else ""
 
-    def _apply(self, vectors: Array, found: Array) -> Array:
+    def _apply(self, found: Array, vectors: Array) -> Array:
         """C @ vectors, without the directions already found."""
         problem = self.problem
         self.passes += 1
         factor = problem.factor[:, None]
         work = partial(_scatter_times, problem.centre, vectors * factor, self.deflated)
-        images = move(self.source.reduce(work, operator.add, math.prod(vectors.shape)), self.backend)
+        images = move(self.source.reduce(work, operator.iadd, math.prod(vectors.shape)), self.backend)
         images = images * (factor / problem.divisor)
         for _ in range(2 if found.shape[1] else 0):
             images -= found @ (found.T @ images)
@@ -178,25 +155,9 @@ def _scatter_times(centre: Centre, matrix: Array, widened: bool, block: Block) -
     return (block.widened() if widened else block).scatter_times(centre, matrix)
 
 
-def _orthonormal(vectors: Array, *bases: Array) -> Array:
-    """An orthonormal basis for what the vectors add to the bases, by products alone, which are fast."""
-    xp = namespace(vectors)
-    for _ in range(2):
-        vectors = vectors / xp.linalg.vector_norm(vectors, axis=0)
-        for basis in bases:
-            if basis.shape[1]:
-                vectors -= basis @ (basis.T @ vectors)
-        lengths, turn = xp.linalg.eigh(vectors.T @ vectors)
-        first = int(xp.count_nonzero(lengths < 1e-12))
-        if first == lengths.shape[0]:
-            return vectors[:, :0]
-        vectors = vectors @ (turn[:, first:] / xp.sqrt(lengths[first:]))
-    return vectors
-
-
-def _polished(values: Array, vectors: Array, residuals: Array, tolerance: float) -> Array:
+def _polished(values: Array, vectors: Array, images: Array, tolerance: float) -> Array:
     """One free power step, Cv/θ, which makes the entries of small columns, and so their loadings, right."""
-    xp = namespace(vectors)
+    xp, residuals = namespace(vectors), images - vectors * values
     small = xp.linalg.vector_norm(residuals, axis=0) < min(100 * tolerance, 0.1) * values
     vectors = vectors + xp.where(small, residuals / xp.where(small, values, 1.0), 0.0)
     return vectors @ xp.linalg.inv(xp.linalg.cholesky(vectors.T @ vectors).T)

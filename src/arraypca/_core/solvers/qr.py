@@ -11,9 +11,14 @@ from ..spectrum import embedded
 
 
 def solve(problem: Problem, source: Source) -> Solution:
-    xp, size = problem.backend.xp, problem.summary.n_columns
     work = partial(_block_factor, problem.centre, problem.factor / math.sqrt(problem.divisor))
-    factor = move(source.reduce(work, stacked_factor, size * size), problem.backend)
+    factor = source.reduce(work, stacked_factor, problem.summary.n_columns**2)
+    return from_factor(problem, move(factor, problem.backend))
+
+
+def from_factor(problem: Problem, factor: Array) -> Solution:
+    """The eigenpairs of C, from any R with RᵀR = C."""
+    xp, size = problem.backend.xp, problem.summary.n_columns
     # Largest columns first: the SVD then keeps the small values of columns whose units differ widely.
     columns = xp.argsort(-problem.variances, stable=True)[: problem.n_varying]
     left, singular, right = xp.linalg.svd(xp.take(factor, columns, axis=1), full_matrices=False)

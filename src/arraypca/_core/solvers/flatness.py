@@ -1,0 +1,33 @@
+"""Whether the spectrum is flat where it is cut, judged from a few rows. Krylov is then three times as slow."""
+
+from ..._backends import namespace
+from ..._costs import EXTRA_VECTORS
+from ..._sources import Source
+from ..problem import Request
+from ..spectrum import sorted_eigenpairs
+
+_ROWS_A_VECTOR, _FEWEST_ROWS = 4, 160
+# From the cut to twice as far. Noise gives 1, and variances that fall as 1/rank give more than 3.
+_LEAST_FALL = 1.7
+
+
+def looks_flat(source: Source, request: Request, count: int) -> bool:
+    """True also if there is no telling, since Krylov is then not worth the risk."""
+    block = count + EXTRA_VECTORS
+    size = max(_ROWS_A_VECTOR * block, _FEWEST_ROWS)
+    rows = source.sample(2 * size)
+    if rows is None or not count:
+        return True
+    xp = namespace(rows)
+    rows = rows - xp.mean(rows, axis=0)
+    sizes = xp.linalg.vector_norm(rows, axis=0) if request.standardize else xp.max(xp.abs(rows))
+    if not bool(xp.all(xp.isfinite(sizes))):
+        return True
+    rows /= xp.where(sizes > 0, sizes, 1.0)
+    # A sample's own eigenvalues fall even in pure noise. So half of it gives directions, and half their variances.
+    first, second = rows[0::2, :], rows[1::2, :]
+    values, left = sorted_eigenpairs(first @ first.T, 3 * block)
+    scores = (second @ first.T) @ left
+    variances = xp.sum(scores * scores, axis=0) / xp.where(values > 0, values, xp.inf)
+    at_cut, beyond = xp.mean(variances[3 * count // 4 : count]), xp.mean(variances[2 * block :])
+    return not bool(at_cut > _LEAST_FALL * beyond)

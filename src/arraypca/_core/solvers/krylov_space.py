@@ -1,0 +1,117 @@
+"""The space that block Krylov iteration builds, and the best eigenpairs in it.
+
+With Q the basis and F the frontier, all orthonormal, CQ = QH + FB. So the small matrices H and B give each
+pair's value and the length of its residual, and no long vector is formed until the end.
+"""
+
+import itertools
+from collections.abc import Callable
+
+from ..._backends import Array, backend_of, namespace
+from ..spectrum import sorted_eigenpairs
+
+# A direction of unit length that keeps less than this of its square, outside a space, lies inside it.
+_INSIDE = 1e-12
+# One that keeps more than this was orthogonal enough for the last projection to have been exact.
+_OUTSIDE = 0.25
+# Nearly all of a new image lies in the last pieces, so the first projection leaves out the others.
+_NEIGHBOURS = 3
+
+
+class KrylovSpace:
+    """`apply` multiplies by C. The space grows from `start`, and stays orthogonal to `excluded`."""
+
+    #: H's eigenvalues, descending, and its eigenvectors; H; and B.
+    values: Array
+    _turn: Array
+    _inner: Array
+    _outer: Array
+
+    def __init__(self, apply: Callable[[Array], Array], start: Array, excluded: Array) -> None:
+        self._apply, self._xp = apply, namespace(start)
+        self._excluded = [excluded] if excluded.shape[1] else []
+        # Q and CQ are kept in pieces, since joining them would copy them at every step.
+        self._basis: list[Array] = []
+        self._images: list[Array] = []
+        first = _extension(start, self._excluded)
+        self._frontier, self._inner = first[:, :0], first[:0, :0]
+        self._add(first, first.T[:, :0], first[:0, :0])
+
+    @property
+    def size(self) -> int:
+        return int(self._inner.shape[0])
+
+    def residual_lengths(self, count: int) -> Array:
+        """‖Cv − θv‖ for the leading pairs, whose values are the first of `values`."""
+        return self._xp.linalg.vector_norm(self._outer @ self._turn[:, :count], axis=0)
+
+    def vectors(self, count: int) -> Array:
+        return _combined(self._basis, self._turn[:, :count])
+
+    def images(self, count: int) -> Array:
+        """C times `vectors`."""
+        return _combined(self._images, self._turn[:, :count])
+
+    def grow(self, pairs: Array, limit: int) -> None:
+        """Take in the residuals of the pairs with these numbers. At `limit`, first drop the worse half."""
+        xp = self._xp
+        turn = xp.linalg.qr(self._outer @ xp.take(self._turn, pairs, axis=1), mode="complete")[0]
+        count = min(pairs.shape[0], turn.shape[0])
+        if self.size + count > limit:
+            self._shrink(self.size // 2)
+        # The array API leaves a slice that starts at the end undefined.
+        taken, left = turn[:, :count], turn[:, count:] if count < turn.shape[1] else turn[:, :0]
+        fresh, self._frontier = self._frontier @ taken, self._frontier @ left
+        self._add(fresh, taken.T @ self._outer, left.T @ self._outer)
+
+    def _shrink(self, count: int) -> None:
+        best = self._turn[:, :count]
+        self._basis = [self.vectors(count)]
+        self._images = [self.images(count)]
+        self._inner, self._outer = best.T @ self._inner @ best, self._outer @ best
+
+    def _add(self, fresh: Array, across: Array, outer: Array) -> None:
+        """`across` and `outer` are the products of `fresh` and of the frontier with the images so far."""
+        xp, images = self._xp, self._apply(fresh)
+        self._basis.append(fresh)
+        self._images.append(images)
+        beyond = _extension(images, [*self._excluded, *self._basis, self._frontier])
+        self._frontier = xp.concat([self._frontier, beyond], axis=1)
+        within = fresh.T @ images
+        lower = xp.concat([across, (within + within.T) / 2], axis=1)
+        self._inner = xp.concat([xp.concat([self._inner, across.T], axis=1), lower])
+        zeros = xp.zeros(
+            (beyond.shape[1], outer.shape[1]), dtype=outer.dtype, device=backend_of(outer).device
+        )
+        self._outer = xp.concat([xp.concat([outer, zeros]), self._frontier.T @ images], axis=1)
+        self.values, self._turn = sorted_eigenpairs(self._inner, self.size)
+
+
+def _combined(pieces: list[Array], weights: Array) -> Array:
+    """The pieces, side by side, times `weights`."""
+    start = pieces[0].shape[1]
+    total = pieces[0] @ weights[:start, :]
+    for piece in pieces[1:]:
+        total += piece @ weights[start : start + piece.shape[1], :]
+        start += piece.shape[1]
+    return total
+
+
+def _extension(vectors: Array, pieces: list[Array]) -> Array:
+    """An orthonormal basis for what the vectors add to orthonormal pieces, by products alone, which are fast."""
+    xp = namespace(vectors)
+    for projection in itertools.count():
+        lengths = xp.linalg.vector_norm(vectors, axis=0)
+        vectors = vectors / xp.where(lengths > 0, lengths, 1.0)
+        for piece in pieces if projection else pieces[-_NEIGHBOURS:]:
+            if piece.shape[1]:
+                vectors -= piece @ (piece.T @ vectors)
+        squares, turn = xp.linalg.eigh(vectors.T @ vectors)
+        if projection and float(squares[0]) > _OUTSIDE:
+            return vectors @ (turn / xp.sqrt(squares))
+        # What the first whole projection leaves may be little and still matter, so it is judged by the next.
+        count = int(xp.count_nonzero(squares > _INSIDE)) if projection > 1 else squares.shape[0]
+        if not count:
+            break
+        vectors = vectors @ turn[:, -count:]
+    return vectors[:, :0]
