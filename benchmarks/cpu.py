@@ -3,17 +3,22 @@
 import argparse
 import importlib.util
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 import sklearn.decomposition
+from data import correlated, graded, image_cube, single_cell, sparse_rows
 from harness import (
-    correlated,
     describe_machine,
     exact_eigenvalues,
+    floor_seconds,
     in_turn,
     peak_megabytes,
+    peak_rate,
+    read_rate,
     verdict,
     worst_error,
 )
@@ -30,36 +35,42 @@ class Case(NamedTuple):
     dtype: str
     count: int | None
     target: float
-    #: The target when standardizing. Cases that have one also time `transform` and the other peers.
+    make: Callable = correlated
+    #: Targets for standardizing and for `transform`. Cases that have them also time the other peers.
     standardized_target: float | None = None
-    kind: str = "dense"
+    transform_target: float = 1
 
 
 CASES = {
-    "narrow": Case(4_000_000, 16, "float64", 4, 1.8, 10),
-    "tall": Case(1_000_000, 100, "float32", 10, 1.6, 8),
-    "embeddings": Case(200_000, 768, "float32", 64, 1.2, 3.5),
-    "small": Case(569, 30, "float64", 2, 1, 2),
+    "narrow": Case(4_000_000, 16, "float64", 4, 4.5, standardized_target=10, transform_target=3),
+    "fifty": Case(2_000_000, 50, "float32", 10, 3.3),
+    "tall": Case(1_000_000, 100, "float32", 10, 2.2, standardized_target=8, transform_target=2),
+    "medium": Case(400_000, 256, "float32", 20, 1.6),
+    "embeddings": Case(200_000, 768, "float32", 64, 1.3, standardized_target=3.5),
+    "small": Case(569, 30, "float64", 2, 1.5, standardized_target=2),
     "many-components": Case(100_000, 1536, "float32", 256, 5),
     "wide": Case(1000, 50_000, "float32", 20, 3),
     "large": Case(20_000, 4096, "float32", 50, 1.3),
     "all-components": Case(5000, 2000, "float64", None, 3),
-    "ill-conditioned": Case(1_000_000, 100, "float32", None, 4, kind="graded"),
-    "sparse": Case(100_000, 2000, "float32", 50, 1.5, kind="sparse"),
+    "ill-conditioned": Case(1_000_000, 100, "float32", None, 4, graded),
+    "image": Case(262_144, 200, "uint16", 10, 2, image_cube),
+    "sparse": Case(100_000, 2000, "float32", 50, 3, partial(sparse_rows, density=0.05)),
+    "cells-tall": Case(100_000, 2000, "float32", 50, 4, partial(single_cell, density=0.08)),
+    "cells-wide": Case(30_000, 20_000, "float32", 50, 2.5, partial(single_cell, density=0.04)),
 }
 
 
-def sparse_rows(n_rows, n_columns, density, dtype):
-    matrix = scipy.sparse.random_array((n_rows, n_columns), density=density, format="csr", dtype=dtype, rng=0)
-    matrix.data *= (matrix.indices + 1.0) ** -0.5
-    return matrix
+def data_for(case, shrink=1):
+    return case.make(case.n_rows // shrink, case.n_columns, case.dtype)
 
 
-def data_for(case):
-    if case.kind == "sparse":
-        return sparse_rows(case.n_rows, case.n_columns, 0.05, case.dtype)
-    deviations = np.geomspace(1, 1e-3, case.n_columns) if case.kind == "graded" else None
-    return correlated(case.n_rows, case.n_columns, case.dtype, deviations=deviations)
+def scanpy_peer(rows, count):
+    def scanpy():
+        import scanpy
+
+        return scanpy.pp.pca(rows, count, return_info=True)[3]
+
+    return {"scanpy, with scores": scanpy} if importlib.util.find_spec("scanpy") else {}
 
 
 def other_peers(rows, count):
@@ -96,43 +107,55 @@ def other_peers(rows, count):
     return {name: run for module, name, run in peers if importlib.util.find_spec(module)}
 
 
-def compare(title, contenders, exact, target, seconds, burst):
-    times, results = in_turn(contenders, seconds, rest=0.15 if seconds else 0, burst=burst)
+def compare(title, contenders, exact, target, seconds, burst=1, before=lambda: None):
+    times, results = in_turn(contenders, seconds, rest=0.15 if seconds else 0, burst=burst, before=before)
     print(f"  {title}")
     for name, run in contenders.items():
-        error = (
-            ""
-            if exact is None or results[name].ndim > 1
-            else f"error {worst_error(results[name], exact):.0e}"
-        )
+        is_fit = exact is not None and results[name].ndim == 1
+        error = f"error {worst_error(results[name], exact):.0e}" if is_fit else ""
         memory = f"{peak_megabytes(run):7.0f} MB" if name in (OURS, THEIRS) else ""
         ratio = times[name] / times[OURS]
         note = verdict(ratio, target) if name == THEIRS else ""
         print(
-            f"    {name:22}{times[name] * 1e3:10.2f} ms {ratio:6.2f}× {memory:11} {error:12}{note}",
+            f"    {name:24}{times[name] * 1e3:10.3f} ms {ratio:6.2f}× {memory:11} {error:12}{note}",
             flush=True,
         )
+    return times[OURS]
+
+
+def fits(rows, count, their_solver="auto"):
+    theirs = sklearn.decomposition.PCA(count, svd_solver=their_solver, random_state=0)
+    return {
+        OURS: lambda: PCA(count).fit(rows).explained_variance_,
+        THEIRS: lambda: theirs.fit(rows).explained_variance_,
+    }
 
 
 def run_case(name, case, seconds):
     rows, count = data_for(case), case.count
     burst = 100 if seconds and rows.size < 10**6 else 1
-    solver = PCA(count).fit(rows).solver_
-    print(f"{name}: {case.n_rows:,} × {case.n_columns:,} {case.dtype}, k = {count or 'all'} ({solver})")
-    their_solver = "full" if case.kind == "graded" else "auto"
-    theirs = sklearn.decomposition.PCA(count, svd_solver=their_solver, random_state=0)
-    contenders = {
-        OURS: lambda: PCA(count).fit(rows).explained_variance_,
-        THEIRS: lambda: theirs.fit(rows).explained_variance_,
-    }
+    ours, sparse = PCA(count).fit(rows), scipy.sparse.issparse(rows)
+    filled = f", {rows.nnz / np.prod(rows.shape):.1%} filled" if sparse else ""
+    print(
+        f"{name}: {case.n_rows:,} × {case.n_columns:,} {case.dtype}{filled}, k = {count or 'all'} ({ours.solver_})"
+    )
+    contenders = fits(rows, count, "full" if case.make is graded else "auto")
     if case.standardized_target:
-        contenders |= {**other_peers(rows, count), "floor: X.T @ X": lambda: rows.T @ rows}
-    compare("fit", contenders, exact_eigenvalues(rows, count), case.target, seconds, burst)
+        contenders |= other_peers(rows, count)
+    if name.startswith("cells"):
+        contenders[f"{OURS}, with scores"] = lambda: PCA(count).fit_transform(rows)
+        contenders |= scanpy_peer(rows, count)
+    our_seconds = compare("fit", contenders, exact_eigenvalues(rows, count), case.target, seconds, burst)
+    if not sparse and ours.solver_ != "krylov":
+        floor = floor_seconds(rows)
+        print(f"    {'floor':24}{floor * 1e3:10.3f} ms {floor / our_seconds:6.2f}×")
     if not case.standardized_target:
         return
-    ours = PCA(count).fit(rows)
+    theirs = sklearn.decomposition.PCA(count, random_state=0).fit(rows)
     transforms = {OURS: lambda: ours.transform(rows), THEIRS: lambda: theirs.transform(rows)}
-    compare("transform (memory includes the output)", transforms, None, 1, seconds / 2, burst)
+    compare(
+        "transform (memory includes the output)", transforms, None, case.transform_target, seconds / 2, burst
+    )
     standardized = {
         OURS: lambda: PCA(count, standardize=True).fit(rows).explained_variance_,
         # StandardScaler divides by n, and PCA by n - 1.
@@ -144,42 +167,67 @@ def run_case(name, case, seconds):
     compare("standardized fit", standardized, exact, case.standardized_target, seconds / 2, burst)
 
 
-def layouts(shrink):
-    print("layouts: extra memory of a fit")
-    for case in list(CASES.values())[:3]:
-        rows = correlated(case.n_rows // shrink, case.n_columns, case.dtype)
-        arrangements = {
-            "C": np.asarray,
-            "F": np.asfortranarray,
-            "strided": lambda rows: np.repeat(rows, 2, axis=1)[:, ::2],
-            "int64": lambda rows: (rows * 1000).astype("int64"),
+def pipeline(shrink):
+    print("pipeline: the tall case straight after a BLAS call, whose idle threads still spin")
+    rows, square = data_for(CASES["tall"], shrink), np.ones((500, 500))
+    compare("fit", fits(rows, 10), None, 1.5, 6 / shrink, before=lambda: square @ square)
+
+
+def one_row(shrink):
+    print("one-row: the small case")
+    rows = data_for(CASES["small"])
+    models = {OURS: PCA(2).fit(rows), THEIRS: sklearn.decomposition.PCA(2).fit(rows)}
+    transforms = {name: partial(model.transform, rows[:1]) for name, model in models.items()}
+    compare("transform", transforms, None, 4, 3 / shrink, burst=1000 // shrink)
+
+
+def variants(shrink):
+    print("variants: time over that of the plain fit, and extra memory")
+    for name in ("narrow", "tall", "embeddings"):
+        rows, count = data_for(CASES[name], shrink), CASES[name].count
+        weights = np.random.default_rng(0).uniform(0.5, 2, len(rows))
+        runs_and_targets = {
+            "plain": (partial(PCA(count).fit, rows), None),
+            "standardized": (partial(PCA(count, standardize=True).fit, rows), 1.1),
+            "weighted": (partial(PCA(count).fit, rows, sample_weight=weights), 1.3),
+            "F order": (partial(PCA(count).fit, np.asfortranarray(rows)), 1.3),
+            "strided": (partial(PCA(count).fit, np.repeat(rows, 2, axis=1)[:, ::2]), None),
+            "int64": (partial(PCA(count).fit, (rows * 1000).astype("int64")), None),
         }
-        for layout, arrange in arrangements.items():
-            data, pca = arrange(rows), PCA(case.count)
-            seconds = in_turn({OURS: lambda data=data, pca=pca: pca.fit(data)}, 0)[0][OURS]
-            peak = peak_megabytes(lambda data=data, pca=pca: pca.fit(data))
+        times = in_turn(
+            {key: run for key, (run, _) in runs_and_targets.items()}, 10 / shrink, rest=0.15 / shrink
+        )[0]
+        for variant, (run, target) in runs_and_targets.items():
+            ratio, peak = times[variant] / times["plain"], peak_megabytes(run)
             print(
-                f"    {data.shape!s:16}{layout:8}{seconds * 1e3:8.0f} ms{peak:6.0f} MB {verdict(peak, 100, False)}"
+                f"    {name:12}{variant:14}{times[variant] * 1e3:8.0f} ms {ratio:5.2f}× "
+                f"{verdict(ratio, target, False) if target else '':24}{peak:4.0f} MB {verdict(peak, 100, False)}"
             )
 
 
 def scaling(shrink):
     print("scaling: ten times the rows, 100 float32 columns")
     rows = correlated(5_000_000 // shrink, 100, "float32")
-    fits = {len(part): lambda part=part: PCA(10).fit(part) for part in (rows[: len(rows) // 10], rows)}
-    for n_rows, seconds in in_turn(fits, 3 / shrink)[0].items():
-        print(f"    {n_rows:12,} rows{seconds * 1e3:8.0f} ms{peak_megabytes(fits[n_rows]):6.1f} MB")
+    runs = {len(part): lambda part=part: PCA(10).fit(part) for part in (rows[: len(rows) // 10], rows)}
+    for n_rows, seconds in in_turn(runs, 3 / shrink)[0].items():
+        print(f"    {n_rows:12,} rows{seconds * 1e3:8.0f} ms{peak_megabytes(runs[n_rows]):6.1f} MB")
 
 
 def huge_sparse(shrink):
-    rows = sparse_rows(200_000 // shrink, 100_000 // shrink, 5e-4 * shrink, "float64")
+    rows = sparse_rows(200_000 // shrink, 100_000 // shrink, "float64", 5e-4 * shrink)
     pca = PCA(20)
     seconds, peak = in_turn({OURS: lambda: pca.fit(rows)}, 0)[0][OURS], peak_megabytes(lambda: pca.fit(rows))
     print(f"huge-sparse: CSR {rows.shape}, {rows.nnz:,} values, k = 20 ({pca.solver_})")
     print(f"    {seconds:.1f} s, {peak:.0f} MB {verdict(peak, 1000, False)}")
 
 
-OTHERS = {"layouts": layouts, "scaling": scaling, "huge-sparse": huge_sparse}
+OTHERS = {
+    "pipeline": pipeline,
+    "one-row": one_row,
+    "variants": variants,
+    "scaling": scaling,
+    "huge-sparse": huge_sparse,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -187,7 +235,10 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true", help="tiny sizes, only to check that the script runs")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearnex|onedal|daal4py")
-    print(describe_machine("scikit-learn-intelex", "faiss-cpu", "torch"))
+    print(describe_machine("scikit-learn-intelex", "faiss-cpu", "torch", "scanpy"))
+    print(
+        f"Reads {read_rate() / 1e9:.0f} GB/s; multiplies float32 at {peak_rate('float32') / 1e9:.0f} GFLOP/s"
+    )
     for name in options.cases or [*CASES, *OTHERS]:
         if name in OTHERS:
             OTHERS[name](100 if options.quick else 1)

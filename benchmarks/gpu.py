@@ -20,7 +20,8 @@ os.environ.setdefault("SCIPY_ARRAY_API", "1")  # scikit-learn's dispatch needs i
 import numpy as np
 import sklearn
 import sklearn.decomposition
-from harness import correlated, describe_machine, in_turn, verdict, worst_error
+from data import correlated
+from harness import describe_machine, in_turn, verdict, worst_error
 from sklearn.preprocessing import StandardScaler
 
 from arraypca import PCA

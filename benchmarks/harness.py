@@ -1,36 +1,31 @@
-"""Data, timing and reporting shared by the benchmarks."""
+"""Timing, checking and reporting shared by the benchmarks."""
 
 import os
 import platform
 import statistics
 import time
+import timeit
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from importlib import metadata
 
 import numpy as np
 import scipy.linalg
+import scipy.sparse.linalg
 
-
-def correlated(n_rows, n_columns, dtype, *, deviations=None, seed=0):
-    """Correlated columns whose principal variances fall as 1/rank, around means that are not 0."""
-    rng = np.random.default_rng(seed)
-    if deviations is None:
-        deviations = np.arange(1, n_columns + 1) ** -0.5
-    # Reflections mix the columns at the cost of a thin product, even when there are 50,000 of them.
-    mirrors = np.linalg.qr(rng.standard_normal((n_columns, min(64, max(1, n_columns // 2)))))[0].astype(dtype)
-    means = rng.uniform(1, 3, n_columns).astype(dtype) * deviations.mean().astype(dtype)
-    rows = np.empty((n_rows, n_columns), dtype)
-    step = max(1, 2**22 // n_columns)
-    for start in range(0, n_rows, step):
-        block = rng.standard_normal(rows[start : start + step].shape, dtype) * deviations.astype(dtype)
-        rows[start : start + step] = block - 2 * (block @ mirrors) @ mirrors.T + means
-    return rows
+from arraypca._backends import kernels
 
 
 def exact_eigenvalues(rows, count, standardize=False):
     """From a two-pass float64 covariance, or from the Gram matrix of wide data."""
     n_rows, n_columns = rows.shape
-    mean = np.asarray(rows.mean(axis=0, dtype=np.float64)).ravel()
+    mean = np.asarray(rows.astype(np.float64).mean(axis=0)).ravel()
+    if min(n_rows, n_columns) > 5000:  # Too large to decompose whole.
+        rows = scipy.sparse.linalg.aslinearoperator(rows.astype(np.float64))
+        ones = scipy.sparse.linalg.aslinearoperator(np.ones((n_rows, 1)))
+        centred = rows - ones @ scipy.sparse.linalg.aslinearoperator(mean[None])
+        return scipy.sparse.linalg.eigsh(centred.T @ centred, count, tol=1e-10)[0][::-1] / (n_rows - 1)
     if n_rows < n_columns:
         centred = rows - mean
         matrix = centred @ centred.T / (n_rows - 1)
@@ -48,17 +43,18 @@ def worst_error(values, exact):
     return float(np.max(np.abs(np.asarray(values, float)[: len(exact)] / exact - 1)))
 
 
-def in_turn(contenders, seconds, wait=lambda: None, rest=0.0, burst=1):
+def in_turn(contenders, seconds, wait=lambda: None, rest=0.0, burst=1, before=lambda: None):
     """Median seconds and last result of each function, run in rotation so that drift affects all alike.
 
     `rest` lets one library's idle threads stop spinning before the next library starts. A function too
-    short to warm the processor after that is called `burst` times a turn.
+    short to warm the processor after that is called `burst` times a turn. `before` starts each turn, untimed.
     """
     times, results = {name: [] for name in contenders}, {}
     deadline = None
     while deadline is None or min(map(len, times.values())) < 3 or time.perf_counter() < deadline:
         for name, run in contenders.items():
             time.sleep(rest)
+            before()
             for _ in range(burst):
                 results.pop(name, None)
                 wait()
@@ -81,6 +77,27 @@ def peak_megabytes(run):
     return peak / 1e6
 
 
+@cache
+def read_rate():
+    """Bytes a second, with every core reading."""
+    parts = np.array_split(np.ones(2**27, np.float32), os.cpu_count())
+    with ThreadPoolExecutor(len(parts)) as pool:
+        return 2**29 / min(timeit.repeat(lambda: list(pool.map(np.max, parts)), number=1, repeat=9))
+
+
+@cache
+def peak_rate(precision):
+    """Operations a second in a large product by BLAS."""
+    left, right = np.ones((2, 2048, 2048), precision)
+    return 2 * 2048**3 / min(timeit.repeat(lambda: left @ right, number=1, repeat=7))
+
+
+def floor_seconds(rows):
+    """The longer of one read of dense data and of one symmetric product at the peak rate."""
+    precision = "float32" if rows.dtype == np.float32 else "float64"
+    return max(rows.nbytes / read_rate(), rows.size * min(rows.shape) / peak_rate(precision))
+
+
 def verdict(value, target, at_least=True):
     met = value >= target if at_least else value <= target
     return f"(target {'≥' if at_least else '≤'} {target:g}: {'met' if met else 'MISSED'})"
@@ -93,4 +110,4 @@ def describe_machine(*packages):
             versions.append(f"{package} {metadata.version(package)}")
         except metadata.PackageNotFoundError:
             continue
-    return f"{platform.machine()}, {os.cpu_count()} cores; {', '.join(versions)}"
+    return f"{platform.machine()}, {os.cpu_count()} cores; kernels: {kernels.status()}; {', '.join(versions)}"

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import correlated, describe_machine, exact_eigenvalues, in_turn, verdict, worst_error
+from data import correlated
+from harness import describe_machine, exact_eigenvalues, in_turn, verdict, worst_error
 from sklearn.decomposition import IncrementalPCA
 
 from arraypca import PCA

@@ -1,0 +1,64 @@
+"""Simulated data of the kinds that users have."""
+
+import numpy as np
+import scipy.sparse
+
+
+def correlated(n_rows, n_columns, dtype, *, deviations=None, seed=0):
+    """Correlated columns whose principal variances fall as 1/rank, around means that are not 0."""
+    rng = np.random.default_rng(seed)
+    if deviations is None:
+        deviations = np.arange(1, n_columns + 1) ** -0.5
+    # Reflections mix the columns at the cost of a thin product, even when there are 50,000 of them.
+    mirrors = np.linalg.qr(rng.standard_normal((n_columns, min(64, max(1, n_columns // 2)))))[0].astype(dtype)
+    means = rng.uniform(1, 3, n_columns).astype(dtype) * deviations.mean().astype(dtype)
+    rows = np.empty((n_rows, n_columns), dtype)
+    step = max(1, 2**22 // n_columns)
+    for start in range(0, n_rows, step):
+        block = rng.standard_normal(rows[start : start + step].shape, dtype) * deviations.astype(dtype)
+        rows[start : start + step] = block - 2 * (block @ mirrors) @ mirrors.T + means
+    return rows
+
+
+def graded(n_rows, n_columns, dtype):
+    """Singular values from 1 down to 1e-3."""
+    return correlated(n_rows, n_columns, dtype, deviations=np.geomspace(1, 1e-3, n_columns))
+
+
+def flat(n_rows, n_columns, dtype):
+    """Five components stand out of noise, in which all the others lie."""
+    deviations = np.r_[np.geomspace(6, 3, 5), np.ones(n_columns)][:n_columns]
+    return correlated(n_rows, n_columns, dtype, deviations=deviations)
+
+
+def image_cube(n_rows, n_columns, dtype):
+    """The pixels of a spectral image: six sources and a sensor's noise, with λ₁/λ₁₀ near 6e5."""
+    deviations = np.r_[np.geomspace(3900, 100, 6), np.full(n_columns, 5.0)][:n_columns]
+    return np.rint(correlated(n_rows, n_columns, "float32", deviations=deviations) + 20_000).astype(dtype)
+
+
+def sparse_rows(n_rows, n_columns, dtype, density):
+    """Evenly scattered values, in columns whose variances fall as 1/rank."""
+    matrix = scipy.sparse.random_array((n_rows, n_columns), density=density, format="csr", dtype=dtype, rng=0)
+    matrix.data *= (matrix.indices + 1.0) ** -0.5
+    return matrix
+
+
+def single_cell(n_cells, n_genes, dtype, density):
+    """Counts with log-normal gene means and 20 cell types, scaled to 10,000 a cell, then log(1 + x)."""
+    rng = np.random.default_rng(0)
+    markers = rng.random((20, n_genes)) < 0.1
+    means = rng.lognormal(0, 1.5, n_genes) * np.where(markers, rng.lognormal(0, 1, markers.shape), 1)
+    depths = np.geomspace(1e-4, 10, 400)
+    filled = [-np.expm1(-depth * means).mean() for depth in depths]
+    means *= np.interp(density, filled, depths)
+    parts, step = [], max(1, 2**23 // n_genes)
+    for start in range(0, n_cells, step):
+        size = min(step, n_cells - start)
+        counts = rng.poisson(means[rng.integers(0, 20, size)] * rng.lognormal(0, 0.3, (size, 1)))
+        part = scipy.sparse.csr_matrix(counts, dtype=dtype)
+        part.data = np.log1p(part.data * 1e4 / np.repeat(counts.sum(axis=1), np.diff(part.indptr))).astype(
+            dtype
+        )
+        parts.append(part)
+    return scipy.sparse.vstack(parts, format="csr")
