@@ -86,6 +86,18 @@ def small_blocks(monkeypatch):
     return set_rows
 
 
+@pytest.fixture
+def passes(monkeypatch):
+    """A list that grows by one for each pass of a fit over the data."""
+    from arraypca._sources.local import LocalSource
+
+    counted = []
+    for name in ("reduce", "reduce_columns"):
+        read = getattr(LocalSource, name)
+        monkeypatch.setattr(LocalSource, name, lambda *given, read=read: (counted.append(1), read(*given))[1])
+    return counted
+
+
 @pytest.fixture(autouse=True)
 def default_settings(monkeypatch):
     monkeypatch.delenv("ARRAYPCA_BACKEND", raising=False)

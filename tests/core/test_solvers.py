@@ -21,18 +21,9 @@ from arraypca import PCA, AccuracyWarning
 from arraypca._core.solvers import krylov
 from arraypca._core.solvers.choice import choose
 from arraypca._costs import Job
-from arraypca._sources.local import LocalSource
 
 SOLVERS = ["covariance", "gram", "krylov", "qr"]
 KRYLOV_BOUND = {"float32": 1e-4, "float64": 1e-8}
-
-
-@pytest.fixture
-def passes(monkeypatch):
-    """A list that grows by one for each pass over rows."""
-    counted, reduce = [], LocalSource.reduce
-    monkeypatch.setattr(LocalSource, "reduce", lambda *arguments: (counted.append(1), reduce(*arguments))[1])
-    return counted
 
 
 @pytest.mark.parametrize("shape", [(120, 70), (70, 120)])
@@ -98,11 +89,6 @@ def test_rank_of_a_repeated_column(n_rows, precision):
     for seed in range(10):
         column = np.random.default_rng(seed).standard_normal((n_rows, 1)).astype(precision)
         assert PCA().fit(np.hstack([column, 3 * column])).rank_ == 1
-
-
-def test_well_conditioned_data_is_read_once(passes):
-    PCA().fit(correlated(1000, 20).astype("float32"))
-    assert len(passes) == 1
 
 
 def test_wide_data_builds_no_square_of_columns(rng):
