@@ -11,7 +11,7 @@ import scipy.sparse
 from driver import Driver
 
 from arraypca._backends import EPSILON, HOST
-from arraypca._backends.kernels import Rows, compiled, extension, portable, portable_sparse
+from arraypca._backends.kernels import Rows, compiled, extension, portable, portable_sparse, transposed
 
 DRIVER = Driver(command) if (command := os.environ.get("ARRAYPCA_TEST_DRIVER")) else None
 # Around the widths of vectors and tiles, and the lengths of pieces, runs and spans.
@@ -111,6 +111,16 @@ def assert_kernels_agree(rng, z, definition, whole=True):
     assert_near(scores, definition.project(exact, matrix.astype(float)), sizes @ np.abs(matrix))
     expected = definition.scatter(exact, matrix.astype(float))
     assert_near(compiled.scatter(z, matrix), expected, sizes.T @ (sizes @ np.abs(matrix)))
+    if z.is_sparse:
+        return
+    factor, left = (
+        rng.integers(0, 9, z.n_columns) / 8,
+        rng.standard_normal((z.n_rows, matrix.shape[1]), z.precision),
+    )
+    expected = definition.moments(transposed(exact, factor), diagonal=False).products
+    assert_near(compiled.gram(z, factor).products, expected, sizes @ sizes.T)
+    expected = definition.project(transposed(exact), left.astype(float))
+    assert_near(compiled.project_columns(z, left), expected, sizes.T @ np.abs(left))
 
 
 @pytest.mark.parametrize("seed", range(150))

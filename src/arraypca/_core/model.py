@@ -118,7 +118,7 @@ def reconstruction_error(model: Model, source: Source) -> Array:
 
 
 def block_times(centre: Centre, matrix: Array, block: Block) -> Array:
-    return block.times(centre, matrix)
+    return block.times(centre, matrix, block.room)
 
 
 def block_distances(
@@ -147,7 +147,7 @@ def _reconstruct_block(origin: Centre, matrix: Array, mean: Array, block: Block)
 
 
 def _squared_lengths(centre: Centre, matrix: Array, block: Block) -> Array:
-    return _row_squares(block_times(centre, matrix, block))
+    return _row_squares(block.times(centre, matrix))
 
 
 def _row_squares(rows: Array) -> Array:

@@ -64,6 +64,8 @@ class Block(ABC):
     place: Place
     #: What dense `rows` lack of values too long for a float, such as nanosecond times.
     residue: Array | None = None
+    #: Where `Source.map` will put this block's results, for work that can spare it the copy.
+    room: Array | None = None
 
     @property
     def n_rows(self) -> int:
@@ -115,9 +117,17 @@ class Block(ABC):
         """The moments of Z about ``anchor + offset``; the block's precision can hold both exactly."""
         return kernels.moments(self._about(anchor, offset), diagonal)
 
-    def times(self, centre: Centre, matrix: Array) -> Array:
-        """Z @ matrix."""
-        return kernels.project(self._centred(centre), self.operand(matrix))
+    def times(self, centre: Centre, matrix: Array, room: Array | None = None) -> Array:
+        """Z @ matrix, which may be written into `room`."""
+        return kernels.project(self._centred(centre), self.operand(matrix), room)
+
+    def transposed_times(self, centre: Centre, matrix: Array) -> Array:
+        """Zᵀ @ matrix."""
+        return kernels.project_columns(self._centred(centre), self.operand(matrix))
+
+    def row_products(self, centre: Centre, factor: Array) -> Sums:
+        """Those of ZZᵀ, with a factor for each column."""
+        return kernels.gram(self._centred(centre), factor)
 
     def times_in_chunks(self, centre: Centre, matrix: Array) -> Iterator[Array]:
         """The same, for a result that is not kept."""

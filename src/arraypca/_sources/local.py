@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -86,10 +87,10 @@ class LocalSource(Source):
         return result
 
     def _fill(self, result: Array, work: Callable[[Block], Array], block: Block) -> bool:
-        """Each thread copies and checks its own results, while they are in its cache."""
+        """Each thread places and checks its own results, while they are in its cache."""
         start = block.place.rows[0] - self._place.rows[0]
         part = result[start : start + block.n_rows]
-        part[...] = work(block)
+        part[...] = work(replace(block, room=part))
         return bool(np.isfinite(part).all())
 
     def _delivered(self, work: Callable[[Block], Array], width: int) -> Array:
@@ -175,7 +176,7 @@ class LocalSource(Source):
         if copies or reader.origin is not backend:
             size = max(backend.copied_block_bytes, 16 * result_size)
         elif width and not backend.accelerated:
-            size = backend.resident_block_bytes // 4  # Results are copied once more, best from the cache.
+            size = backend.resident_block_bytes // 4  # Results are read once more, best from the cache.
         else:  # A view costs nothing, so it can be long enough for merging results to cost next to nothing.
             size = max(backend.resident_block_bytes, 0 if backend.accelerated else 256 * result_size)
         return size // (max(self.n_columns, width) * itemsize(self._computed_in))

@@ -19,12 +19,15 @@ __all__ = [
     "Sums",
     "are_compiled",
     "dense_chunks",
+    "gram",
     "has_sparse_moments",
     "moments",
     "project",
+    "project_columns",
     "scatter",
     "sparse_view",
     "status",
+    "transposed",
 ]
 
 # Above this share of stored values, the moments of sparse rows come faster from dense chunks.
@@ -43,14 +46,38 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     return sums
 
 
-def project(z: Rows, matrix: Array) -> Array:
-    """ZV, in the precision of the rows."""
-    return _version(z, matrix.shape[1]).project(z, matrix)
+def project(z: Rows, matrix: Array, room: Array | None = None) -> Array:
+    """ZV, in the precision of the rows. A kernel may write it into `room`, a C-ordered array, and return that."""
+    if compiled.offers(z, matrix.shape[1]):
+        return compiled.project(z, matrix, room)
+    return _portable(z).project(z, matrix)
 
 
 def scatter(z: Rows, matrix: Array) -> Array:
     """Zᵀ(ZV), in float64."""
     return _version(z, matrix.shape[1]).scatter(z, matrix)
+
+
+def gram(z: Rows, factor: Array) -> Sums:
+    """The moments of Zᵀ, after each column of Z is multiplied by its factor."""
+    if not z.is_sparse and compiled.offers(z, z.n_rows):
+        return compiled.gram(z, factor)
+    return moments(transposed(z, factor), diagonal=False)
+
+
+def project_columns(z: Rows, matrix: Array) -> Array:
+    """ZᵀU, in the precision of the rows."""
+    if not z.is_sparse and compiled.offers(z, matrix.shape[1]):
+        return compiled.project_columns(z, matrix)
+    return project(transposed(z), matrix)
+
+
+def transposed(z: Rows, factor: Array | None = None) -> Rows:
+    """A dense copy of Zᵀ, which defines the two above."""
+    (whole,) = dense_chunks(z, z.n_rows)
+    if factor is not None:
+        whole *= z.operand(factor)
+    return Rows(z.backend, whole.T, z.precision)
 
 
 def dense_chunks(z: Rows, at_least: int) -> Iterator[Array]:

@@ -16,8 +16,9 @@ _ROUNDING = {"float32": 2 * EPSILON["float32"], "float64": EPSILON["float64"]}
 # Ctrl-C is noticed between calls, so one call does at most this many multiplications. Its float64 totals are
 # sums too, which the limit on its rows keeps short.
 _DENSE_CALL_PRODUCTS, _SPARSE_CALL_PRODUCTS, _CALL_ROWS = 2**32, 2**28, 2**16
-# The widest dense products that are not left to BLAS. Only AVX2's limit is measured; the others are cautious.
-_WIDEST = {"avx2": 1024, "avx512": 512, "neon": 128, "baseline": 32}
+# The widest dense results that are not left to BLAS, which draws level at about 1,500 columns on x86. The limits
+# for NEON and the baseline are cautious, and not measured.
+_WIDEST = {"avx2": 1400, "avx512": 1400, "neon": 128, "baseline": 32}
 
 
 def offers(z: Rows, width: int) -> bool:
@@ -49,8 +50,8 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     return Sums(total, products, nonzero, _ROUNDING[precision])
 
 
-def project(z: Rows, matrix: Array) -> Array:
-    scores = np.empty((z.n_rows, matrix.shape[1]), z.precision)
+def project(z: Rows, matrix: Array, room: Array | None = None) -> Array:
+    scores = np.empty((z.n_rows, matrix.shape[1]), z.precision) if room is None else room
     row_bytes = matrix.shape[1] * matrix.itemsize
     if not z.is_sparse:
         for span, rows in _calls(z, z.precision, matrix.shape[1]):
@@ -76,6 +77,25 @@ def scatter(z: Rows, matrix: Array) -> Array:
     return total
 
 
+def gram(z: Rows, factor: Array) -> Sums:
+    size, factor = z.n_rows, _vector(factor, z.precision)
+    total, products, nonzero = np.zeros(size), np.zeros((size, size)), np.zeros(size, bool)
+    for span, columns in _column_calls(z, size / 2):
+        extension.run("dense_gram", *columns, factor[span], total, products, nonzero)
+    extension.run("mirror", products)
+    return Sums(total, products, nonzero, _ROUNDING[z.precision])
+
+
+def project_columns(z: Rows, matrix: Array) -> Array:
+    scores, row_bytes = (
+        np.empty((z.n_columns, matrix.shape[1]), z.precision),
+        matrix.shape[1] * matrix.itemsize,
+    )
+    for span, columns in _column_calls(z, matrix.shape[1]):
+        extension.run("dense_project_columns", *columns, matrix, scores[span], row_bytes=row_bytes)
+    return scores
+
+
 def _shift(z: Rows, matrix: Array) -> Array:
     """What the offset takes from each row's scores. Subtracted from the rows, it would make them dense."""
     return np.zeros(matrix.shape[1]) if z.offset is None else np.einsum("i,ij->j", z.offset, matrix)
@@ -88,19 +108,33 @@ def _row_length(z: Rows) -> float:
 def _calls(z: Rows, precision: str, products_a_value: float) -> Iterator[tuple[slice, tuple[Array, ...]]]:
     """Spans of rows, each with the arguments that describe it."""
     values, sparse = z.values, z.is_sparse
-    # Reading a value costs about as much as 16 products with it, so no call is long for being thin.
     budget = _SPARSE_CALL_PRODUCTS if sparse else _DENSE_CALL_PRODUCTS
-    step = min(_CALL_ROWS, int(budget / (1 + _row_length(z) * (products_a_value + 16))) + 1)
-    centre_type = "float64" if sparse else precision
-    anchor = np.zeros(z.n_columns, centre_type) if z.anchor is None else _vector(z.anchor, centre_type)
-    offset, roots = _vector(z.offset, centre_type), _vector(z.roots, precision)
-    for span in spans(z.n_rows, step):
+    anchor, offset = _centre(z, "float64" if sparse else precision)
+    roots = _vector(z.roots, precision)
+    for span in spans(z.n_rows, _call_length(budget, _row_length(z), products_a_value)):
         rows = (
             (values.data, values.indices, values.indptr[span.start : span.stop + 1])
             if sparse
             else (values[span],)
         )
         yield span, (*rows, anchor, offset, None if roots is None else roots[span])
+
+
+def _column_calls(z: Rows, products_a_value: float) -> Iterator[tuple[slice, tuple[Array, ...]]]:
+    """The same for spans of dense columns."""
+    (anchor, offset), roots = _centre(z, z.precision), _vector(z.roots, z.precision)
+    for span in spans(z.n_columns, _call_length(_DENSE_CALL_PRODUCTS, z.n_rows, products_a_value)):
+        yield span, (z.values[:, span], anchor[span], None if offset is None else offset[span], roots)
+
+
+def _call_length(budget: int, values: float, products_a_value: float) -> int:
+    # Reading a value costs about as much as 16 products with it, so no call is long for being thin.
+    return min(_CALL_ROWS, int(budget / (1 + values * (products_a_value + 16))) + 1)
+
+
+def _centre(z: Rows, precision: str) -> tuple[Array, Array]:
+    anchor = np.zeros(z.n_columns, precision) if z.anchor is None else _vector(z.anchor, precision)
+    return anchor, _vector(z.offset, precision)
 
 
 def _vector(values: Array | None, precision: str) -> Array:

@@ -5,7 +5,7 @@ import operator
 from functools import partial
 from typing import NamedTuple
 
-from ..._backends import Array, Backend, kernels, move
+from ..._backends import Array, Backend, move
 from ..._sources import Block, Source
 from .. import accuracy
 from ..moments import Summary, empty, measured, out_of_range_error, side_by_side, summarize_block
@@ -77,7 +77,8 @@ def solve(problem: Problem, source: Source) -> Solution:
 
 def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, bool]:
     """Leading eigenpairs of ZZᵀ, and whether rounding has left them exact enough."""
-    values, left = sorted_eigenpairs(problem.gram, problem.wanted)
+    with problem.backend.between_passes(problem.summary.n_used**3):
+        values, left = sorted_eigenpairs(problem.gram, problem.wanted)
     errors = accuracy.rounding_error(values, left, problem.backend.xp.linalg.diagonal(problem.gram), epsilon)
     return values, left, not accuracy.count_unresolved(problem, values, errors)
 
@@ -89,9 +90,7 @@ def _measure_block(standardized: bool, widened: bool, hurried: bool, block: Bloc
     # Values near 1 neither overflow nor underflow in a product. A power of two rounds nothing.
     unit = variances if standardized else 4.0 ** xp.floor(xp.log2(xp.max(variances)) / 2)
     factor = 1 / xp.sqrt(xp.where(summary.varies & (unit > 0), unit, xp.inf))
-    (scaled,) = block.dense(summary.centre, at_least=block.n_rows)
-    scaled *= block.operand(factor)
-    sums = kernels.moments(kernels.Rows(block.backend, scaled.T, block.precision), diagonal=False)
+    sums = block.row_products(summary.centre, factor)
     gram = sums.products
     gram *= (1 if standardized else unit) / block.n_rows
     return _Columns((summary,), gram, summary.doubtful, sums.rounding)
@@ -104,20 +103,20 @@ def _merge(first: _Columns, second: _Columns) -> _Columns:
     return _Columns(first.summaries + second.summaries, gram, first.doubtful | second.doubtful, rounding)
 
 
-def _centred(problem: Problem, block: Block, span: slice) -> tuple[Array, Array]:
-    """Some rows of Zᵀ, and the factor for each that makes ZᵀZ equal to C."""
-    (centred,) = block.dense(problem.centre.columns(span), at_least=block.n_rows)
-    return centred.T, block.widen(problem.factor[span, None] * math.sqrt(block.mean_weight / problem.divisor))
+def _factor(problem: Problem, block: Block, span: slice) -> Array:
+    """What each of these rows of Zᵀ is multiplied by to make ZᵀZ equal to C."""
+    return block.widen(problem.factor[span, None] * math.sqrt(block.mean_weight / problem.divisor))
 
 
 def _triangle(problem: Problem, block: Block, span: slice) -> Array:
-    columns, factor = _centred(problem, block.widened(), span)
-    columns *= factor
+    block = block.widened()
+    (centred,) = block.dense(problem.centre.columns(span), at_least=block.n_rows)
+    columns = centred.T
+    columns *= _factor(problem, block, span)
     return stacked_factor(columns)
 
 
 def _times(problem: Problem, widened: bool, left: Array, block: Block, span: slice) -> tuple[Array]:
     block = block.widened() if widened else block
-    columns, factor = _centred(problem, block, span)
-    product = kernels.project(kernels.Rows(block.backend, columns, block.precision), block.operand(left))
-    return (block.widen(product) * factor,)
+    product = block.transposed_times(problem.centre.columns(span), left)
+    return (block.widen(product) * _factor(problem, block, span),)

@@ -7,6 +7,8 @@
 //   dense_squares, sparse_squares   sums, squares, nonzero        adds to them
 //   dense_project                   matrix, scores                writes the scores
 //   dense_scatter                   matrix, result                adds to the result
+//   dense_gram                      factors, sums, products, nonzero   dense_moments of the scaled transpose
+//   dense_project_columns           matrix, scores                dense_project of the transpose
 //   sparse_project                  matrix, shift, scores         writes the scores, in the matrix's type
 //   sparse_scatter                  matrix, shift, result, sums   adds to the last two
 //
@@ -38,8 +40,20 @@ template <class T>
 void run_dense(const std::string& kernel, const Arguments& given) {
   const Index height = given.at(0).rows, width = given.at(0).columns;
   require(height > 0 && width > 0, "A kernel needs at least one value.");
-  const DenseRows<T> z(given[0], contiguous<T>(given.at(1), 1, width), optional<T>(given.at(2), width),
-                       optional<T>(given.at(3), height));
+  const T *anchor = contiguous<T>(given.at(1), 1, width), *offset = optional<T>(given.at(2), width);
+  const T* roots = optional<T>(given.at(3), height);
+  if (kernel == "dense_gram") {
+    const DenseColumns<T> z(given[0], anchor, offset, roots, contiguous<T>(given.at(4), 1, width));
+    return dense_moments(z, contiguous<double>(given.at(5), 1, height),
+                         contiguous<double>(given.at(6), height, height),
+                         contiguous<bool>(given.at(7), 1, height));
+  }
+  if (kernel == "dense_project_columns") {
+    const Array& matrix = factors(given.at(4), height);
+    const DenseColumns<T> z(given[0], anchor, offset, roots, nullptr);
+    return dense_project(z, matrix, contiguous<T>(given.at(5), width, matrix.columns));
+  }
+  const DenseRows<T> z(given[0], anchor, offset, roots);
   if (kernel == "dense_moments") {
     dense_moments(z, contiguous<double>(given.at(4), 1, width), contiguous<double>(given.at(5), width, width),
                   contiguous<bool>(given.at(6), 1, width));
@@ -93,7 +107,7 @@ void run_sparse_product(const std::string& kernel, const Arguments& given) {
 
 inline void run(const std::string& kernel, const Arguments& given) {
   if (kernel == "dense_moments" || kernel == "dense_squares" || kernel == "dense_project" ||
-      kernel == "dense_scatter") {
+      kernel == "dense_scatter" || kernel == "dense_gram" || kernel == "dense_project_columns") {
     (holds<float>(given.at(1)) ? run_dense<float> : run_dense<double>)(kernel, given);
   } else if (kernel == "sparse_moments" || kernel == "sparse_squares") {
     run_sparse_sums(kernel == "sparse_squares", given);

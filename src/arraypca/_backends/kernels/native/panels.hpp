@@ -41,11 +41,13 @@ class DenseRows {
     roots ? std::copy_n(roots, values.rows, &roots_[0]) : std::fill_n(&roots_[0], kLongRun, T(1));
   }
 
+  virtual ~DenseRows() = default;
+
   // The roots of a run of rows, which may be read to the end of its last vector.
   const T* roots(Index row) const { return weighted_ ? roots_ + row : roots_; }
 
   // Fills the panels with a rectangle of Z, and with 0 to the end of its last vector.
-  void pack(Index row, Index rows, Index column, Index columns, const Panels<T>& panels) const {
+  virtual void pack(Index row, Index rows, Index column, Index columns, const Panels<T>& panels) const {
     const Index height = by_columns_ ? along_ : across_, width = by_columns_ ? across_ : along_;
     for (Index top = 0; top < rows; top += height) {
       for (Index left = 0; left < columns; left += width) {
@@ -109,4 +111,34 @@ class DenseRows {
   const Index along_, across_;
   const char* const end_;
   Scratch<T> cast_;
+};
+
+// The transpose of Z, with a factor for each of Z's columns, so that the same kernels give ZZᵀ and ZᵀU.
+template <class T>
+class DenseColumns : public DenseRows<T> {
+ public:
+  DenseColumns(const Array& values, const T* anchor, const T* offset, const T* roots, const T* factors)
+      : DenseRows<T>(transposed(values)),
+        anchor_(anchor),
+        offset_(offset),
+        factors_(factors),
+        roots_(rounded_up(values.rows, kLanes<T>)) {
+    roots ? std::copy_n(roots, values.rows, &roots_[0]) : std::fill_n(&roots_[0], values.rows, T(1));
+  }
+
+  void pack(Index row, Index rows, Index column, Index columns, const Panels<T>& panels) const override {
+    DenseRows<T>::pack(row, rows, column, columns, panels);
+    for (Index left = 0; left < columns; left += kLanes<T>) {
+      const Vector<T> roots = load<T>(roots_ + column + left);
+      T* target = panels.at(0, left);
+      for (Index i = row; i < row + rows; ++i, target += kLanes<T>) {
+        const Vector<T> centred = load<T>(target) - anchor_[i] - (offset_ ? offset_[i] : 0);
+        store(target, centred * roots * (factors_ ? factors_[i] : 1));
+      }
+    }
+  }
+
+ private:
+  const T *const anchor_, *const offset_, *const factors_;
+  Scratch<T> roots_;
 };
