@@ -58,8 +58,8 @@ COMPILED = Rates(
     stored=6e8,
     stored_products=1.7e10,
     stored_pairs=2e9,
-    few_eigenpairs=1.4e10,
-    all_eigenpairs=6e9,
+    few_eigenpairs=2.2e10,
+    all_eigenpairs=9e9,
     steps=400,
     thin_columns=10,
 )
@@ -93,7 +93,7 @@ _SLOW_READ = 10
 EXTRA_VECTORS = 10
 # How many times a whole block is multiplied, where the spectrum falls and where it is flat.
 _FALLING_PASSES = {"float32": 7, "float64": 11}
-_FLAT_PASSES = {"float32": 19, "float64": 30}
+_FLAT_PASSES = {"float32": 26, "float64": 40}
 # In blocks. A longer basis saves few passes, and a shorter one costs many.
 _LONGEST_BASIS, _SHORTEST_BASIS, _AVERAGE_BASIS = 8, 4, 5
 _BASIS_BYTES = 2**28

@@ -53,7 +53,7 @@ class Source(ABC):
         raise TypeError(f"{type(self).__name__} has no column blocks")
 
     def sample(self, count: int) -> Array | None:
-        """`count` evenly spaced rows, dense and in float64; or None if they cannot be had for next to nothing."""
+        """`count` evenly spaced rows, dense; or None if they cannot be had for next to nothing."""
         return None
 
     def for_many_passes(self) -> "Source":

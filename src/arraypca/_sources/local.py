@@ -33,6 +33,7 @@ _ALL = slice(None)
 _SHRINK, _RETRIES = 4, 4
 # A smaller job gains less from threads than they cost to start.
 _THREADED_VALUES = 2**19
+_LARGEST_SAMPLE_BYTES = 2**27
 
 
 class LocalSource(Source):
@@ -90,7 +91,7 @@ class LocalSource(Source):
         """Each thread places and checks its own results, while they are in its cache."""
         start = block.place.rows[0] - self._place.rows[0]
         part = result[start : start + block.n_rows]
-        part[...] = work(replace(block, room=part))
+        part[...] = work(replace(block, room=part) if block.precision == self.precision else block)
         return bool(np.isfinite(part).all())
 
     def _delivered(self, work: Callable[[Block], Array], width: int) -> Array:
@@ -119,14 +120,15 @@ class LocalSource(Source):
         return cast(T, self._retrying(attempt, result_size))
 
     def sample(self, count: int) -> Array | None:
-        if not self.in_memory or count > self.n_rows:
+        size = count * self.n_columns * itemsize(self.precision)
+        if not self.in_memory or count > self.n_rows or size > _LARGEST_SAMPLE_BYTES:
             return None
         step = self.n_rows // count
         try:
             rows = self._spaced_rows(slice(0, step * count, step))
         except (TypeError, ValueError):
             return None  # The first pass names the value, and its row.
-        return move(rows, self.backend.precise, "float64")
+        return move(rows, self.backend.precise)
 
     def _spaced_rows(self, rows: slice) -> Array:
         return self._reader.origin.cast(self._reader.read(rows, _ALL), self.precision)

@@ -1,6 +1,6 @@
 """Whether the spectrum is flat where it is cut, judged from a few rows. Krylov is then three times as slow."""
 
-from ..._backends import namespace
+from ..._backends import backend_of
 from ..._costs import EXTRA_VECTORS
 from ..._sources import Source
 from ..problem import Request
@@ -18,16 +18,21 @@ def looks_flat(source: Source, request: Request, count: int) -> bool:
     rows = source.sample(2 * size)
     if rows is None or not count:
         return True
-    xp = namespace(rows)
+    backend = backend_of(rows)
+    xp = backend.xp
     rows = rows - xp.mean(rows, axis=0)
-    sizes = xp.linalg.vector_norm(rows, axis=0) if request.standardize else xp.max(xp.abs(rows))
+    sizes = xp.max(rows, axis=0) - xp.min(rows, axis=0)
     if not bool(xp.all(xp.isfinite(sizes))):
         return True
+    sizes = sizes if request.standardize else xp.max(sizes)
     rows /= xp.where(sizes > 0, sizes, 1.0)
+    if request.standardize:
+        rows /= xp.where(sizes > 0, xp.linalg.vector_norm(rows, axis=0), 1.0)
     # A sample's own eigenvalues fall even in pure noise. So half of it gives directions, and half their variances.
-    first, second = rows[0::2, :], rows[1::2, :]
-    values, left = sorted_eigenpairs(first @ first.T, 3 * block)
-    scores = (second @ first.T) @ left
+    with backend.between_passes(2 * size * size * source.n_columns):
+        products = xp.astype(rows @ rows[0::2, :].T, xp.float64)
+        values, left = sorted_eigenpairs(products[0::2, :], 3 * block)
+        scores = products[1::2, :] @ left
     variances = xp.sum(scores * scores, axis=0) / xp.where(values > 0, values, xp.inf)
     at_cut, beyond = xp.mean(variances[3 * count // 4 : count]), xp.mean(variances[2 * block :])
     return not bool(at_cut > _LEAST_FALL * beyond)
