@@ -123,9 +123,9 @@ def basis_bytes(n_columns: int, count: int) -> int:
     return _BASES * 8 * n_columns * basis_limit(n_columns, count + EXTRA_VECTORS)
 
 
-def step_operations(n_columns: int, count: int) -> int:
-    """Those of Krylov's own algebra, for each pass."""
-    return 2 * _BASIS_PRODUCTS * _AVERAGE_BASIS * n_columns * (count + EXTRA_VECTORS) ** 2
+def usual_basis(count: int) -> int:
+    """The size of the eigenproblem that Krylov solves at each step."""
+    return _AVERAGE_BASIS * (count + EXTRA_VECTORS)
 
 
 def estimate(job: Job, rates: Rates | None = None) -> dict[str, Cost]:
@@ -235,8 +235,8 @@ class _Work:
 
     def krylov(self) -> Cost:
         rates, count = self.rates, self.block - EXTRA_VECTORS
-        algebra = step_operations(self.columns, count) / rates.operations
-        algebra += (_AVERAGE_BASIS * self.block) ** 3 / rates.all_eigenpairs
+        algebra = 2 * _BASIS_PRODUCTS * self.columns * usual_basis(count) * self.block / rates.operations
+        algebra += usual_basis(count) ** 3 / rates.all_eigenpairs
         algebra += _STEP_ARRAYS * 8 * self.columns * self.block / rates.writing + 1 / rates.steps
         step = self.read() + 2 * self.thin_product(self.block) + algebra
         memory = basis_bytes(self.columns, count) + self.kept_bytes

@@ -10,7 +10,7 @@ from oracle import assert_close, assert_orthonormal, correlated, fit_with, svd_p
 
 from arraypca import PCA
 from arraypca._core.problem import Request
-from arraypca._core.solvers import dispatch, qr
+from arraypca._core.solvers import dispatch, krylov_space, qr
 from arraypca._core.solvers.choice import choose
 from arraypca._core.solvers.flatness import looks_flat
 from arraypca._costs import Job
@@ -106,6 +106,12 @@ def test_single_cells_go_straight_to_the_covariance(rng, passes, monkeypatch):
     values[0, 5] = np.nan
     with pytest.raises(ValueError, match="NaN at row 0, column 5"):
         PCA(50).fit(values)
+
+
+def test_krylov_shares_its_own_products_among_threads(monkeypatch):
+    monkeypatch.setattr(krylov_space, "_THREADED_PRODUCTS", 0)
+    values = correlated(500, 300)
+    assert_allclose(fit_with("krylov", values, 8).explained_variance_, svd_pca(values)[0][:8], rtol=1e-8)
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])

@@ -15,6 +15,7 @@ from oracle import assert_close, correlated, svd_pca
 from arraypca import PCA
 from arraypca._backends import HOST, kernels
 from arraypca._backends.kernels import Rows, compiled, extension
+from arraypca._backends.threads import BLAS
 from arraypca._cli import main
 
 needs_compiled = pytest.mark.skipif(not kernels.are_compiled(HOST), reason="only the portable kernels run")
@@ -36,6 +37,14 @@ def test_fits_and_transforms_run_on_the_compiled_kernels(calls):
     assert {"dense_moments", "dense_project"} <= calls
     PCA(2, svd_solver="arpack").fit_transform(scipy.sparse.random_array((2000, 3000), density=0.01, rng=0))
     assert {"sparse_squares", "sparse_scatter", "sparse_project"} <= calls
+
+
+@needs_compiled
+@pytest.mark.parametrize(("threads", "fused"), [(2, True), (16, False)])
+def test_a_total_too_large_for_each_thread_is_left_to_blas(calls, monkeypatch, threads, fused):
+    monkeypatch.setattr(BLAS, "threads", lambda: threads)
+    kernels.moments(Rows(HOST, np.ones((3, 1100)), "float64", np.zeros(1100)), diagonal=False)
+    assert ("dense_moments" in calls) == (fused and extension.INSTRUCTION_SETS[0].startswith("avx"))
 
 
 @needs_compiled

@@ -58,9 +58,12 @@ class NumpyBackend(Backend):
         return rows[numbers]  # take() would first copy the whole of a strided array.
 
     def workers(self, result_bytes: int) -> int:
+        return BLAS.threads() if self.shares_out(result_bytes) else 1
+
+    def shares_out(self, result_bytes: int) -> bool:
+        """Whether each thread works on blocks of its own, and holds a result of this size."""
         # BLAS threads a tall, narrow product poorly. A wide one it does well, and without a result per thread.
-        threads = BLAS.threads()
-        return threads if result_bytes <= max(8 * MIB, 64 * MIB // threads) else 1
+        return result_bytes <= 8 * MIB or result_bytes <= 64 * MIB // BLAS.threads()
 
     def run(self, work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
         def in_thread(task: T) -> R:

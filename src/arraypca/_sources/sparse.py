@@ -13,7 +13,7 @@ from .sparse_block import SparseBlock
 from .sparse_check import checked_csr
 
 # A block is a view, so it can be long enough for making and merging results to cost little.
-_BLOCK_VALUES, _VALUES_A_RESULT = 2**22, 8
+_BLOCK_VALUES, _VALUES_A_RESULT = 2**22, 16
 _BLOCK_ROWS = 2**17
 
 

@@ -60,7 +60,7 @@ def scatter(z: Rows, matrix: Array) -> Array:
 
 def gram(z: Rows, factor: Array) -> Sums:
     """The moments of Zᵀ, after each column of Z is multiplied by its factor."""
-    if not z.is_sparse and compiled.offers(z, z.n_rows):
+    if not z.is_sparse and compiled.offers(z, z.n_rows, z.n_rows):
         return compiled.gram(z, factor)
     return moments(transposed(z, factor), diagonal=False)
 
@@ -96,7 +96,7 @@ def has_sparse_moments(density: float, precision: str, compiled: bool) -> bool:
 
 
 def _version(z: Rows, width: int) -> Any:
-    return compiled if compiled.offers(z, width) else _portable(z)
+    return compiled if compiled.offers(z, width, z.n_columns) else _portable(z)
 
 
 def _portable(z: Rows) -> Any:

@@ -15,20 +15,26 @@ from .rows import Rows, Sums
 _ROUNDING = {"float32": 2 * EPSILON["float32"], "float64": EPSILON["float64"]}
 # Ctrl-C is noticed between calls, so one call does at most this many multiplications. Its float64 totals are
 # sums too, which the limit on its rows keeps short.
-_DENSE_CALL_PRODUCTS, _SPARSE_CALL_PRODUCTS, _CALL_ROWS = 2**32, 2**28, 2**16
+_DENSE_CALL_PRODUCTS, _SPARSE_CALL_PRODUCTS, _CALL_ROWS = 2**32, 2**30, 2**16
+# Sparse moments multiply without vectors, so each of their products counts this many times.
+_SCALAR_COST = 4
 # The widest dense results that are not left to BLAS, which draws level at about 1,500 columns on x86. The limits
 # for NEON and the baseline are cautious, and not measured.
 _WIDEST = {"avx2": 1400, "avx512": 1400, "neon": 128, "baseline": 32}
 
 
-def offers(z: Rows, width: int) -> bool:
-    """Whether these kernels can read the rows, and are the faster way to a result `width` wide."""
+def offers(z: Rows, width: int, total_rows: int = 0) -> bool:
+    """Whether these kernels can read the rows, and are the faster way to a result `width` wide.
+
+    A result that is a sum over blocks has `total_rows` rows.
+    """
     name = z.backend is HOST and z.residue is None and extension.instruction_set()
     dtype = z.values.dtype
     if not name or not width or 0 in z.values.shape or not dtype.isnative or dtype.itemsize > 8:
         return False
     if not z.is_sparse:
-        return dtype.kind in "biuf" and width <= _WIDEST[name]
+        # Without room for a total on each thread, only BLAS has threads to offer.
+        return dtype.kind in "biuf" and width <= _WIDEST[name] and HOST.shares_out(8 * width * total_rows)
     if dtype.kind == "f":
         return True
     # Repeated entries add up in their own type, and long integers must be split to keep their digits.
@@ -43,7 +49,8 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     total, nonzero = np.zeros(width), np.zeros(width, bool)
     products = np.zeros(width if diagonal else (width, width))
     kernel = ("sparse_" if sparse else "dense_") + ("squares" if diagonal else "moments")
-    for _, rows in _calls(z, precision, 1 if diagonal else _row_length(z) / 2):
+    products_a_value = 1 if diagonal else _row_length(z) / 2
+    for _, rows in _calls(z, precision, products_a_value * (_SCALAR_COST if sparse else 1)):
         extension.run(kernel, *rows, total, products, nonzero, row_bytes=width * itemsize(precision))
     if not diagonal:
         extension.run("mirror", products)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._backends import Array, move, namespace
-from ..._costs import EXTRA_VECTORS, basis_bytes, basis_limit, step_operations
+from ..._costs import EXTRA_VECTORS, basis_bytes, basis_limit, usual_basis
 from ..._errors import AccuracyWarning, warn
 from ..._sources import Block, Centre, Source
 from .. import accuracy
@@ -74,7 +74,7 @@ class _Iteration:
         values = xp.zeros(0, dtype=xp.float64, device=self.backend.device)
         vectors = xp.zeros((self.problem.summary.n_columns, 0), dtype=xp.float64, device=self.backend.device)
         while values.shape[0] < count:
-            with self.backend.between_passes(step_operations(vectors.shape[0], count)):
+            with self.backend.between_passes(usual_basis(count) ** 3):
                 pairs = self._converge(
                     count - values.shape[0], vectors, values[0] if values.shape[0] else 0.0
                 )

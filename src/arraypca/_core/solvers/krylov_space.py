@@ -5,7 +5,10 @@ pair's value and the length of its residual, and no long vector is formed until 
 """
 
 import itertools
+import operator
 from collections.abc import Callable
+from functools import reduce
+from typing import Any
 
 from ..._backends import Array, backend_of, namespace
 from ..spectrum import sorted_eigenpairs
@@ -16,6 +19,8 @@ _INSIDE = 1e-12
 _OUTSIDE = 0.25
 # Nearly all of a new image lies in the last pieces, so the first projection leaves out the others.
 _NEIGHBOURS = 3
+# A smaller product gains less from a thread than it costs to hand over.
+_THREADED_PRODUCTS = 2**23
 
 
 class KrylovSpace:
@@ -89,12 +94,20 @@ class KrylovSpace:
 
 def _combined(pieces: list[Array], weights: Array) -> Array:
     """The pieces, side by side, times `weights`."""
-    start = pieces[0].shape[1]
-    total = pieces[0] @ weights[:start, :]
-    for piece in pieces[1:]:
-        total += piece @ weights[start : start + piece.shape[1], :]
-        start += piece.shape[1]
-    return total
+    ends = itertools.accumulate(piece.shape[1] for piece in pieces)
+    parts = [(piece, weights[end - piece.shape[1] : end, :]) for piece, end in zip(pieces, ends, strict=True)]
+    return _sum_of(lambda part: part[0] @ part[1], parts, pieces[0])
+
+
+def _within(vectors: Array, pieces: list[Array]) -> Array:
+    """The part of the vectors that lies in the space of orthonormal pieces."""
+    return _sum_of(lambda piece: piece @ (piece.T @ vectors), pieces, vectors)
+
+
+def _sum_of(product: Callable[[Any], Array], tasks: list[Any], like: Array) -> Array:
+    """On the threads that make the passes. Those of BLAS would go on spinning during the next one."""
+    backend, large = backend_of(like), like.shape[0] * like.shape[1] ** 2 >= _THREADED_PRODUCTS
+    return reduce(operator.iadd, backend.run(product, tasks, backend.workers(0) if large else 1))
 
 
 def _extension(vectors: Array, pieces: list[Array]) -> Array:
@@ -103,9 +116,8 @@ def _extension(vectors: Array, pieces: list[Array]) -> Array:
     for projection in itertools.count():
         lengths = xp.linalg.vector_norm(vectors, axis=0)
         vectors = vectors / xp.where(lengths > 0, lengths, 1.0)
-        for piece in pieces if projection else pieces[-_NEIGHBOURS:]:
-            if piece.shape[1]:
-                vectors -= piece @ (piece.T @ vectors)
+        if near := [piece for piece in (pieces if projection else pieces[-_NEIGHBOURS:]) if piece.shape[1]]:
+            vectors -= _within(vectors, near)
         squares, turn = xp.linalg.eigh(vectors.T @ vectors)
         if projection and float(squares[0]) > _OUTSIDE:
             return vectors @ (turn / xp.sqrt(squares))
