@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import os
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -131,6 +132,13 @@ def fits(rows, count, their_solver="auto"):
     }
 
 
+def on_portable_kernels(run):
+    setting, os.environ["ARRAYPCA_KERNELS"] = os.environ.get("ARRAYPCA_KERNELS", ""), "portable"
+    result = run()
+    os.environ["ARRAYPCA_KERNELS"] = setting
+    return result
+
+
 def run_case(name, case, seconds):
     rows, count = data_for(case), case.count
     burst = 100 if seconds and rows.size < 10**6 else 1
@@ -140,6 +148,7 @@ def run_case(name, case, seconds):
         f"{name}: {case.n_rows:,} × {case.n_columns:,} {case.dtype}{filled}, k = {count or 'all'} ({ours.solver_})"
     )
     contenders = fits(rows, count, "full" if case.make is graded else "auto")
+    contenders[f"{OURS}, portable"] = partial(on_portable_kernels, contenders[OURS])
     if case.standardized_target:
         contenders |= other_peers(rows, count)
     if name.startswith("cells"):

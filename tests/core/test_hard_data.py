@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 from libraries import to_numpy
 from numpy.testing import assert_allclose
 from oracle import BOUND, assert_close, assert_eigenvalues, assert_same_fit, correlated, fit_with, svd_pca
@@ -83,6 +84,19 @@ def test_eigenvalues_meet_the_bound(library, dtype, rng, small_blocks, make, blo
     for standardize in (False, True):
         pca = PCA(standardize=standardize).fit(library.convert(values), sample_weight=weights)
         assert_eigenvalues(pca, svd_pca(values, weights, standardize=standardize)[0])
+
+
+@pytest.mark.parametrize("make", HARD)
+@pytest.mark.parametrize("empty_columns", [0, 200])
+@pytest.mark.parametrize("dtype", [np.dtype("float32"), np.dtype("float64")])
+def test_sparse_eigenvalues_meet_the_bound(dtype, rng, make, empty_columns):
+    """Among empty columns, the products are those of the stored values alone."""
+    values, weights = make(rng, dtype)
+    values = values.astype(dtype)
+    empty = scipy.sparse.csr_array((len(values), empty_columns), dtype=dtype)
+    matrix = scipy.sparse.hstack([scipy.sparse.csr_array(values), empty])
+    pca = PCA(values.shape[1], svd_solver="covariance_eigh").fit(matrix, sample_weight=weights)
+    assert_eigenvalues(pca, svd_pca(values, weights)[0])
 
 
 @pytest.mark.parametrize("make", HARD)
