@@ -250,3 +250,11 @@ def test_tails_that_underflow_do_not_stop_a_fit(rng, solver):
     assert_eigenvalues(fit_with(solver, peaks, 2), svd_pca(peaks)[0])
     with pytest.raises(ValueError, match=r"variance of column \d+ is too large or too small"):
         PCA(2, standardize=True).fit(peaks)
+
+
+@pytest.mark.parametrize("shape", [(1000, 33), (20, 60)])
+def test_components_beyond_the_rank_are_orthonormal_beside_faint_columns(rng, shape):
+    units = 10.0 ** (rng.uniform(-1, 1, shape[1]) + 17 * rng.choice([-1, 0, 0, 0, 0, 1], shape[1]))
+    pca = PCA().fit(rng.standard_normal(shape) * units)
+    assert pca.rank_ < pca.n_components_
+    assert_allclose(pca.components_ @ pca.components_.T, np.eye(min(shape)), atol=1e-7)

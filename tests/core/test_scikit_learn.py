@@ -145,3 +145,13 @@ def test_loadings_and_score_follow_edits():
     loadings = ours.loadings_
     ours.components_ = ours.components_[1:]
     assert_close(ours.loadings_, loadings[:, 1:], 1e-12)
+
+
+def test_an_earlier_transform_does_not_hide_an_edit_in_place():
+    values = correlated(50, 4)
+    used, unused = (PCA(3, whiten=True).fit(values) for _ in range(2))
+    used.explained_variance_ = unused.explained_variance_ = None
+    used.transform(values)
+    for pca in (used, unused):
+        pca.components_[0] *= 2
+    assert np.array_equal(used.transform(values), unused.transform(values))

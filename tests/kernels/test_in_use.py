@@ -101,6 +101,29 @@ def test_a_fit_of_more_than_2_to_the_31_values():
     assert (pca.n_samples_, pca.explained_variance_[0]) == (n_rows, pytest.approx(n_columns / 4, rel=1e-12))
 
 
+@needs_compiled
+def test_a_few_full_rows_among_sparse_ones_do_not_make_one_long_call(monkeypatch):
+    full, thin = np.ones((900, 3000)), scipy.sparse.eye_array(99_000, 3000)
+    matrix, pairs = scipy.sparse.vstack([scipy.sparse.csr_array(full), thin], format="csr"), []
+
+    def count(name, *arrays, **_):
+        if name == "sparse_moments":
+            pairs.append((np.diff(arrays[2]) ** 2.0).sum() / 2)
+
+    monkeypatch.setattr(extension, "run", count)
+    compiled.moments(Rows(HOST, matrix, "float64", np.zeros(3000)), diagonal=False)
+    assert sum(pairs) == (900 * 3000**2 + 3000) / 2
+    assert max(pairs) < 3e8
+
+
+def test_krylov_leaves_blas_its_threads_when_the_passes_need_them(monkeypatch):
+    held, scatter = [], kernels.scatter
+    monkeypatch.setattr(HOST, "shares_out", lambda _: False)
+    monkeypatch.setattr(kernels, "scatter", lambda *given: (held.append(BLAS._holders), scatter(*given))[1])
+    PCA(2, svd_solver="arpack").fit(correlated(300, 200))
+    assert set(held) == {0}
+
+
 LONG_FIT = """
 import numpy as np, scipy.sparse, sys
 from arraypca import PCA
@@ -165,3 +188,20 @@ def test_row_starts_that_do_not_rise_are_refused(place, value):
     bad.indptr[place] = value
     with pytest.raises(ValueError, match="indptr does not rise"):
         PCA(2).fit(bad)
+
+
+@pytest.mark.parametrize("index_type", ["uint32", "int16", ">i4", "uint64", "float64"])
+@pytest.mark.parametrize("form", ["csr", "csc"])
+def test_indices_of_any_type_are_read(form, index_type):
+    matrix = scipy.sparse.random_array((200, 30), density=0.1, format=form, rng=1)
+    expected = svd_pca(matrix.toarray())[0][:3]
+    matrix.indices, matrix.indptr = matrix.indices.astype(index_type), matrix.indptr.astype(index_type)
+    assert_allclose(PCA(3).fit(matrix).explained_variance_, expected, rtol=1e-12)
+    assert matrix.indices.dtype == index_type
+
+
+def test_an_index_that_is_not_whole_is_refused():
+    matrix = scipy.sparse.csr_array(correlated(6, 6))
+    matrix.indices = matrix.indices + 0.5
+    with pytest.raises(ValueError, match=r"malformed: it holds the index 0\.5"):
+        PCA(2).fit(matrix)

@@ -75,7 +75,9 @@ def sharpened(problem: Problem, values: Array, vectors: Array, images: Array) ->
     """
     xp = problem.backend.xp
     faint = problem.variances[:, None] < 1e-12 * values
-    return xp.where(faint, images / xp.where(values > 0, values, 1.0), vectors)
+    sharp = xp.where(faint, images / xp.where(values > 0, values, 1.0), vectors)
+    # A pair that this moves by more than rounding is itself only rounding, and would lose its orthogonality.
+    return xp.where(xp.max(xp.abs(sharp - vectors), axis=0) < EPSILON_64**0.5, sharp, vectors)
 
 
 def has_faint_columns(problem: Problem) -> bool:

@@ -79,7 +79,9 @@ class State:
     def edited(self, backend: str | None, attribute: Callable[[str], Any]) -> Model:
         """`with_edits`, which is slower than transforming a row, and so is skipped while nothing has changed."""
         model = self.solved(backend)
-        if attribute("components_") is not model.components:
+        # Variances that are missing or cut are derived from the components, whose contents are not compared.
+        variances = getattr(attribute("explained_variance_"), "shape", None)
+        if attribute("components_") is not model.components or variances != model.eigenvalues.shape:
             return with_edits(model, attribute)
         contents = [_contents(attribute(name)) for name in _EDITABLE]
         known = self._edited

@@ -56,6 +56,10 @@ class Source(ABC):
         """`count` evenly spaced rows, dense; or None if they cannot be had for next to nothing."""
         return None
 
+    def shares_passes(self, result_size: int) -> bool:
+        """Whether a pass runs on threads of our own, and so needs none from BLAS."""
+        return False
+
     def for_many_passes(self) -> "Source":
         """The same rows, kept on the device if they had to be uploaded and they fit there."""
         return self

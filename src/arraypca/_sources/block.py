@@ -126,11 +126,11 @@ class Block(ABC):
         return kernels.project_columns(self._centred(centre), self.operand(matrix))
 
     def row_products(self, centre: Centre, factor: Array) -> Sums:
-        """Those of ZZᵀ, with a factor for each column."""
+        """The moments of Zᵀ, whose products are ZZᵀ, with a factor for each column."""
         return kernels.gram(self._centred(centre), factor)
 
     def times_in_chunks(self, centre: Centre, matrix: Array) -> Iterator[Array]:
-        """The same, for a result that is not kept."""
+        """Z @ matrix, a few rows at a time, for a result that is not kept."""
         z, matrix = self._centred(centre), self.operand(matrix)
         fitting = _SCORE_BYTES // (matrix.shape[1] * itemsize(self.precision))
         step = self.n_rows if self.backend.accelerated else max(fitting, 2 * matrix.shape[1])

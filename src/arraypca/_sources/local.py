@@ -133,6 +133,9 @@ class LocalSource(Source):
     def _spaced_rows(self, rows: slice) -> Array:
         return self._reader.origin.cast(self._reader.read(rows, _ALL), self.precision)
 
+    def shares_passes(self, result_size: int) -> bool:
+        return self._workers(result_size) > 1
+
     def for_many_passes(self) -> Source:
         backend, reader = self.backend, self._reader
         size = self.n_rows * self.n_columns * itemsize(reader.dtype)

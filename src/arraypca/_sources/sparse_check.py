@@ -1,5 +1,6 @@
 """SciPy's routines trust a sparse matrix's indices, and crash or corrupt memory on one that is out of range."""
 
+from copy import copy
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,14 +12,27 @@ from .._backends import Array
 def checked_csr(matrix: Any) -> Any:
     """The matrix as a CSR array, which shares the memory of one that is CSR already."""
     if matrix.format in ("csr", "csc", "bsr"):
+        matrix = copy(matrix)
+        matrix.indices, matrix.indptr = _as_indices(matrix.indices), _as_indices(matrix.indptr)
         _check_compressed(matrix)
     elif matrix.format == "coo":
         for indices, size, axis in zip(matrix.coords, matrix.shape, ("row", "column"), strict=True):
-            _check_range(indices, size, axis)
+            _check_range(_as_indices(indices), size, axis)
     else:  # These keep no arrays of indices, so converting them does not follow one.
         matrix = matrix.tocsr()
         _check_compressed(matrix)
     return scipy.sparse.csr_array(matrix)
+
+
+def _as_indices(values: Array) -> Array:
+    """Loaders assign arrays of any type, which SciPy's constructors would have converted."""
+    if values.dtype in (np.int32, np.int64):
+        return values
+    with np.errstate(invalid="ignore"):
+        indices = values.astype(np.int64)
+    if (indices != values).any():
+        _refuse(f"it holds the index {values[(indices != values).argmax()]}")
+    return indices
 
 
 def _check_compressed(matrix: Any) -> None:
@@ -34,8 +48,6 @@ def _check_compressed(matrix: Any) -> None:
 
 
 def _check_range(indices: Array, size: int, axis: str) -> None:
-    if indices.dtype.kind not in "iu":
-        _refuse(f"its {axis} indices are {indices.dtype}, not integers")
     # Read as unsigned, a negative index is a huge one, so one pass finds both.
     unsigned = indices.view(indices.dtype.str.replace("i", "u"))
     if indices.size and int(unsigned.max()) >= min(size, np.iinfo(indices.dtype).max + 1):

@@ -11,13 +11,15 @@ from ..threads import spans
 from . import extension
 from .rows import Rows, Sums
 
-# The sums in native/ have at most 256 terms. In float32 their bias is taken to double the error.
+# The sums behind moments have at most 256 terms. In float32 their bias is taken to double the error.
 _ROUNDING = {"float32": 2 * EPSILON["float32"], "float64": EPSILON["float64"]}
 # Ctrl-C is noticed between calls, so one call does at most this many multiplications. Its float64 totals are
 # sums too, which the limit on its rows keeps short.
 _DENSE_CALL_PRODUCTS, _SPARSE_CALL_PRODUCTS, _CALL_ROWS = 2**32, 2**30, 2**16
 # Sparse moments multiply without vectors, so each of their products counts this many times.
 _SCALAR_COST = 4
+# Reading a value costs about as much as this many products with it, so no call is long for being thin.
+_READING_COST = 16
 # The widest dense results that are not left to BLAS, which draws level at about 1,500 columns on x86. The limits
 # for NEON and the baseline are cautious, and not measured.
 _WIDEST = {"avx2": 1400, "avx512": 1400, "neon": 128, "baseline": 32}
@@ -49,7 +51,7 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     total, nonzero = np.zeros(width), np.zeros(width, bool)
     products = np.zeros(width if diagonal else (width, width))
     kernel = ("sparse_" if sparse else "dense_") + ("squares" if diagonal else "moments")
-    products_a_value = 1 if diagonal else _row_length(z) / 2
+    products_a_value = 1 if diagonal else _row_lengths(z) / 2
     for _, rows in _calls(z, precision, products_a_value * (_SCALAR_COST if sparse else 1)):
         extension.run(kernel, *rows, total, products, nonzero, row_bytes=width * itemsize(precision))
     if not diagonal:
@@ -108,17 +110,17 @@ def _shift(z: Rows, matrix: Array) -> Array:
     return np.zeros(matrix.shape[1]) if z.offset is None else np.einsum("i,ij->j", z.offset, matrix)
 
 
-def _row_length(z: Rows) -> float:
-    return float(z.values.nnz / z.n_rows + np.count_nonzero(z.anchor) if z.is_sparse else z.n_columns)
+def _row_lengths(z: Rows) -> Array:
+    return np.diff(z.values.indptr) + float(np.count_nonzero(z.anchor)) if z.is_sparse else z.n_columns
 
 
-def _calls(z: Rows, precision: str, products_a_value: float) -> Iterator[tuple[slice, tuple[Array, ...]]]:
+def _calls(z: Rows, precision: str, products_a_value: Array) -> Iterator[tuple[slice, tuple[Array, ...]]]:
     """Spans of rows, each with the arguments that describe it."""
     values, sparse = z.values, z.is_sparse
-    budget = _SPARSE_CALL_PRODUCTS if sparse else _DENSE_CALL_PRODUCTS
     anchor, offset = _centre(z, "float64" if sparse else precision)
     roots = _vector(z.roots, precision)
-    for span in spans(z.n_rows, _call_length(budget, _row_length(z), products_a_value)):
+    costs = _cost(_row_lengths(z), products_a_value)
+    for span in _uneven_spans(costs) if sparse else _even_spans(z.n_rows, costs):
         rows = (
             (values.data, values.indices, values.indptr[span.start : span.stop + 1])
             if sparse
@@ -130,13 +132,23 @@ def _calls(z: Rows, precision: str, products_a_value: float) -> Iterator[tuple[s
 def _column_calls(z: Rows, products_a_value: float) -> Iterator[tuple[slice, tuple[Array, ...]]]:
     """The same for spans of dense columns."""
     (anchor, offset), roots = _centre(z, z.precision), _vector(z.roots, z.precision)
-    for span in spans(z.n_columns, _call_length(_DENSE_CALL_PRODUCTS, z.n_rows, products_a_value)):
+    for span in _even_spans(z.n_columns, _cost(z.n_rows, products_a_value)):
         yield span, (z.values[:, span], anchor[span], None if offset is None else offset[span], roots)
 
 
-def _call_length(budget: int, values: float, products_a_value: float) -> int:
-    # Reading a value costs about as much as 16 products with it, so no call is long for being thin.
-    return min(_CALL_ROWS, int(budget / (1 + values * (products_a_value + 16))) + 1)
+def _cost(values: Array, products_a_value: Array) -> Array:
+    return 1 + values * (products_a_value + _READING_COST)
+
+
+def _even_spans(length: int, cost: float) -> Iterator[slice]:
+    return spans(length, min(_CALL_ROWS, int(_DENSE_CALL_PRODUCTS / cost) + 1))
+
+
+def _uneven_spans(costs: Array) -> Iterator[slice]:
+    spent = np.cumsum(costs)
+    cuts = np.searchsorted(spent, np.arange(0, spent[-1], _SPARSE_CALL_PRODUCTS))
+    edges = np.union1d(cuts, [*range(0, len(costs), _CALL_ROWS), len(costs)])
+    return (slice(edges[call.start], edges[call.stop]) for call in spans(len(edges) - 1, 1))
 
 
 def _centre(z: Rows, precision: str) -> tuple[Array, Array]:

@@ -22,6 +22,8 @@ _FILLED_VALUES = 2**21
 # A sparse product adds its terms one by one, so in float32 a chunk has few rows, and long rows are cut.
 CHUNK_ROWS = {"float32": 2**12, "float64": 2**15}
 _ROW_TERMS = 512
+# Equal terms round the same way every time, so even a float64 covariance needs short sums to meet its bound.
+_COLUMN_TERMS = 256
 
 
 def moments(z: Rows, diagonal: bool) -> Sums:
@@ -29,7 +31,8 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     width = z.n_columns
     total, sizes, products = np.zeros(width), np.zeros(width), np.zeros(width if diagonal else (width, width))
     weights = np.ones(z.n_rows) if z.roots is None else z.roots * z.roots
-    for span, shifted in _shifted(z._replace(precision="float64"), products.size):
+    chunks = _shifted(z._replace(precision="float64"), products.size)
+    for span, shifted in chunks if diagonal else _short_runs(chunks):
         # Products with a vector, unlike bincount, leave the interpreter to the other threads.
         total += _transposed(shifted, shifted.data) @ weights[span]
         sizes += _transposed(shifted, np.abs(shifted.data)) @ np.ones(shifted.shape[0])
@@ -37,7 +40,8 @@ def moments(z: Rows, diagonal: bool) -> Sums:
             products += _transposed(shifted, shifted.data * shifted.data) @ weights[span]
         else:
             weighted = shifted.data * np.repeat(weights[span], np.diff(shifted.indptr))
-            products += (_transposed(shifted, weighted).tocsr() @ shifted).toarray()
+            part = _transposed(shifted, weighted).tocsr() @ shifted
+            products[np.repeat(np.arange(width), np.diff(part.indptr)), part.indices] += part.data
     return move_all(Sums(total, products, sizes != 0, EPSILON["float64"]), z.backend.precise)
 
 
@@ -116,6 +120,13 @@ def _shifted(z: Rows, result_size: int, width: int = 1) -> Iterator[tuple[slice,
             yield span, _with_filled(rows, filled, anchor, offset, z.precision)
         else:
             yield span, rows.astype(z.precision, copy=False)
+
+
+def _short_runs(chunks: Iterator[tuple[slice, Any]]) -> Iterator[tuple[slice, Any]]:
+    for span, rows in chunks:
+        fullest = int(np.bincount(rows.indices, minlength=1).max())
+        for run in spans(rows.shape[0], rows.shape[0] * _COLUMN_TERMS // max(1, fullest)):
+            yield slice(span.start + run.start, span.start + run.stop), sparse_view(rows, run)
 
 
 def _with_filled(rows: Any, filled: Array, anchor: Array, offset: Array | None, precision: str) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -73,8 +74,9 @@ class _Iteration:
         xp = self.xp
         values = xp.zeros(0, dtype=xp.float64, device=self.backend.device)
         vectors = xp.zeros((self.problem.summary.n_columns, 0), dtype=xp.float64, device=self.backend.device)
+        shared = self.source.shares_passes(vectors.shape[0] * (count + EXTRA_VECTORS))
         while values.shape[0] < count:
-            with self.backend.between_passes(usual_basis(count) ** 3):
+            with self.backend.between_passes(usual_basis(count) ** 3) if shared else nullcontext():
                 pairs = self._converge(
                     count - values.shape[0], vectors, values[0] if values.shape[0] else 0.0
                 )

@@ -31,7 +31,7 @@ constexpr Index kShortRun = 128, kLongRun = 256;
 #include "sparse_products.hpp"
 // clang-format on
 
-inline const Array& factors(const Array& matrix, Index width) {
+inline const Array& checked_matrix(const Array& matrix, Index width) {
   require(matrix.rows == width && matrix.columns > 0, "A kernel's matrix does not match the columns.");
   return matrix;
 }
@@ -49,7 +49,7 @@ void run_dense(const std::string& kernel, const Arguments& given) {
                          contiguous<bool>(given.at(7), 1, height));
   }
   if (kernel == "dense_project_columns") {
-    const Array& matrix = factors(given.at(4), height);
+    const Array& matrix = checked_matrix(given.at(4), height);
     const DenseColumns<T> z(given[0], anchor, offset, roots, nullptr);
     return dense_project(z, matrix, contiguous<T>(given.at(5), width, matrix.columns));
   }
@@ -61,10 +61,10 @@ void run_dense(const std::string& kernel, const Arguments& given) {
     dense_squares(z, contiguous<double>(given.at(4), 1, width), contiguous<double>(given.at(5), 1, width),
                   contiguous<bool>(given.at(6), 1, width));
   } else if (kernel == "dense_project") {
-    const Array& matrix = factors(given.at(4), width);
+    const Array& matrix = checked_matrix(given.at(4), width);
     dense_project(z, matrix, contiguous<T>(given.at(5), height, matrix.columns));
   } else {
-    const Array& matrix = factors(given.at(4), width);
+    const Array& matrix = checked_matrix(given.at(4), width);
     dense_scatter(z, matrix, contiguous<double>(given.at(5), width, matrix.columns));
   }
 }
@@ -93,7 +93,7 @@ inline void run_sparse_sums(bool diagonal, const Arguments& given) {
 template <class T>
 void run_sparse_product(const std::string& kernel, const Arguments& given) {
   const SparseRows z = sparse_rows(given);
-  const Array& matrix = factors(given.at(6), z.width);
+  const Array& matrix = checked_matrix(given.at(6), z.width);
   const Index count = matrix.columns;
   SparseProduct<T> product(z, optional<T>(given[5], z.height()), matrix,
                            contiguous<double>(given.at(7), 1, count));
