@@ -21,6 +21,8 @@ class Job(NamedTuple):
     compiled: bool = True
     #: Whether the last component that is kept lies among many of nearly its size, as it does in noise.
     flat: bool = False
+    #: Whether the data is on the accelerator already.
+    resident: bool = False
 
 
 class Cost(NamedTuple):
@@ -207,7 +209,7 @@ class _Work:
         products = self.dense_product(self.columns)
         if job.density is None:
             seconds = self.read() + products
-        elif kernels.has_sparse_moments(job.density, job.precision, compiled):
+        elif not job.resident and kernels.has_sparse_moments(job.density, job.precision, compiled):
             seconds = 2 * self.read() + self.stored * self.columns * job.density / 2 / self.rates.stored_pairs
         else:
             seconds = self.read() + self.copy() + products

@@ -258,3 +258,22 @@ def test_components_beyond_the_rank_are_orthonormal_beside_faint_columns(rng, sh
     pca = PCA().fit(rng.standard_normal(shape) * units)
     assert pca.rank_ < pca.n_components_
     assert_allclose(pca.components_ @ pca.components_.T, np.eye(min(shape)), atol=1e-7)
+
+
+@pytest.mark.parametrize("setting", ["", "portable"])
+@pytest.mark.parametrize("width", [6, 140])
+def test_subnormal_values_are_not_taken_for_zeros(library, monkeypatch, rng, setting, width):
+    """CuPy and JAX flush them in arithmetic."""
+    monkeypatch.setenv("ARRAYPCA_KERNELS", setting)
+    values = correlated(300, width, offset=0).astype("float32")
+    with pytest.raises(ValueError, match="to fit float32"):
+        PCA(2).fit(library.convert(values * np.float32(1e-40)))
+    flips = rng.choice([-1.0, 1.0], 300)
+    for column in (values[:, 2] * 1e-40, flips * 1e-40, 1e-36 + flips * 1e-42):
+        values[:, 2] = column
+        with pytest.raises(ValueError, match=r"column 2 is too large or too small to fit float32"):
+            PCA(2, standardize=True).fit(library.convert(values))
+    for constant in (1e-40, flips * 0.0):
+        values[:, 2] = constant
+        with pytest.warns(UserWarning, match="Column 2 is constant"):
+            PCA(2, standardize=True).fit(library.convert(values))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._sources.readers import is_instance, is_sparse
+from .._sources.readers import is_instance, is_sparse, sparse_on_host
 from .tables.base import ReadOptions, Table
 from .tables.files import open_files
 from .tables.typed import ArrayTable, FrameTable, open_arrow
@@ -33,7 +33,7 @@ def open_table(data: Any) -> Table:
     if isinstance(data, list | tuple):
         data = np.asarray(data)
     if hasattr(data, "ndim") and hasattr(data, "dtype"):
-        return ArrayTable(data.tocsr() if is_sparse(data) else data)
+        return ArrayTable(sparse_on_host(data).tocsr() if is_sparse(data) else data)
     raise TypeError(
         f"Expected a pandas or polars DataFrame, an array or a path, not {type(data).__name__}. "
         "Collect a lazy frame first, and put other data in a DataFrame."

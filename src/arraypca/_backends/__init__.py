@@ -2,6 +2,7 @@
 
 from .base import Array, Backend
 from .choice import available_backends, backend_of, backend_status, gpu_is_started, is_array, resolve
+from .device_csr import DeviceCsr
 from .dtypes import EPSILON, HUGE, TINY, dtype_name, itemsize
 from .host import HOST
 from .threads import spans
@@ -15,6 +16,7 @@ __all__ = [
     "TINY",
     "Array",
     "Backend",
+    "DeviceCsr",
     "as_numpy",
     "available_backends",
     "backend_of",

@@ -1,12 +1,16 @@
 """A library and a device, with portable code for everything that a library may do better natively."""
 
+import math
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import reduce
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from .dtypes import EPSILON, dtype_name
+from .dtypes import EPSILON, dtype_name, itemsize
+from .threads import spans
 
 Array: TypeAlias = Any
 T = TypeVar("T")
@@ -16,6 +20,12 @@ MIB = 2**20
 # How many rows one float32 product may sum. In a column of few distinct values, equal terms round the
 # same way every time, so the error grows with the length of the sum and not with its root.
 SHORT_RUN, _LONG_RUN = 128, 4096
+# The same holds for float64 on a GPU, whose BLAS may add a whole sum term by term.
+LONG_DEVICE_RUN = {"float32": _LONG_RUN, "float64": 1024}
+# Rows to a run for each column. The runs' results then take a third of the traffic that their rows do.
+_DEVICE_RUN_ASPECT = 6
+# The most matrices that one sum adds.
+_FAN_IN = 256
 
 
 class Backend:
@@ -32,6 +42,12 @@ class Backend:
     #: Size of a block that has to be copied, and of one that is a view of rows already here.
     copied_block_bytes = 16 * MIB
     resident_block_bytes = 16 * MIB
+    #: On an accelerator, the size of each temporary array in the work on a block.
+    chunk_bytes = 256 * MIB
+    #: Whether the fused CUDA kernels can read its arrays.
+    has_cuda_kernels = False
+    #: The types whose arithmetic takes a subnormal number for 0. Its arrays must then offer ``view``.
+    flushed_types: tuple[str, ...] = ()
     #: The exceptions after which smaller blocks are worth a try.
     memory_errors: tuple[type[BaseException], ...] = ()
 
@@ -128,7 +144,7 @@ class Backend:
         return joined
 
     def sparse(self, matrix: Any) -> Any:
-        """A SciPy CSR matrix as something here that offers ``@`` and ``.T``."""
+        """A SciPy CSR matrix, or a `DeviceCsr`, as something here that offers ``@`` and ``.T``."""
         raise TypeError(f"{self!r} has no sparse matrices")
 
     # Work on blocks
@@ -147,7 +163,7 @@ class Backend:
 
     def chunk_rows(self, row_bytes: int, at_least: int) -> int:
         """How many rows of a block to centre and multiply at a time."""
-        return 2**62 if self.accelerated else max(4 * MIB // row_bytes, at_least)
+        return max((self.chunk_bytes if self.accelerated else 4 * MIB) // row_bytes, at_least)
 
     def subtractor(self, rows: Array, anchor: Array, chunk_rows: int) -> Callable[[Array], Array]:
         """A function giving ``chunk - anchor``, in the anchor's type. Its result is valid until its next call."""
@@ -164,41 +180,55 @@ class Backend:
         scratch *= factors[:, None]
         return scratch
 
+    def multiply(self, left: Array, right: Array) -> Array:
+        """``left @ right``, for products with the rows."""
+        return left @ right
+
     def inner(self, left: Array, right: Array) -> Array:
-        """``left.T @ right``, without letting one float32 product sum too many rows."""
-        xp, n_rows = self.xp, left.shape[0]
-        run = self.run_length(max(left.shape[1], right.shape[1]), dtype_name(left))
+        """``left.T @ right``, without letting one product sum too many rows."""
+        xp, n_rows, precision = self.xp, left.shape[0], dtype_name(left)
+        run = self.run_length(max(left.shape[1], right.shape[1]), precision)
         if n_rows <= run:
-            return left.T @ right
-        runs = n_rows // run
-        split = runs * run
-        left_runs = xp.reshape(left[:split, :], (runs, run, left.shape[1]))
-        right_runs = xp.reshape(right[:split, :], (runs, run, right.shape[1]))
-        total = self.add_up(left_runs.mT @ right_runs)
+            return self.multiply(left.T, right)
+
+        def of_runs(span: slice) -> Array:
+            left_runs = xp.reshape(left[span, :], (-1, run, left.shape[1]))
+            right_runs = xp.reshape(right[span, :], (-1, run, right.shape[1]))
+            return self.add_up(self.multiply(left_runs.mT, right_runs))
+
+        split = n_rows // run * run
+        at_once = max(1, self.chunk_bytes // (left.shape[1] * right.shape[1] * itemsize(precision)))
+        total = reduce(operator.iadd, map(of_runs, spans(split, at_once * run)))
         if split < n_rows:
-            total += left[split:, :].T @ right[split:, :]
+            total += self.multiply(left[split:, :].T, right[split:, :])
         return total
 
     def run_length(self, width: int, precision: str) -> int:
         """The most rows that one product sums: as few as is cheap, which depends on the size of its result."""
+        if self.accelerated:
+            return min(
+                math.ceil(_DEVICE_RUN_ASPECT * width / SHORT_RUN) * SHORT_RUN, LONG_DEVICE_RUN[precision]
+            )
         if precision == "float64":
             return 2**62
         return min(max(SHORT_RUN, 1 << (8 * width).bit_length() >> 1), _LONG_RUN)
 
     def rounding(self, width: int, precision: str) -> float:
-        """The typical relative error of `inner`: ε, and in float32 more, for the bias of sums of this length."""
-        if precision == "float64":
-            return EPSILON[precision]
+        """The typical relative error of `inner`: ε, and more for the bias of long sums and of float32."""
         # A CPU's BLAS splits a long sum into pieces of a few hundred terms itself.
         runs = self.run_length(width, precision) / SHORT_RUN if self.accelerated else 1
-        return max(2, runs) * EPSILON[precision]
+        return max(2 if precision == "float32" else 1, runs) * EPSILON[precision]
 
-    def add_up(self, matrices: Array) -> Array:
-        """The sum of a stack of matrices, in float64 where there is one."""
-        xp, count = self.xp, matrices.shape[0]
-        rows = self.cast(xp.reshape(matrices, (count, -1)), "float64" if self.has_float64 else "float32")
-        # A product with ones, because GPUs reduce the first axis of a tall array slowly.
-        return xp.reshape(xp.ones(count, dtype=rows.dtype, device=self.device) @ rows, matrices.shape[1:])
+    def add_up(self, arrays: Array) -> Array:
+        """The sum along the first axis, in float64 where there is one."""
+        xp, count, widest = self.xp, arrays.shape[0], "float64" if self.has_float64 else "float32"
+        if count <= _FAN_IN:
+            return xp.sum(arrays, axis=0, dtype=self.dtype(widest))
+        # In rounds, which keeps each sum short. A GPU also reduces the first axis of a tall array slowly.
+        split = count // _FAN_IN * _FAN_IN
+        stacks = xp.reshape(arrays[:split, ...], (_FAN_IN, count // _FAN_IN, *arrays.shape[1:]))
+        total = self.add_up(self.add_up(stacks))
+        return total if split == count else total + self.add_up(arrays[split:, ...])
 
     def column_squares(self, rows: Array) -> Array:
         ones = self.xp.ones((rows.shape[0], 1), dtype=rows.dtype, device=self.device)
@@ -215,6 +245,11 @@ class Backend:
         values, vectors = self.xp.linalg.eigh(matrix)
         first = matrix.shape[0] - count
         return values[first:], vectors[:, first:]
+
+    def svd(self, matrix: Array) -> tuple[Array, Array, Array]:
+        """U, the singular values and Vᵀ, with as many vectors as there are values."""
+        left, singular, right = self.xp.linalg.svd(matrix, full_matrices=False)
+        return left, singular, right
 
     def triangular_factor(self, matrix: Array) -> Array:
         """R of the QR decomposition."""

@@ -12,8 +12,9 @@ from .base import MIB, Array, Backend
 _STAGED_BYTES = 4 * MIB
 # Below this many columns, launching the kernels of a decomposition takes longer than LAPACK does.
 _DEVICE_ALGEBRA = 200
-# cuSOLVER is reported to fail on larger matrices.
-_LARGEST_EIGH = 25_000
+# cuSOLVER's eigh is reported to fail from about 25,000². Its SVD is silently wrong from 19,000², and refuses a
+# long side of 50,000 however short the other. These leave a margin.
+_LARGEST_EIGH, _LARGEST_SVD = 20_000, 15_000
 
 
 class CudaBackend(Backend, ABC):
@@ -42,6 +43,15 @@ class CudaBackend(Backend, ABC):
             return super().leading_eigenpairs(matrix, count)
         values, vectors = self.host.leading_eigenpairs(self.to_host(matrix), count)
         return self.from_host(values), self.from_host(vectors)
+
+    def svd(self, matrix: Array) -> tuple[Array, Array, Array]:
+        if max(matrix.shape) <= _LARGEST_SVD:
+            return self._svd_here(matrix)
+        left, singular, right = map(self.from_host, self.host.svd(self.to_host(matrix)))
+        return left, singular, right
+
+    def _svd_here(self, matrix: Array) -> tuple[Array, Array, Array]:
+        return super().svd(matrix)
 
     def accepts(self, name: str) -> bool:
         return name in ("float16", "int64") or super().accepts(name)

@@ -15,6 +15,18 @@ from .base import Array, native
 from .cuda import CudaBackend
 from .host import HOST
 
+#: CuPy compiles every kernel to flush float32 subnormals to 0, even in a cast. This one goes by their bits.
+WIDENING = """
+__device__ inline double widened(float value) {
+  const int bits = __float_as_int(value);
+  const double subnormal = (bits & 0x007fffff) * 1.401298464324817e-45;
+  return bits & 0x7f800000 ? double(value) : bits < 0 ? -subnormal : subnormal;
+}
+"""
+_widen = cupy.ElementwiseKernel(
+    "float32 x", "float64 y", "y = widened(x)", "widen_float32", preamble=WIDENING
+)
+
 
 class CupyLink:
     def __init__(self) -> None:
@@ -49,6 +61,8 @@ class CupyLink:
 
 class CupyBackend(CudaBackend):
     memory_errors = (cupy.cuda.memory.OutOfMemoryError,)
+    has_cuda_kernels = True
+    flushed_types = ("float32",)
 
     def __init__(self, index: int) -> None:
         super().__init__(f"cupy:{index}" if index else "cupy", cupy_namespace, cupy.cuda.Device(index), HOST)
@@ -85,6 +99,8 @@ class CupyBackend(CudaBackend):
         if array.dtype == name:
             return array
         with self.active():
+            if array.dtype == "float32" and name == "float64":
+                return _widen(array, cupy.empty_like(array, name))
             return array.astype(name)
 
     def to_host(self, array: Array) -> Array:

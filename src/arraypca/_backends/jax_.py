@@ -13,6 +13,8 @@ from .host import HOST
 
 
 class JaxBackend(Backend):
+    flushed_types = ("float32", "float64")
+
     def __init__(self, device: Any) -> None:
         super().__init__("jax", jax.numpy, device, HOST)
         self.accelerated = device.platform != "cpu"

@@ -15,6 +15,10 @@ from .base import Array, Backend, native
 from .cuda import CudaBackend
 from .dtypes import dtype_name
 from .host import HOST
+from .threads import spans
+
+# On M1 and M2 chips, a product that sums 32,767 terms or more is reported to be silently wrong.
+_LONGEST_APPLE_SUM = 2**14
 
 
 class TorchBackend(Backend):
@@ -30,12 +34,10 @@ class TorchBackend(Backend):
 
     @property
     def has_float64(self) -> bool:
-        return bool(self.device.type != "mps")
+        return True
 
     @property
     def has_exact_float32(self) -> bool:
-        if self.device.type == "mps":
-            return True
         settings = torch.backends.cuda if self.device.type == "cuda" else torch.backends.mkldnn
         precision = getattr(getattr(settings, "matmul", None), "fp32_precision", None)  # New in PyTorch 2.9.
         return (precision or torch.get_float32_matmul_precision()) in ("none", "ieee", "highest")
@@ -71,6 +73,21 @@ class TorchBackend(Backend):
 
     def triangular_factor(self, matrix: Array) -> Array:
         return torch.linalg.qr(matrix, mode="r").R
+
+
+class AppleBackend(TorchBackend):
+    @property
+    def has_float64(self) -> bool:
+        return False
+
+    @property
+    def has_exact_float32(self) -> bool:
+        return True
+
+    def multiply(self, left: Array, right: Array) -> Array:
+        # A transposed left operand is reported to give wrong results too, depending on the allocator's state.
+        parts = spans(max(1, left.shape[-1]), _LONGEST_APPLE_SUM)
+        return sum(left[..., part].contiguous() @ right[..., part, :] for part in parts)
 
 
 class TorchLink:
@@ -118,6 +135,11 @@ class TorchCudaBackend(TorchBackend, CudaBackend):
     def exportable(self, array: Array) -> Array:
         return array.detach()
 
+    def _svd_here(self, matrix: Array) -> tuple[Array, Array, Array]:
+        # The default is Jacobi's method, which PyTorch's docs advise against for ill-conditioned matrices.
+        left, singular, right = torch.linalg.svd(matrix, full_matrices=False, driver="gesvd")
+        return left, singular, right
+
     def free_bytes(self) -> int:
         cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
         return int(torch.cuda.mem_get_info(self.device)[0] + cached)
@@ -128,7 +150,8 @@ class TorchCudaBackend(TorchBackend, CudaBackend):
 
 @cache
 def on_device(device: Any) -> TorchBackend:
-    return TorchCudaBackend(device) if device.type == "cuda" else TorchBackend(device)
+    kinds: dict[str, type[TorchBackend]] = {"cuda": TorchCudaBackend, "mps": AppleBackend}
+    return kinds.get(device.type, TorchBackend)(device)
 
 
 def of(array: Array) -> TorchBackend:

@@ -133,8 +133,8 @@ def block_distances(
     parts = []
     for chunk in block.dense(centre):
         chunk *= factor
-        scores = chunk @ basis
-        chunk -= scores @ basis.T
+        scores = block.backend.multiply(chunk, basis)
+        chunk -= block.backend.multiply(scores, basis.T)
         chunk *= outside
         parts.append(
             _row_squares(chunk) if inside is None else _row_squares(chunk) + _row_squares(scores * inside)

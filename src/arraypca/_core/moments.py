@@ -195,7 +195,7 @@ def side_by_side(parts: Sequence[Summary]) -> Summary:
 
 def combine(first: Summary, second: Summary) -> Summary:
     """`merge` for summaries from anywhere: on the right device, and checked."""
-    with first.backend.active():
+    with (first if first.n_used else second).backend.active():
         merged = merge(first, second)
         xp = merged.backend.xp
         if not (math.isfinite(merged.weight) and bool(xp.all(xp.isfinite(merged.variances)))):

@@ -27,7 +27,7 @@ def fit(source: Source, request: Request) -> Fit:
     if plan.solver != "covariance":
         source = source.for_many_passes()
     backend = source.backend.algebra(source.n_columns)
-    with backend.active():
+    with source.backend.active(), backend.active():
         problem = measure(source, request, plan.solver, backend)  # standardize, covariance
         solution = solve(problem, source, plan)  # eigh, sort
         model = assemble(solution, source)  # which gives ratios and loadings

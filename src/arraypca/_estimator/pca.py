@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from .. import _store
-from .._backends import HOST, Array, is_array, move, namespace, resolve
+from .._backends import HOST, Array, backend_of, is_array, move, resolve
 from .._config import backend_name
 from .._core import likelihood, model, moments, pipeline
 from .._core.checks import warn_of_constant_columns
@@ -196,9 +196,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean of `score_samples`."""
         values = self.score_samples(X)
-        return float(
-            namespace(values).mean(values) if is_array(values) else values.mean()
-        )  # Or a Dask array.
+        if not is_array(values):  # A Dask array.
+            return float(values.mean())
+        backend = backend_of(values)
+        with backend.active():
+            return float(backend.xp.mean(values))
 
     def hotelling_t2(self, X: Any) -> Array:
         """Return each row's Hotelling T²: the sum of its squared scores over their variances."""

@@ -132,8 +132,8 @@ class Block(ABC):
     def times_in_chunks(self, centre: Centre, matrix: Array) -> Iterator[Array]:
         """Z @ matrix, a few rows at a time, for a result that is not kept."""
         z, matrix = self._centred(centre), self.operand(matrix)
-        fitting = _SCORE_BYTES // (matrix.shape[1] * itemsize(self.precision))
-        step = self.n_rows if self.backend.accelerated else max(fitting, 2 * matrix.shape[1])
+        size = self.backend.chunk_bytes if self.backend.accelerated else _SCORE_BYTES
+        step = max(size // (matrix.shape[1] * itemsize(self.precision)), 2 * matrix.shape[1])
         return (kernels.project(z.part(span), matrix) for span in spans(self.n_rows, step))
 
     def score_products(self, centre: Centre, matrix: Array) -> Array:

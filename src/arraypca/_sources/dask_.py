@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from importlib import import_module
 from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
@@ -10,12 +11,12 @@ import dask
 import dask.array
 import numpy as np
 
-from .._backends import HOST, Array, move, move_all, namespace
+from .._backends import HOST, Array, move, move_all
 from .base import Merge, Source, T, fold
 from .block import Block
 from .local import LocalSource
 from .names import pooled_names, require_width
-from .readers import check_shape, is_instance, is_sparse
+from .readers import check_shape, home_of, is_instance, is_sparse
 from .table import open_table
 from .weights import host_weights
 
@@ -155,13 +156,16 @@ def _shared(value: Any) -> Any:
 def _side_by_side(pieces: list[Any]) -> Any:
     if len(pieces) == 1:
         return pieces[0]
-    if is_sparse(pieces[0]):
-        import scipy.sparse
-
-        return scipy.sparse.hstack(pieces, format="csr")
+    first = pieces[0]
     if any(map(np.ma.isMaskedArray, pieces)):
         return cast(Any, np.ma).concatenate(pieces, axis=1)
-    return namespace(pieces[0]).concat(pieces, axis=1)
+    backend = home_of(first)
+    with backend.active():
+        if is_sparse(first):
+            return import_module("scipy.sparse" if backend is HOST else "cupyx.scipy.sparse").hstack(
+                pieces, "csr"
+            )
+        return backend.xp.concat([move(piece, backend) for piece in pieces], axis=1)
 
 
 def _open(pieces: list[Any], weights: Any, partition: _Partition) -> LocalSource:

@@ -34,6 +34,8 @@ _SHRINK, _RETRIES = 4, 4
 # A smaller job gains less from threads than they cost to start.
 _THREADED_VALUES = 2**19
 _LARGEST_SAMPLE_BYTES = 2**27
+# Weights and the like take this much for each row of a block on a device, however narrow the rows are.
+_BYTES_A_ROW = 32
 
 
 class LocalSource(Source):
@@ -125,7 +127,8 @@ class LocalSource(Source):
             return None
         step = self.n_rows // count
         try:
-            rows = self._spaced_rows(slice(0, step * count, step))
+            with self._reader.origin.active():
+                rows = self._spaced_rows(slice(0, step * count, step))
         except (TypeError, ValueError):
             return None  # The first pass names the value, and its row.
         return move(rows, self.backend.precise)
@@ -184,7 +187,10 @@ class LocalSource(Source):
             size = backend.resident_block_bytes // 4  # Results are read once more, best from the cache.
         else:  # A view costs nothing, so it can be long enough for merging results to cost next to nothing.
             size = max(backend.resident_block_bytes, 0 if backend.accelerated else 256 * result_size)
-        return size // (max(self.n_columns, width) * itemsize(self._computed_in))
+        fitting = size // (max(self.n_columns, width) * itemsize(self._computed_in))
+        if not backend.accelerated:
+            return fitting
+        return min(fitting, backend.chunk_bytes // max(_BYTES_A_ROW, width * itemsize(self._computed_in)))
 
     def _run(self, work: Callable[[Block], T], windows: list[tuple[slice, slice]], workers: int) -> Any:
         blocks = self._blocks(windows)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import HOST, Array, backend_of, dtype_name, is_array, split_wide_values
+from .._backends import HOST, Array, Backend, backend_of, dtype_name, is_array, split_wide_values
 
 
 class Reader:
@@ -24,7 +24,7 @@ class Reader:
     def __init__(self, data: Any) -> None:
         self.data = data
         self.shape = check_shape(data.shape)
-        self.origin = self.home = backend_of(data) if is_array(data) else HOST
+        self.origin = self.home = home_of(data)
         self.dtype = self._find_dtype()
 
     def _find_dtype(self) -> str:
@@ -187,7 +187,25 @@ def is_instance(data: object, module: str, name: str) -> bool:
 
 
 def is_sparse(data: object) -> bool:
-    return is_instance(data, "scipy.sparse", "sparray") or is_instance(data, "scipy.sparse", "spmatrix")
+    return _is_sparse_in("scipy.sparse", data) or _is_sparse_in("cupyx.scipy.sparse", data)
+
+
+def home_of(data: Any) -> Backend:
+    """Where the values are."""
+    if is_array(data):
+        return backend_of(data)
+    return backend_of(data.data) if _is_sparse_in("cupyx.scipy.sparse", data) else HOST
+
+
+def sparse_on_host(matrix: Any) -> Any:
+    """A SciPy matrix as it is, and a CuPy one as a SciPy copy."""
+    home = home_of(matrix)
+    with home.active():
+        return matrix if home is HOST else matrix.get()
+
+
+def _is_sparse_in(module: str, data: object) -> bool:
+    return is_instance(data, module, "sparray") or is_instance(data, module, "spmatrix")
 
 
 def reader_for(data: Any) -> Reader:
@@ -201,8 +219,6 @@ def reader_for(data: Any) -> Reader:
         if not data.shape[1]:
             return Reader(np.empty(data.shape))
         return FrameReader(data)
-    if is_instance(data, "cupyx.scipy.sparse", "spmatrix"):
-        raise TypeError("CuPy sparse matrices are not supported. Pass X.get() with backend='cupy'.")
     if hasattr(data, "shape") and hasattr(data, "__getitem__"):
         return SlicedReader(data)
     if isinstance(data, str | bytes) or not (isinstance(data, Sequence) or hasattr(data, "__array__")):

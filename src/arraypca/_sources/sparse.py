@@ -1,16 +1,18 @@
-"""A SciPy sparse matrix as a source."""
+"""A sparse matrix as a source whose rows are on the host."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .._backends import Array, Backend, kernels
+import scipy.sparse
+
+from .._backends import Array, Backend, backend_of, kernels
 from .._backends.kernels.portable_sparse import CHUNK_ROWS
 from .base import Source
 from .block import Block, Place
 from .local import LocalSource
-from .readers import Reader
+from .readers import Reader, sparse_on_host
 from .sparse_block import SparseBlock
-from .sparse_check import checked_csr
+from .sparse_check import checked
 
 # A block is a view, so it can be long enough for making and merging results to cost little.
 _BLOCK_VALUES, _VALUES_A_RESULT = 2**22, 16
@@ -22,17 +24,26 @@ class SparseSource(LocalSource):
         self, reader: Reader, weights: Array | None, backend: Backend, progress: bool, place: Place
     ) -> None:
         super().__init__(reader, weights, backend, progress, place)
-        self._matrix = checked_csr(reader.data)
+        self._matrix = self._as_csr(reader.data)
         self._by_column: Any = None
         self.density = max(1, self._matrix.nnz) / max(1, self.n_rows * self.n_columns)
-        if backend.has_float64 and self.density * CHUNK_ROWS["float32"] < 32:
-            self._computed_in = "float64"  # Short chunks would hold fewer values than their results.
+        if self._needs_float64():
+            self._computed_in = "float64"
+
+    def _as_csr(self, matrix: Any) -> Any:
+        """It shares the memory of a matrix that is CSR already."""
+        return scipy.sparse.csr_array(checked(sparse_on_host(matrix)))
+
+    def _needs_float64(self) -> bool:
+        # The short chunks of float32 would hold fewer values than their results.
+        return self.backend.has_float64 and (self.density or 0) * CHUNK_ROWS["float32"] < 32
 
     def for_many_passes(self) -> Source:
         return self
 
     def _spaced_rows(self, rows: slice) -> Array:
-        return self._matrix[rows].toarray().astype(self.precision, copy=False)
+        values = self._matrix[rows].toarray()
+        return backend_of(values).cast(values, self.precision)
 
     def _workers(self, result_size: int) -> int:
         # Sparse products have no threads of their own to fall back on.
@@ -43,12 +54,15 @@ class SparseSource(LocalSource):
         return min(_BLOCK_ROWS, int(values / max(self.n_columns * (self.density or 1), width)))
 
     def _blocks(self, windows: Iterable[tuple[slice, slice]]) -> Iterator[Block]:
-        for values, _, weights, place in self._windows(windows):
-            yield SparseBlock(
-                self.backend, values, weights, self._computed_in, self.precision, self._exact, place
-            )
+        for values, residue, weights, place in self._windows(windows):
+            yield self._block(residue, weights, place, values)
 
-    def _read(self, rows: slice, columns: slice, kept: Array | None) -> tuple[Any, None]:
+    def _block(self, residue: Array | None, weights: Array | None, place: Place, values: Any) -> Block:
+        return SparseBlock(
+            self.backend, values, weights, self._computed_in, self.precision, self._exact, place
+        )
+
+    def _read(self, rows: slice, columns: slice, kept: Array | None) -> tuple[Any, Array | None]:
         if columns != slice(None):
             if self._by_column is None:
                 self._by_column = self._matrix.tocsc()

@@ -1,27 +1,28 @@
-"""SciPy's routines trust a sparse matrix's indices, and crash or corrupt memory on one that is out of range."""
+"""SciPy and cuSPARSE trust a sparse matrix's indices, and crash or corrupt memory on one that is out of range."""
 
 from copy import copy
 from typing import Any, NoReturn
 
 import numpy as np
-import scipy.sparse
 
 from .._backends import Array
 
 
-def checked_csr(matrix: Any) -> Any:
-    """The matrix as a CSR array, which shares the memory of one that is CSR already."""
+def checked(matrix: Any) -> Any:
+    """A SciPy or CuPy matrix that is safe to convert and multiply. It may share the original's memory."""
     if matrix.format in ("csr", "csc", "bsr"):
         matrix = copy(matrix)
         matrix.indices, matrix.indptr = _as_indices(matrix.indices), _as_indices(matrix.indptr)
         _check_compressed(matrix)
     elif matrix.format == "coo":
-        for indices, size, axis in zip(matrix.coords, matrix.shape, ("row", "column"), strict=True):
+        for indices, size, axis in zip(
+            (matrix.row, matrix.col), matrix.shape, ("row", "column"), strict=True
+        ):
             _check_range(_as_indices(indices), size, axis)
     else:  # These keep no arrays of indices, so converting them does not follow one.
         matrix = matrix.tocsr()
         _check_compressed(matrix)
-    return scipy.sparse.csr_array(matrix)
+    return matrix
 
 
 def _as_indices(values: Array) -> Array:
@@ -44,7 +45,7 @@ def _check_compressed(matrix: Any) -> None:
     stored = min(len(matrix.indices), len(matrix.data))
     if starts[0] != 0 or starts[-1] > stored or (starts[1:] < starts[:-1]).any():
         _refuse(f"its indptr does not rise from 0 to at most the {stored} values that it stores")
-    _check_range(matrix.indices[: starts[-1]], int(inner), axis)
+    _check_range(matrix.indices[: int(starts[-1])], int(inner), axis)
 
 
 def _check_range(indices: Array, size: int, axis: str) -> None:

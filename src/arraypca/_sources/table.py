@@ -29,9 +29,11 @@ def open_table(
     weights = host_weights(sample_weight(n_rows) if callable(sample_weight) else sample_weight, n_rows)
     place = Place(range(first_row, first_row + n_rows), 0, reader.names, part)
     if is_sparse(data):
+        from .device_sparse import DeviceSparseSource
         from .sparse import SparseSource
 
-        return SparseSource(reader, weights, backend, progress, place)
+        stays = backend.accelerated and reader.home is backend
+        return (DeviceSparseSource if stays else SparseSource)(reader, weights, backend, progress, place)
     return LocalSource(reader, weights, backend, progress, place)
 
 

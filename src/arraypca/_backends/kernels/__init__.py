@@ -9,6 +9,7 @@ from functools import reduce
 from typing import Any
 
 from ..base import Array, Backend
+from ..device_csr import DeviceCsr
 from ..host import HOST
 from . import compiled, extension, portable
 from .extension import status
@@ -22,6 +23,7 @@ __all__ = [
     "gram",
     "has_sparse_moments",
     "moments",
+    "multiplies_stored_values",
     "project",
     "project_columns",
     "scatter",
@@ -37,12 +39,11 @@ _COMPILED_DENSITY = {"float32": 0.14, "float64": 0.2}
 
 def moments(z: Rows, diagonal: bool) -> Sums:
     """Column sums, and ZᵀZ or its diagonal."""
-    if z.is_sparse and not diagonal:
-        density = z.values.nnz / (z.n_rows * z.n_columns)
-        if not has_sparse_moments(density, z.precision, are_compiled(z.backend)):
-            parts = _portable(z).densified(z, min(4 * z.n_columns, 4096))
-            return reduce(Sums.plus, (moments(part, diagonal) for part in parts))
-    sums: Sums = _version(z, 1 if diagonal else z.n_columns).moments(z, diagonal)
+    if z.is_sparse and not diagonal and not multiplies_stored_values(z):
+        parts = _portable(z).densified(z, min(4 * z.n_columns, 4096))
+        return reduce(Sums.plus, (moments(part, diagonal) for part in parts))
+    fused = z.backend.has_cuda_kernels and _cuda().offers_moments(z)
+    sums: Sums = (_cuda() if fused else _version(z, 1 if diagonal else z.n_columns)).moments(z, diagonal)
     return sums
 
 
@@ -50,7 +51,8 @@ def project(z: Rows, matrix: Array, room: Array | None = None) -> Array:
     """ZV, in the precision of the rows. A kernel may write it into `room`, a C-ordered array, and return that."""
     if compiled.offers(z, matrix.shape[1]):
         return compiled.project(z, matrix, room)
-    return _portable(z).project(z, matrix)
+    fused = z.backend.has_cuda_kernels and _cuda().offers_projection(z, matrix.shape[1])
+    return (_cuda() if fused else _portable(z)).project(z, matrix)
 
 
 def scatter(z: Rows, matrix: Array) -> Array:
@@ -95,6 +97,14 @@ def has_sparse_moments(density: float, precision: str, compiled: bool) -> bool:
     return density < (_COMPILED_DENSITY[precision] if compiled else _PORTABLE_DENSITY)
 
 
+def multiplies_stored_values(z: Rows) -> bool:
+    """The same for these sparse rows. On a device, dense chunks are always the faster way."""
+    density = z.values.nnz / (z.n_rows * z.n_columns)
+    return not isinstance(z.values, DeviceCsr) and has_sparse_moments(
+        density, z.precision, are_compiled(z.backend)
+    )
+
+
 def _version(z: Rows, width: int) -> Any:
     return compiled if compiled.offers(z, width, z.n_columns) else _portable(z)
 
@@ -102,6 +112,12 @@ def _version(z: Rows, width: int) -> Any:
 def _portable(z: Rows) -> Any:
     if not z.is_sparse:
         return portable
-    from . import portable_sparse  # SciPy is imported only for its own matrices.
+    from . import device_sparse, portable_sparse  # SciPy is imported only for sparse matrices.
 
-    return portable_sparse
+    return device_sparse if isinstance(z.values, DeviceCsr) else portable_sparse
+
+
+def _cuda() -> Any:
+    from . import cuda
+
+    return cuda

@@ -19,14 +19,16 @@ except ImportError as error:
 INSTRUCTION_SETS: list[str] = [] if _native is None else _native.instruction_sets().split()
 
 
+def portable_is_forced() -> bool:
+    setting = os.environ.get("ARRAYPCA_KERNELS")
+    if setting and setting != "portable":
+        raise ValueError(f"ARRAYPCA_KERNELS={setting!r} is not valid. Set it to 'portable', or unset it.")
+    return bool(setting)
+
+
 def instruction_set() -> str | None:
     """The one that the compiled kernels run on, or None if only the portable kernels run."""
-    setting = os.environ.get("ARRAYPCA_KERNELS")
-    if not setting:
-        return INSTRUCTION_SETS[0] if INSTRUCTION_SETS else None
-    if setting != "portable":
-        raise ValueError(f"ARRAYPCA_KERNELS={setting!r} is not valid. Set it to 'portable', or unset it.")
-    return None
+    return None if portable_is_forced() or not INSTRUCTION_SETS else INSTRUCTION_SETS[0]
 
 
 def status() -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ..base import Array, Backend
-from ..dtypes import EPSILON, TINY, itemsize
+from ..dtypes import EPSILON, TINY, dtype_name, itemsize
 from ..host import HOST
 from ..threads import spans
 from ..transfer import move
@@ -42,6 +42,12 @@ def moments(z: Rows, diagonal: bool) -> Sums:
         if watched:
             nonzero |= linear[-1, :] != 0
     assert total is not None
+    if (
+        watched
+        and z.precision in backend.flushed_types
+        and (backend.queued or not bool(precise.xp.all(nonzero)))
+    ):
+        nonzero = nonzero | _differs_from_anchor(z, step)
     return Sums(total[0, :], products, nonzero, backend.rounding(z.n_columns, z.precision))
 
 
@@ -66,9 +72,9 @@ class Chunk(NamedTuple):
     roots: Array | None
 
     def times(self, matrix: Array) -> Array:
-        scores = self.shifted @ matrix
+        scores = self.backend.multiply(self.shifted, matrix)
         if self.offset is not None:
-            scores = self.backend.shift_rows(scores, self.offset @ matrix)
+            scores = self.backend.shift_rows(scores, self.backend.multiply(self.offset, matrix))
         return self.weighted(scores)
 
     def weighted(self, scratch: Array) -> Array:
@@ -122,6 +128,21 @@ def _may_underflow(z: Rows) -> bool:
     # Values that differ from an ordinary anchor at all differ by enough to be squared.
     xp, ordinary = z.backend.precise.xp, math.sqrt(TINY[z.precision]) / EPSILON[z.precision] ** 2
     return z.anchor is None or float(xp.min(xp.abs(z.anchor))) < ordinary
+
+
+def _differs_from_anchor(z: Rows, step: int) -> Array:
+    """Told from the bits, for a backend that would flush a subnormal value or difference to 0."""
+    backend, xp = z.backend, z.backend.xp
+    if z.anchor is None or dtype_name(z.values) != z.precision:
+        return False
+    integers = z.precision.replace("float", "int")
+    anchor, counts = z.operand(z.anchor).view(integers), 0.0
+    for span in spans(z.n_rows, step):
+        bits = z.values[span, :].view(integers)
+        # The shift drops the signs, so that -0 equals 0.
+        differs = backend.cast((bits != anchor) & ((bits | anchor) << 1 != 0), z.precision)
+        counts += z.widen(backend.inner(xp.ones_like(differs[:, :1]), differs))[0, :]
+    return counts > 0 if z.offset is None else (counts > 0) & (z.offset == 0)
 
 
 def _shifted_chunks(z: Rows, step: int) -> Iterator[tuple[slice, Array]]:

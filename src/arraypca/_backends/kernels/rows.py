@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from ..base import Array, Backend
+from ..device_csr import DeviceCsr
 from ..transfer import move
 
 
@@ -10,7 +11,7 @@ class Rows(NamedTuple):
     """Z = (values − anchor + residue − offset) · roots, which no kernel forms as a whole."""
 
     backend: Backend
-    #: Dense, on the backend; or a SciPy CSR array on the host, in which repeated entries add up.
+    #: Dense or a `DeviceCsr`, on the backend; or a SciPy CSR array on the host, in which repeated entries add up.
     values: Any
     #: The type that products are computed in.
     precision: str
@@ -81,6 +82,8 @@ def sharing(kind: Any, shape: tuple[int, int], values: Array, indices: Array, st
 
 def sparse_view(matrix: Any, rows: slice) -> Any:
     """Rows of a CSR array without the copy that SciPy's slicing makes."""
+    if isinstance(matrix, DeviceCsr):
+        return matrix.view(rows)
     starts = matrix.indptr[rows.start : rows.stop + 1]
     shape, stored = (len(starts) - 1, matrix.shape[1]), slice(starts[0], starts[-1])
     return sharing(type(matrix), shape, matrix.data[stored], matrix.indices[stored], starts - starts[0])

@@ -26,7 +26,7 @@ def solve(problem: Problem, source: Source | None) -> Solution:
         _warn_if_unresolved(problem, values, errors)
         return solution
     source = source.for_many_passes()
-    if epsilon == accuracy.EPSILON_64:
+    if summary.epsilon == accuracy.EPSILON_64:
         return _unsquared(problem, source)
     widened = summarize(source, widened=True).to(problem.backend)
     return _from_wider_products(standardize(widened, problem.request), source)
@@ -34,7 +34,7 @@ def solve(problem: Problem, source: Source | None) -> Solution:
 
 def _from_wider_products(problem: Problem, source: Source) -> Solution:
     """For float32 values that were multiplied in float64, which loses next to nothing."""
-    values, vectors, errors = _decompose(problem, accuracy.EPSILON_64)
+    values, vectors, errors = _decompose(problem, problem.summary.rounding)
     floor = accuracy.noise_floor(problem, values[0], vectors)
     if accuracy.count_unresolved(problem, values, errors, floor):
         return _unsquared(problem, source)

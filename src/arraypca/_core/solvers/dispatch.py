@@ -27,6 +27,7 @@ def plan_for(source: Source, request: Request) -> Plan:
         source.in_memory,
         backend.precise.free_bytes() if source.n_columns > 1000 else math.inf,
         kernels.are_compiled(backend),
+        resident=backend.accelerated and source.home is backend,
     )
     plan = choose(job, request.solver)
     if plan.solver != "krylov" or request.fixed_count is None:

@@ -53,7 +53,7 @@ def solve(problem: Problem, source: Source) -> Solution:
         values, left, resolved = _decompose(problem, accuracy.EPSILON_64)
     if not resolved:
         factor = source.reduce_columns(partial(_triangle, problem), stacked_factor, summary.n_used**2)
-        _, singular, right = xp.linalg.svd(move(factor, problem.backend), full_matrices=False)
+        _, singular, right = problem.backend.svd(move(factor, problem.backend))
         values, left = singular[: problem.wanted] ** 2, right[: problem.wanted, :].T
     if isinstance(problem.request.n_components, float):
         left = left[:, : how_many(problem, values)]
@@ -62,11 +62,11 @@ def solve(problem: Problem, source: Source) -> Solution:
     spanning = xp.concat([move(part, problem.backend) for part in parts])
     del parts
     if resolved:  # The columns are nearly orthogonal, so a Cholesky factor is as good as Householder's R.
-        turn, singular, _ = xp.linalg.svd(triangle := xp.linalg.cholesky(spanning.T @ spanning).T)
+        turn, singular, _ = problem.backend.svd(triangle := xp.linalg.cholesky(spanning.T @ spanning).T)
         vectors = spanning @ xp.linalg.solve(triangle, turn)
     else:
         basis, triangle = xp.linalg.qr(spanning)
-        turn, singular, back = xp.linalg.svd(triangle)
+        turn, singular, back = problem.backend.svd(triangle)
         vectors = basis @ turn
         if accuracy.has_faint_columns(problem):
             vectors = accuracy.sharpened(problem, singular**2, vectors, spanning @ (back.T * singular))

@@ -21,7 +21,7 @@ def from_factor(problem: Problem, factor: Array) -> Solution:
     xp, size = problem.backend.xp, problem.summary.n_columns
     # Largest columns first: the SVD then keeps the small values of columns whose units differ widely.
     columns = xp.argsort(-problem.variances, stable=True)[: problem.n_varying]
-    left, singular, right = xp.linalg.svd(xp.take(factor, columns, axis=1), full_matrices=False)
+    left, singular, right = problem.backend.svd(xp.take(factor, columns, axis=1))
     singular = singular[: problem.wanted]
     values, vectors = singular * singular, embedded(right[: problem.wanted, :].T, columns, size)
     if accuracy.has_faint_columns(problem):
