@@ -1,15 +1,18 @@
 import os
+import sys
 
 # Both are read on import. The second keeps JAX from taking most of a GPU that other libraries need too.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+import cuda_simulator
 import libraries
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import arraypca
+from arraypca._backends import backend_of
 
 settings.register_profile(
     "seeded",
@@ -24,6 +27,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "cuda: needs an NVIDIA GPU")
+    config.addinivalue_line("markers", "simulated: runs on the CUDA simulator, which is not a GPU")
     for name in libraries.DEMANDED:
         if name not in libraries.NAMES:
             raise pytest.UsageError(
@@ -33,8 +37,14 @@ def pytest_configure(config):
             raise pytest.UsageError(f"ARRAYPCA_TEST_BACKENDS demands a backend that is absent. {reason}")
 
 
+def pytest_terminal_summary(terminalreporter):
+    if cuda_simulator.is_running():
+        terminalreporter.write_line("CuPy ran on the CUDA simulator. This was not a run on a GPU.")
+
+
 def _parameters(names):
-    return [pytest.param(name, marks=[pytest.mark.cuda] * (name in libraries.CUDA)) for name in names]
+    marks = dict.fromkeys(libraries.CUDA, pytest.mark.cuda) | {libraries.SIMULATED: pytest.mark.simulated}
+    return [pytest.param(name, marks=marks.get(name, ())) for name in names]
 
 
 def _require(name):
@@ -59,6 +69,29 @@ def target(request):
 @pytest.fixture(params=_parameters(libraries.CUDA))
 def cuda(request):
     return _require(request.param)
+
+
+@pytest.fixture(params=_parameters(["cupy", libraries.SIMULATED]))
+def cupy(request):
+    """The module, on a card and on the simulator."""
+    _require(request.param)
+    return sys.modules["cupy"]
+
+
+@pytest.fixture(params=_parameters([libraries.SIMULATED]))
+def simulated(request, monkeypatch):
+    """CuPy on the simulator, whose settings a test may change."""
+    _require(request.param)
+    for name, value in vars(cuda_simulator.settings).items():
+        monkeypatch.setattr(cuda_simulator.settings, name, value)
+    return sys.modules["cupy"]
+
+
+@pytest.fixture
+def on_its_device(library):
+    """For tests of the core's own functions, whose callers enter the device."""
+    with backend_of(library.array([0.0])).active():
+        yield
 
 
 @pytest.fixture(params=["float32", "float64"])

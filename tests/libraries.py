@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
+import cuda_simulator
 import numpy as np
 
-NAMES = ("numpy", "numpy-readonly", "strict", "strict-no-float64", "torch", "jax", "cupy", "torch-cuda")
-CUDA = ("cupy", "torch-cuda")
+SIMULATED = "cupy-simulated"
+CUDA = ("cupy", "torch-cuda", SIMULATED)
+NAMES = ("numpy", "numpy-readonly", "strict", "strict-no-float64", "torch", "jax", *CUDA)
 DEMANDED = [name for name in os.environ.get("ARRAYPCA_TEST_BACKENDS", "").replace(" ", "").split(",") if name]
 
 
@@ -86,7 +88,25 @@ def _load(name):
         import jax
 
         return Library(name, jax.numpy.asarray, "jax", jax.config.jax_enable_x64)
+    if name == SIMULATED:
+        return _simulated()
+    if SIMULATED in DEMANDED:
+        raise RuntimeError("the simulator has taken its place, and is not a GPU")
     import cupy
 
     cupy.ones((2, 2)) @ cupy.ones((2, 2))
     return Library(name, cupy.asarray, "cupy")
+
+
+def _simulated():
+    if SIMULATED not in DEMANDED:
+        raise RuntimeError("it replaces CUDA for the whole process, so ARRAYPCA_TEST_BACKENDS must list it")
+    cuda_simulator.start()
+    import cupy
+
+    def convert(values):
+        # Device 0 stays current, so CuPy refuses any work on these arrays that does not enter their device.
+        with cupy.cuda.Device(1):
+            return cupy.asarray(values)
+
+    return Library(SIMULATED, convert, "cupy:1")

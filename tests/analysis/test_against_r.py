@@ -79,7 +79,7 @@ def test_arrays_of_each_library(wine, library):
         np.testing.assert_allclose(scores[:10].abs(), expected, rtol=0, atol=tolerance)
 
 
-def test_statistics_are_portable(wine, library):
+def test_statistics_are_portable(wine, library, on_its_device):
     if not library.has_float64:
         pytest.skip("an analysis is computed in float64")
     expected = R["factominer_weighted"]

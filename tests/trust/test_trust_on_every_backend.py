@@ -56,7 +56,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_library_agrees_with_numpy(case, library):
+def test_the_library_agrees_with_numpy(case, library, on_its_device):
     tolerance = 1e-10 if library.has_float64 else 2e-4
     for found, expected in zip(CASES[case](library.array), CASES[case](np.asarray), strict=True):
         if np.ndim(expected):

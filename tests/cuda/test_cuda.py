@@ -1,4 +1,4 @@
-"""Tests that need a real NVIDIA GPU, beyond those that every backend runs."""
+"""CUDA backends, on a card or on the simulator, beyond the tests that every backend runs."""
 
 import os
 import pickle
@@ -7,11 +7,16 @@ import sys
 
 import libraries
 import numpy as np
+import pandas as pd
 import pytest
 from oracle import assert_close, assert_eigenvalues, assert_same_fit, correlated, fit_with, svd_pca
 
 from arraypca import PCA
+from arraypca._backends import HOST, choice
+from arraypca._backends import cuda as cuda_backend
 from arraypca._backends.cuda import CudaBackend
+from arraypca._sources import table
+from arraypca._sources.readers import Reader
 
 
 @pytest.fixture(scope="module")
@@ -21,19 +26,12 @@ def rows():
     return values[np.argsort(values[:, 0])]
 
 
-@pytest.fixture
-def cupy(cuda):
-    if cuda.name != "cupy":
-        pytest.skip("about CuPy only")
-    return sys.modules["cupy"]
-
-
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_streaming_through_reused_buffers(cuda, rows, monkeypatch, order):
     monkeypatch.setattr(CudaBackend, "copied_block_bytes", 5 * 2**20)
     rows = np.asarray(rows, order=order)
     expected = PCA(20).fit(rows)
-    for _ in range(3):
+    for _ in range(1 if cuda.name == libraries.SIMULATED else 3):  # A race needs a card to show.
         pca = PCA(20, backend=cuda.backend).fit(rows)
         assert_same_fit(pca, expected, 1e-4)
         assert_close(pca.transform(rows), expected.transform(rows), 1e-4)
@@ -102,3 +100,50 @@ def test_a_gpu_model_loads_without_a_gpu_library(cuda, rows):
     environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
     output = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(pca), env=environment)
     assert float(output) == pytest.approx(svd_pca(rows[:1000])[0][0], rel=1e-4)
+
+
+def test_checks_that_were_put_off_are_still_made(cuda, rows):
+    rows = rows[::4]
+    spoiled = rows.copy()
+    spoiled[70_001, 5] = np.nan
+    with pytest.raises(ValueError, match="row 70001, column 5"):
+        PCA(backend=cuda.backend).fit(spoiled)
+    close_together = np.where(rows[:, :4] > 3, 1e7, 1e7 + 1).astype("float32")
+    assert_eigenvalues(PCA(backend=cuda.backend).fit(close_together), svd_pca(close_together)[0])
+    times = (rows[:, :4] * 100).astype("int64") + 1_700_000_000_000_000_001
+    assert_eigenvalues(PCA().fit(cuda.convert(times)), svd_pca(times)[0])
+
+
+def test_a_blank_among_integers_is_not_cast_on_the_way(cuda, rng):
+    frame = pd.DataFrame(rng.integers(0, 100, (100_000, 20))).astype("Int32")
+    frame.iloc[-1, 3] = pd.NA
+    with pytest.raises(ValueError, match="NaN at row 99999, column 3"):
+        PCA(2, svd_solver="full", backend=cuda.backend).fit(frame)
+
+
+def test_auto_uses_a_gpu_only_for_a_job_that_gains(cupy, monkeypatch, rows):
+    assert PCA(2, backend="auto").fit(rows[:1000]).backend_ == "numpy"
+    monkeypatch.setattr(HOST, "workers", lambda _: 2)
+    assert table.gains_from_gpu(Reader(np.broadcast_to(np.float32(1), (5_000_000, 1000))), None)
+    monkeypatch.setattr(table, "gains_from_gpu", lambda *_: True)
+    assert PCA(2, backend="auto").fit(rows[:1000]).backend_ == "cupy"
+    monkeypatch.setattr(choice, "_any_gpu", lambda: None)
+    assert PCA(2, backend="auto").fit(rows[:1000]).backend_ == "numpy"
+
+
+@pytest.mark.parametrize(
+    ("solver", "shape"), [("covariance", (300, 260)), ("qr", (300, 260)), ("qr", (30, 260))]
+)
+def test_matrices_too_large_for_cusolver_are_decomposed_on_the_host(cupy, monkeypatch, solver, shape):
+    monkeypatch.setattr(cuda_backend, "_LARGEST_EIGH", 250)
+    monkeypatch.setattr(cuda_backend, "_LARGEST_SVD", 250)
+    for name in ("eigh", "svd"):
+        monkeypatch.setattr(f"array_api_compat.cupy.linalg.{name}", None)
+    values = correlated(*shape)
+    assert_eigenvalues(fit_with(solver, cupy.asarray(values), 5), svd_pca(values)[0])
+
+
+def test_a_failed_decomposition_is_not_silent(cupy):
+    singular = cupy.zeros((3, 3))
+    with choice.backend_of(singular).active(), pytest.raises(np.linalg.LinAlgError):
+        cupy.linalg.cholesky(singular)

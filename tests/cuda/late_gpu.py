@@ -79,7 +79,7 @@ class LateLink:
 
 
 def torch_backend():
-    """The real CUDA backend's logic over CPU tensors, with late copies and a memory limit."""
+    """The real CUDA backend's logic over CPU tensors, with late copies."""
     import torch
 
     from arraypca._backends.cuda import CudaBackend
@@ -87,8 +87,6 @@ def torch_backend():
 
     class Link(LateLink):
         def buffer(self, size, dtype):
-            if size * np.dtype(dtype).itemsize > backend.largest_allocation:
-                raise torch.OutOfMemoryError("Out of memory allocating a buffer")
             backend.uploads_started += 1
             return torch.from_numpy(super().buffer(size, dtype))
 
@@ -96,25 +94,15 @@ def torch_backend():
             event.synchronize()  # PyTorch's CPU kernels run at once, so they cannot be held back.
 
     class Backend(TorchBackend, CudaBackend):
-        index = uploads_started = releases = 0
-        largest_allocation = free = 2**40
+        index = uploads_started = 0
         copied_block_bytes = 2**22 + 2**20
 
         def link(self):
             return Link()
 
-        def free_bytes(self):
-            return self.free
-
-        def release_memory(self):
-            self.releases += 1
-
         def from_host(self, array):
-            if array.nbytes > self.largest_allocation:
-                raise torch.OutOfMemoryError("Out of memory allocating an array")
             return super().from_host(array).clone()
 
     backend = Backend(torch.device("cpu"))
     backend.accelerated = backend.queued = True
-    backend.memory_errors = (torch.OutOfMemoryError,)
     return backend

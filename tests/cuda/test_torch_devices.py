@@ -1,0 +1,65 @@
+"""What PyTorch must be asked for on CUDA and on Apple's GPUs. The tensors are on the CPU, and the calls are watched."""
+
+import numpy as np
+import pytest
+from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
+
+from arraypca import PCA
+
+torch = pytest.importorskip("torch")
+
+
+def running_as(kind, monkeypatch):
+    from arraypca._backends import torch_
+
+    backend = getattr(torch_, kind)(torch.device("cpu"))
+    backend.accelerated = True
+    monkeypatch.setattr(torch_, "on_device", lambda _: backend)
+    return backend
+
+
+@pytest.mark.parametrize(("solver", "shape"), [("qr", (300, 210)), ("gram", (20, 210))])
+def test_cuda_takes_the_svd_that_suits_ill_conditioned_matrices(monkeypatch, solver, shape):
+    backend, svd, drivers = running_as("TorchCudaBackend", monkeypatch), torch.linalg.svd, []
+    monkeypatch.setattr(backend, "adopt", lambda array, origin: backend.from_host(origin.to_host(array)))
+    monkeypatch.setattr(
+        torch.linalg,
+        "svd",
+        lambda *given, driver=None, **rest: (drivers.append(driver), svd(*given, **rest))[1],
+    )
+    values = correlated(*shape)
+    assert_eigenvalues(fit_with(solver, torch.tensor(values), 3), svd_pca(values)[0])
+    assert set(drivers) == {"gesvd"}
+
+
+class Products(torch.overrides.TorchFunctionMode):
+    """Of each product: the length of its sums, and whether its left operand is contiguous."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        if function.__name__ in ("matmul", "__matmul__", "mm", "bmm"):
+            self.seen.append((arguments[0].shape[-1], arguments[0].is_contiguous()))
+        return function(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(
+    ("solver", "shape"), [("covariance", (70_000, 20)), ("gram", (40, 40_000)), ("krylov", (60, 40_000))]
+)
+def test_apple_gpus_get_no_product_that_is_reported_to_be_wrong(monkeypatch, solver, shape, order):
+    running_as("AppleBackend", monkeypatch)
+    values = np.asarray(correlated(*shape), "float32", order)
+    rows, expected = torch.from_numpy(values), PCA(3).fit(values)
+    with Products() as products:
+        pca = fit_with(solver, rows, 3)
+        scores, errors = pca.transform(rows), pca.reconstruction_error(rows)
+        restored = pca.inverse_transform(scores)
+    lengths, contiguous = zip(*products.seen, strict=True)
+    assert max(lengths) < 32_767
+    assert all(contiguous)
+    assert_eigenvalues(pca, svd_pca(values)[0])
+    assert_close(errors, expected.reconstruction_error(values), 1e-4)
+    assert_close(restored, expected.inverse_transform(expected.transform(values)), 1e-4)
