@@ -2,7 +2,6 @@
 
 import argparse
 import importlib.util
-import os
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +16,7 @@ from harness import (
     exact_eigenvalues,
     floor_seconds,
     in_turn,
+    on_portable_kernels,
     peak_megabytes,
     peak_rate,
     read_rate,
@@ -130,13 +130,6 @@ def fits(rows, count, their_solver="auto"):
         OURS: lambda: PCA(count).fit(rows).explained_variance_,
         THEIRS: lambda: theirs.fit(rows).explained_variance_,
     }
-
-
-def on_portable_kernels(run):
-    setting, os.environ["ARRAYPCA_KERNELS"] = os.environ.get("ARRAYPCA_KERNELS", ""), "portable"
-    result = run()
-    os.environ["ARRAYPCA_KERNELS"] = setting
-    return result
 
 
 def run_case(name, case, seconds):

@@ -68,6 +68,13 @@ def in_turn(contenders, seconds, wait=lambda: None, rest=0.0, burst=1, before=la
     return {name: statistics.median(values) for name, values in times.items()}, results
 
 
+def on_portable_kernels(run):
+    setting, os.environ["ARRAYPCA_KERNELS"] = os.environ.get("ARRAYPCA_KERNELS", ""), "portable"
+    result = run()
+    os.environ["ARRAYPCA_KERNELS"] = setting
+    return result
+
+
 def peak_megabytes(run):
     """What Python and NumPy allocate; memory that a C++ library takes for itself is not seen."""
     tracemalloc.start()
@@ -99,6 +106,8 @@ def floor_seconds(rows):
 
 
 def verdict(value, target, at_least=True):
+    if np.isnan(value):
+        return "(not measured)"
     met = value >= target if at_least else value <= target
     return f"(target {'≥' if at_least else '≤'} {target:g}: {'met' if met else 'MISSED'})"
 
