@@ -74,3 +74,15 @@ def fit_with(solver, data, n_components=None, sample_weight=None, **options):
 
     with mock.patch.object(dispatch, "choose", return_value=Plan(solver)):
         return PCA(n_components, **options).fit(data, sample_weight=sample_weight)
+
+
+def exact_eigenvalues_of_flags(flags):
+    """From products in integers, since on long rows of two values an SVD is itself 1e-12 off."""
+    ones, n_rows = flags.astype(np.int64), len(flags)
+    totals = ones.sum(axis=0)
+    if n_rows >= len(totals):
+        matrix = (n_rows * (ones.T @ ones) - np.outer(totals, totals)) / n_rows
+    else:
+        centred = n_rows * ones - totals
+        matrix = centred @ centred.T / n_rows**2
+    return np.linalg.eigvalsh(matrix)[::-1] / (n_rows - 1)

@@ -9,7 +9,16 @@ import pytest
 import scipy.sparse
 from libraries import to_numpy
 from numpy.testing import assert_allclose
-from oracle import BOUND, assert_close, assert_eigenvalues, assert_same_fit, correlated, fit_with, svd_pca
+from oracle import (
+    BOUND,
+    assert_close,
+    assert_eigenvalues,
+    assert_same_fit,
+    correlated,
+    exact_eigenvalues_of_flags,
+    fit_with,
+    svd_pca,
+)
 
 from arraypca import PCA
 
@@ -277,3 +286,9 @@ def test_subnormal_values_are_not_taken_for_zeros(library, monkeypatch, rng, set
         values[:, 2] = constant
         with pytest.warns(UserWarning, match="Column 2 is constant"):
             PCA(2, standardize=True).fit(library.convert(values))
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_few_very_long_rows_of_two_values(rng, count):
+    flags = rng.random((4, 1_000_000)) < 0.3
+    assert_eigenvalues(PCA(count).fit(flags.astype(float)), exact_eigenvalues_of_flags(flags))

@@ -35,8 +35,9 @@ def choose(job: Job, requested: str = "auto") -> Plan:
     if requested not in ("auto", "krylov"):
         costs = {requested: costs[requested]}
     fitting = {name: cost for name, cost in costs.items() if cost.memory <= job.free_bytes}
-    if "qr" in fitting and "covariance" in fitting and (job.n_rows or math.inf) >= job.n_columns:
-        del fitting["qr"]  # For tall data it is a refinement, run only when needed.
+    if ("covariance" if (job.n_rows or math.inf) >= job.n_columns else "gram") in fitting:
+        # Then QR is a refinement, run only when needed. LAPACK's sums along a very wide row also lose digits.
+        fitting.pop("qr", None)
     if not fitting:
         raise _too_large(job, costs, requested)
     exact = min(
