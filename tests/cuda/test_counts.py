@@ -3,7 +3,14 @@
 import cuda_simulator
 import numpy as np
 import pytest
-from oracle import assert_eigenvalues, correlated, fit_with, svd_pca, with_singular_values
+from oracle import (
+    assert_eigenvalues,
+    correlated,
+    exact_eigenvalues_of_flags,
+    fit_with,
+    svd_pca,
+    with_singular_values,
+)
 
 from arraypca import PCA
 from arraypca._backends.cuda import CudaBackend
@@ -128,6 +135,22 @@ def test_no_float64_sum_is_long(simulated, monkeypatch, rng, shape, setting):
         pca = PCA(svd_solver="covariance_eigh").fit(simulated.asarray(values))
     assert record.longest_sum <= 1024
     assert_eigenvalues(pca, svd_pca(values)[0])
+
+
+@pytest.mark.parametrize("shape", [(1_000_000, 3), (4, 1_000_000)])
+def test_two_valued_data_when_products_add_term_by_term(simulated, monkeypatch, rng, shape):
+    monkeypatch.setenv("ARRAYPCA_KERNELS", "portable")
+    cuda_simulator.settings.term_by_term = True
+    flags = rng.random(shape) < 0.3
+    assert_eigenvalues(PCA(2).fit(simulated.asarray(flags, float)), exact_eigenvalues_of_flags(flags))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "float16"])
+def test_narrow_types_are_not_widened_outside_the_kernel(simulated, rng, dtype):
+    values = rng.integers(0, 2 if dtype == "bool" else 100, (200_000, 8)).astype(dtype)
+    rows = simulated.asarray(values)
+    assert recorded(lambda: PCA(2).fit(rows)).peak_bytes < values.size
+    assert recorded(lambda: PCA(2, backend="cupy").fit(values)).bytes_uploaded < 1.1 * values.nbytes
 
 
 def test_many_passes_upload_once_if_the_data_fits(simulated, small_budgets):

@@ -147,3 +147,16 @@ def test_a_failed_decomposition_is_not_silent(cupy):
     singular = cupy.zeros((3, 3))
     with choice.backend_of(singular).active(), pytest.raises(np.linalg.LinAlgError):
         cupy.linalg.cholesky(singular)
+
+
+@pytest.mark.parametrize("frames", ["pandas", "polars"])
+def test_scores_as_a_data_frame(cuda, frames):
+    values, pca = correlated(50, 4), PCA(2).set_output(transform=frames)
+    for scores in (pca.fit_transform(cuda.array(values)), pca.transform(cuda.array(values))):
+        assert list(scores.columns) == ["pca0", "pca1"]
+        assert_close(scores.to_numpy(), PCA(2).fit_transform(values), 1e-12)
+
+
+def test_a_list_of_batches_is_told_how_to_be_read(cuda):
+    with pytest.raises(ValueError, match=r"pass iter\(X\)"):
+        PCA().fit([cuda.array(correlated(n_rows, 4)) for n_rows in (5, 6)])

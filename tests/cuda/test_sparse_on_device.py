@@ -77,6 +77,29 @@ def test_the_values_never_reach_the_host(simulated, upload, solver):
     assert record.bytes_downloaded < matrix.data.nbytes / 4
 
 
+def test_more_chunks_do_not_mean_more_waits(simulated, upload, monkeypatch):
+    from arraypca._backends.kernels import device_sparse
+
+    def waits(chunk_rows):
+        monkeypatch.setattr(device_sparse, "CHUNK_ROWS", {"float64": chunk_rows})
+        with cuda_simulator.recording() as record:
+            fit_with("krylov", matrix, 2)
+        return record.waits
+
+    matrix = upload(scattered())
+    waits(400)
+    assert waits(50) == waits(400)
+
+
+def test_no_room_to_convert(simulated, upload):
+    matrix = upload(scattered((60_000, 50), 0.5), "coo_matrix")
+    with matrix.data.device:
+        simulated.get_default_memory_pool().free_all_blocks()
+        cuda_simulator.settings.memory_bytes = simulated.get_default_memory_pool().total_bytes() + 10**6
+    with pytest.raises(MemoryError, match=r"X.get\(\) with backend='cupy:1'"):
+        PCA(2).fit(matrix)
+
+
 def test_a_large_matrix_is_never_dense(simulated, upload):
     """One-hot rows, whose eigenvalues follow from the shares of the groups."""
     groups = np.random.default_rng(0).geometric(0.45, 30_000) - 1

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs, lu_solve
 
 from .memory import is_on_a_device, matrices, matrix, scalar, vector
-from .state import record
+from .state import record, settings
 
 #: By cudaDataType.
 TYPES = {0: "float32", 1: "float64"}
@@ -17,6 +17,10 @@ def _operand(address, turned, shape, *layout):
     return matrices(address, shape[::-1], *layout).mT if turned else matrices(address, shape, *layout)
 
 
+def _term_by_term(left, right):
+    return np.cumsum(left[..., None] * right[:, None], axis=2)[:, :, -1]
+
+
 def _multiply(
     dtype, turn_a, turn_b, m, n, k, alpha, a, lda, step_a, b, ldb, step_b, beta, c, ldc, step_c, count
 ):
@@ -24,7 +28,8 @@ def _multiply(
     right = _operand(b, turn_b, (k, n), ldb, dtype, count, step_b)
     result = matrices(c, (m, n), ldc, dtype, count, step_c)
     kept = scalar(beta, dtype) * result if scalar(beta, dtype) else 0
-    result[...] = scalar(alpha, dtype) * (left @ right) + kept
+    product = _term_by_term(left, right) if settings.term_by_term else left @ right
+    result[...] = scalar(alpha, dtype) * product + kept
     # Each operand is taken to be read once, as if the cache held whatever a tile needs again.
     record().bytes_moved += result.nbytes + (left.nbytes if a == b else left.nbytes + right.nbytes)
     record().longest_sum = max(record().longest_sum, k)

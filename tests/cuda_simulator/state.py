@@ -20,6 +20,8 @@ class Settings:
     backwards: bool = False
     #: Without it, kernels and products do nothing, so allocations can be counted at any size.
     arithmetic: bool = True
+    #: Whether a product adds its terms one by one, as cuBLAS may. That is slow, and rounds the most.
+    term_by_term: bool = False
 
 
 @dataclass

@@ -13,6 +13,7 @@ from array_api_compat import cupy as cupy_namespace
 from .._errors import BackendUnavailableError
 from .base import Array, native
 from .cuda import CudaBackend
+from .device_csr import DeviceCsr
 from .host import HOST
 
 #: CuPy compiles every kernel to flush float32 subnormals to 0, even in a cast. This one goes by their bits.
@@ -91,6 +92,9 @@ class CupyBackend(CudaBackend):
         cupy.get_default_memory_pool().free_all_blocks()
         cupy.get_default_pinned_memory_pool().free_all_blocks()
 
+    def accepts(self, name: str) -> bool:
+        return name in ("uint16", "uint32") or super().accepts(name)
+
     def exportable(self, array: Array) -> Array:
         # PyTorch aborts the process on a negative stride.
         return array.copy() if min(array.strides, default=0) < 0 else array
@@ -114,8 +118,14 @@ class CupyBackend(CudaBackend):
     def sparse(self, matrix: Any) -> Any:
         from cupyx.scipy.sparse import csr_matrix
 
-        parts = (matrix.data, matrix.indices, matrix.indptr)
-        return csr_matrix(tuple(cupy.asarray(part) for part in parts), shape=matrix.shape)
+        if not isinstance(matrix, DeviceCsr):
+            parts = (matrix.data, matrix.indices, matrix.indptr)
+            return csr_matrix(tuple(cupy.asarray(part) for part in parts), shape=matrix.shape)
+        # CuPy would wait for the device to check these parts, and again to learn that they are canonical.
+        here = csr_matrix(matrix.shape, dtype=matrix.dtype)
+        here.data, here.indices = matrix.data, matrix.indices
+        here.indptr, here.has_canonical_format = cupy.asarray(matrix.indptr, matrix.indices.dtype), True
+        return here
 
     def triangular_factor(self, matrix: Array) -> Array:
         return cupy.linalg.qr(matrix, mode="r")

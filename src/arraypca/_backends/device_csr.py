@@ -39,15 +39,17 @@ class DeviceCsr:
         """A copy of the rows that a slice or an array on the host chooses."""
         firsts, lengths = self.indptr[:-1][rows], np.diff(self.indptr)[rows]
         starts = np.concatenate([[0], np.cumsum(lengths)])
-        entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
-        return self._with(self.backend.from_host(entries), starts)
+        rows_of, entries = self._row_of_each(starts), self.backend.xp.arange(starts[-1])
+        return self._with(entries + self.backend.from_host(firsts - starts[:-1])[rows_of], starts)
 
     def toarray(self) -> Array:
-        xp = self.backend.xp
-        dense = xp.zeros(self.shape, dtype=self.dtype)
-        ends = self.backend.from_host(self.indptr[1:].astype(np.int64))
-        dense[xp.searchsorted(ends, xp.arange(self.nnz), side="right"), self.indices] = self.data
+        dense = self.backend.xp.zeros(self.shape, dtype=self.dtype)
+        dense[self._row_of_each(self.indptr), self.indices] = self.data
         return dense
+
+    def _row_of_each(self, starts: Array) -> Array:
+        xp, ends = self.backend.xp, self.backend.from_host(starts[1:].astype(np.int64))
+        return xp.searchsorted(ends, xp.arange(starts[-1]), side="right")
 
     def _with(self, entries: Array, starts: Array) -> Self:
         return replace(self, data=self.data[entries], indices=self.indices[entries], indptr=starts)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from .._backends import Array, move_all, namespace
+from .._backends import Array, backend_of, move_all, namespace
 from .._sources import Block, Centre, Source
 from . import accuracy
 from .problem import Problem
@@ -91,7 +91,7 @@ def _block_sums(chunks: "partial[Iterator[tuple[Array, Array]]]", block: Block) 
     with_scores: Array = 0.0
     for residuals, scores in chunks(block.widened()):
         squares += namespace(residuals).sum(residuals * residuals)
-        with_scores += residuals.T @ scores
+        with_scores += backend_of(scores).inner(residuals, scores)
     return _Residuals(squares * block.mean_weight, with_scores * block.mean_weight)
 
 

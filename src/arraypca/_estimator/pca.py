@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import validate_data
 
 from .. import _store
@@ -163,7 +164,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
                 "each batch."
             )
         self.fit(X, sample_weight=sample_weight)
-        return model.project(*self._model_and(X), self.whiten)
+        return self._scores(X)
 
     def transform(self, X: Any) -> Array:
         """Return the scores, of shape (n_samples, n_components), in the library and on the device of X."""
@@ -176,7 +177,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             scores = model.project_few(fitted, X, self.whiten)
             if scores is not None and scores.size:
                 return scores
-        return model.project(*self._model_and(X), self.whiten)
+        return self._scores(X)
 
     def inverse_transform(self, X: Any) -> Array:
         """Return the rows, in the original units, that have the scores X."""
@@ -259,6 +260,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             if needed <= self.__dict__.keys():
                 return assembled(self.__dict__)
         return self._model()
+
+    def _scores(self, X: Any) -> Array:
+        scores = model.project(*self._model_and(X), self.whiten)
+        # The data frame that `set_output` asks for cannot hold a device's array.
+        framed = is_array(scores) and _get_output_config("transform", self)["dense"] != "default"
+        return move(scores, HOST) if framed else scores
 
     def _model_and(self, X: Any) -> tuple[model.Model, Source]:
         fitted = self._usable_model()

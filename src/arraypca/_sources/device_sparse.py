@@ -14,12 +14,18 @@ _LONGER_BLOCKS = 4
 
 class DeviceSparseSource(SparseSource):
     def _as_csr(self, matrix: Any) -> DeviceCsr:
-        with self.backend.active():
-            matrix = checked(matrix).tocsr()
-            if not matrix.has_canonical_format:
-                matrix = matrix.copy()  # Adding up repeated entries reorders them.
-                matrix.sum_duplicates()
-            return self._on_device(matrix, matrix.shape[1])
+        try:
+            with self.backend.active():
+                matrix = checked(matrix).tocsr()
+                if not matrix.has_canonical_format:
+                    matrix = matrix.copy()  # Adding up repeated entries reorders them.
+                    matrix.sum_duplicates()
+                return self._on_device(matrix, matrix.shape[1])
+        except self.backend.memory_errors as error:
+            raise MemoryError(
+                f"{self.backend.name} has no room to check X and to copy it as CSR with sorted indices ({error}). "
+                f"Free some memory, or pass X.get() with backend={self.backend.name!r}."
+            ) from None
 
     def _on_device(self, compressed: Any, n_columns: int) -> DeviceCsr:
         starts = self.backend.to_host(compressed.indptr)

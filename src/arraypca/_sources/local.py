@@ -181,7 +181,7 @@ class LocalSource(Source):
     def _block_rows(self, result_size: int, width: int) -> int:
         backend, reader = self.backend, self._reader
         copies = reader.copies or self._drops_rows or may_be_wide(reader.dtype, self._computed_in)
-        if copies or reader.origin is not backend:
+        if copies or reader.origin is not backend or not backend.accepts(reader.dtype):
             size = max(backend.copied_block_bytes, 16 * result_size)
         elif width and not backend.accelerated:
             size = backend.resident_block_bytes // 4  # Results are read once more, best from the cache.

@@ -8,6 +8,8 @@ import numpy as np
 
 from .._backends import HOST, Array, Backend, backend_of, dtype_name, is_array, split_wide_values
 
+_LIST_OF_TABLES = "Found array with dim 3: a list is read as rows. If it holds batches, pass iter(X)."
+
 
 class Reader:
     """An array of any supported library, or a sparse matrix."""
@@ -227,11 +229,13 @@ def reader_for(data: Any) -> Reader:
             "rows or an iterator of batches. For an iterable of batches pass iter(X); for a file, see "
             "arraypca.analyze."
         )
+    if isinstance(data, list) and data and getattr(data[0], "ndim", 1) == 2:
+        raise ValueError(_LIST_OF_TABLES)
     try:
         masked = isinstance(data, list) and any(np.ma.isMaskedArray(row) for row in data)
         values = np.ma.asarray(data) if masked else np.asarray(data)
     except ValueError as error:
         raise ValueError(f"The rows of X do not form a table; make them equally long. ({error})") from None
     if values.ndim == 3 and isinstance(data, list):
-        raise ValueError("Found array with dim 3: a list is read as rows. If it holds batches, pass iter(X).")
+        raise ValueError(_LIST_OF_TABLES)
     return reader_for(values.astype(object) if values.dtype.kind == "U" and values.ndim == 2 else values)

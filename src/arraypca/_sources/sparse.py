@@ -1,4 +1,4 @@
-"""A sparse matrix as a source whose rows are on the host."""
+"""A sparse matrix as a source. Its rows are kept on the host, unless a subclass keeps them elsewhere."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

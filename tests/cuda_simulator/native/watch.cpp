@@ -87,12 +87,13 @@ uint64_t take_bytes_moved() {
 #define WATCH(size)                                                      \
   void __tsan_read##size(uintptr_t address) { touch(address, size, 0); } \
   void __tsan_write##size(uintptr_t address) { touch(address, size, 1); }
-WATCH(1)
-WATCH(2) WATCH(4) WATCH(8) WATCH(16)
+WATCH(1);
+WATCH(2);
+WATCH(4);
+WATCH(8);
+WATCH(16);
 
-    void __tsan_read_range(uintptr_t address, uint64_t size) {
-  touch(address, size, 0);
-}
+void __tsan_read_range(uintptr_t address, uint64_t size) { touch(address, size, 0); }
 void __tsan_write_range(uintptr_t address, uint64_t size) { touch(address, size, 1); }
 void __tsan_init() {}
 }

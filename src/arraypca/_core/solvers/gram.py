@@ -62,7 +62,8 @@ def solve(problem: Problem, source: Source) -> Solution:
     spanning = xp.concat([move(part, problem.backend) for part in parts])
     del parts
     if resolved:  # The columns are nearly orthogonal, so a Cholesky factor is as good as Householder's R.
-        turn, singular, _ = problem.backend.svd(triangle := xp.linalg.cholesky(spanning.T @ spanning).T)
+        triangle = xp.linalg.cholesky(problem.backend.inner(spanning, spanning)).T
+        turn, singular, _ = problem.backend.svd(triangle)
         vectors = spanning @ xp.linalg.solve(triangle, turn)
     else:
         basis, triangle = xp.linalg.qr(spanning)

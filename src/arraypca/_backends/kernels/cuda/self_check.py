@@ -14,8 +14,9 @@ from ..rows import Rows
 from . import fused
 from .launching import PANEL
 
-# Several stages with ragged edges: of many groups in column-major order, of a full panel, and of a wide block.
-_BLOCKS = [((700, 10), True), ((300, PANEL - 1), False), ((150, PANEL + 5), False)]
+# Several stages with ragged edges: of many groups in column-major order, of a full panel in several spans,
+# and of a wide block.
+_BLOCKS = [((700, 10), True), ((2100, PANEL - 1), False), ((150, PANEL + 5), False)]
 _COMPONENTS = 5
 _ALLOWED_ROUNDINGS = 100
 
