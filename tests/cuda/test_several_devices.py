@@ -105,9 +105,10 @@ def devices_held(dask_worker):
 def test_a_cluster_with_one_worker_to_each_device(on, monkeypatch):
     distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
-    # Where Numba is installed, Dask would move chunks with it, and it knows nothing of the simulator.
-    start = "import sys, cuda_simulator; sys.modules['numba'] = None; cuda_simulator.start()"
-    preload = [start] if cuda_simulator.is_running() else []
+    # Dask moves a CuPy chunk through Numba or RMM. Without its own module for that, it pickles the chunk.
+    preload = ["import sys, types; sys.modules['distributed.protocol.cupy'] = types.ModuleType('empty')"]
+    if cuda_simulator.is_running():
+        preload.append("import cuda_simulator; cuda_simulator.start()")
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "preload": preload}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         parts = [
@@ -116,6 +117,7 @@ def test_a_cluster_with_one_worker_to_each_device(on, monkeypatch):
         ]
         distributed.wait(parts)
         assert sorted(map(list, client.run(devices_held).values())) == [[0], [1]]
+        client.submit(len, parts[0], workers=[1]).result(timeout=60)  # The scheduler may move any chunk.
         rows = da.concatenate([da.from_delayed(part, (250, 6), meta=on(0, DATA[:0])) for part in parts])
         pca = PCA(3).fit(rows)
         assert pca.backend_.startswith("cupy")
