@@ -40,7 +40,6 @@ def launch(function, *arguments):
     (source, name), grid, block, values = _functions[function], arguments[:3], arguments[3:6], arguments[8]
     if not 0 < math.prod(block) <= _MOST_THREADS or not all(map(_is_within, grid, _MOST_BLOCKS)):
         raise Fault(f"{name} cannot be launched as {grid} blocks of {block} threads.")
-    record().calls.append(name)
     if not settings.arithmetic:
         return
     native, cupys_own = building.native(), "cupy/carray.cuh" in source

@@ -10,7 +10,7 @@ import numpy as np
 from . import dense_algebra, sparse_algebra
 from .memory import vector
 from .runtime import new_handle
-from .state import Fault, record, settings
+from .state import Fault, settings
 
 
 class _Library(types.ModuleType):
@@ -36,7 +36,6 @@ class _Library(types.ModuleType):
 
 def _routine(name, function):
     def call(_handle, *arguments):
-        record().calls.append(name)
         if settings.arithmetic:
             with np.errstate(all="ignore"):
                 function(*arguments)

@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 NAME = "CUDA simulator (not a GPU)"
 DEVICES = 2
@@ -33,8 +33,7 @@ class Record:
     #: The most that was in use at once, beyond what was at the start.
     peak_bytes: int = 0
     waits: int = 0
-    #: The names of kernels and library routines; and the length of the longest sum in a product.
-    calls: list[str] = field(default_factory=list)
+    #: The most terms that one product added up.
     longest_sum: int = 0
     counts_bytes: bool = False
     bytes_at_start: int = 0

@@ -214,10 +214,9 @@ class Backend:
         return min(max(SHORT_RUN, 1 << (8 * width).bit_length() >> 1), _LONG_RUN)
 
     def rounding(self, width: int, precision: str) -> float:
-        """The typical relative error of `inner`: ε, and more for the bias of long sums and of float32."""
+        """The typical relative error of `inner`."""
         # A CPU's BLAS splits a long sum into pieces of a few hundred terms itself.
-        runs = self.run_length(width, precision) / SHORT_RUN if self.accelerated else 1
-        return max(2 if precision == "float32" else 1, runs) * EPSILON[precision]
+        return sum_rounding(precision, self.run_length(width, precision) if self.accelerated else SHORT_RUN)
 
     def add_up(self, arrays: Array) -> Array:
         """The sum along the first axis, in float64 where there is one."""
@@ -258,6 +257,11 @@ class Backend:
     def noise(self, shape: tuple[int, int], seed: int) -> Array:
         """Standard normal float64 values, the same on every backend."""
         return self.from_host(np.random.default_rng(seed).standard_normal(shape))
+
+
+def sum_rounding(precision: str, terms: float = SHORT_RUN) -> float:
+    """The typical relative error of a sum of products: ε, and more for the bias of long sums and of float32."""
+    return max(2 if precision == "float32" else 1, terms / SHORT_RUN) * EPSILON[precision]
 
 
 def native(array: Array) -> Array:

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..base import Array
-from ..dtypes import EPSILON, itemsize
+from ..base import Array, sum_rounding
+from ..dtypes import itemsize
 from ..host import HOST
 from ..threads import spans
 from . import extension
 from .rows import Rows, Sums
 
-# The sums behind moments have at most 256 terms. In float32 their bias is taken to double the error.
-_ROUNDING = {"float32": 2 * EPSILON["float32"], "float64": EPSILON["float64"]}
 # Ctrl-C is noticed between calls, so one call does at most this many multiplications. Its float64 totals are
 # sums too, which the limit on its rows keeps short.
 _DENSE_CALL_PRODUCTS, _SPARSE_CALL_PRODUCTS, _CALL_ROWS = 2**32, 2**30, 2**16
@@ -56,7 +54,7 @@ def moments(z: Rows, diagonal: bool) -> Sums:
         extension.run(kernel, *rows, total, products, nonzero, row_bytes=width * itemsize(precision))
     if not diagonal:
         extension.run("mirror", products)
-    return Sums(total, products, nonzero, _ROUNDING[precision])
+    return Sums(total, products, nonzero, sum_rounding(precision))
 
 
 def project(z: Rows, matrix: Array, room: Array | None = None) -> Array:
@@ -92,7 +90,7 @@ def gram(z: Rows, factor: Array) -> Sums:
     for span, columns in _column_calls(z, size / 2):
         extension.run("dense_gram", *columns, factor[span], total, products, nonzero)
     extension.run("mirror", products)
-    return Sums(total, products, nonzero, _ROUNDING[z.precision])
+    return Sums(total, products, nonzero, sum_rounding(z.precision))
 
 
 def project_columns(z: Rows, matrix: Array) -> Array:

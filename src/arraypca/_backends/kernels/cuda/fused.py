@@ -1,12 +1,12 @@
 """The kernels, as launches of fused.cu and what adds up the sums of its blocks. None waits for the device."""
 
-from functools import reduce
+from functools import cache, reduce
 
 import cupy
 import numpy as np
 
-from ...base import SHORT_RUN, Array
-from ...dtypes import EPSILON, itemsize
+from ...base import SHORT_RUN, Array, sum_rounding
+from ...dtypes import itemsize
 from ...threads import spans
 from ..rows import Rows, Sums
 from .launching import PANEL, QUAD, Layout, launch, tiles_and_groups
@@ -17,8 +17,6 @@ FEW_COMPONENTS = 16
 _CENTRED_PANEL = 64
 # Each block leaves up to 70 kB of products.
 _BLOCKS_A_LAUNCH = 2048
-# Float32 is summed in two rounds of at most 64 terms, whose bias is taken to double the error.
-_ROUNDING = {"float32": 2 * EPSILON["float32"], "float64": EPSILON["float64"]}
 
 
 def moments(z: Rows, diagonal: bool) -> Sums:
@@ -45,7 +43,7 @@ def _column_sums(z: Rows, centred: Array | None) -> Sums:
     sums = cupy.empty((layout.spans(z) * layout.lanes, 3, z.n_columns))
     launch("centre", z, layout, sums, centred)
     total, nonzero, squares = z.backend.add_up(sums)
-    return Sums(total, squares, nonzero > 0, _ROUNDING[z.precision])
+    return Sums(total, squares, nonzero > 0, sum_rounding(z.precision))
 
 
 def _wide_moments(z: Rows) -> Sums:
@@ -63,11 +61,12 @@ def _narrow_moments(z: Rows) -> Sums:
     launch("moments", z, layout, sums, products)
     total, nonzero = z.backend.add_up(sums)
     matrix = z.backend.add_up(products).take(cupy.asarray(_places(z.n_columns)))
-    # Float64 is summed in one round.
-    runs = min(layout.block_rows, z.n_rows) / groups / SHORT_RUN if z.precision == "float64" else 1
-    return Sums(total, matrix, nonzero > 0, max(1, runs) * _ROUNDING[z.precision])
+    # Float64 is summed in one round, and float32 in two of at most 64 terms.
+    terms = min(layout.block_rows, z.n_rows) / groups if z.precision == "float64" else SHORT_RUN
+    return Sums(total, matrix, nonzero > 0, sum_rounding(z.precision, terms))
 
 
+@cache
 def _places(size: int) -> Array:
     """Where the kernel leaves each entry of the symmetric matrix."""
     numbers = np.arange(size, dtype=np.int32)
