@@ -5,6 +5,8 @@ import pytest
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
 
 from arraypca import PCA
+from arraypca._core.moments import merge, summarize_block
+from arraypca._sources import open_source
 
 torch = pytest.importorskip("torch")
 
@@ -63,3 +65,15 @@ def test_apple_gpus_get_no_product_that_is_reported_to_be_wrong(monkeypatch, sol
     assert_eigenvalues(pca, svd_pca(values)[0])
     assert_close(errors, expected.reconstruction_error(values), 1e-4)
     assert_close(restored, expected.inverse_transform(expected.transform(values)), 1e-4)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(40_000) % 3])
+@pytest.mark.parametrize("kind", ["float32", "float64", "int64"])
+def test_the_block_loop_never_waits_for_the_device(small_blocks, weights, kind):
+    """Tensors on the meta device hold no values, so reading one raises."""
+    small_blocks(15_000)
+    source = open_source(torch.empty((40_000, 7), dtype=getattr(torch, kind), device="meta"), weights)
+    summary = source.reduce(lambda block: summarize_block(False, False, True, block), merge)
+    assert (summary.covariance.shape, summary.covariance.device.type) == ((7, 7), "meta")
+    images = source.reduce(lambda block: block.scatter_times(summary.centre, np.ones((7, 2))), torch.add)
+    assert images.shape == (7, 2)
