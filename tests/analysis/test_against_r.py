@@ -12,7 +12,7 @@ import arraypca
 from arraypca._analysis.tables import base
 from arraypca._core import interpretation, supplementary
 
-R = json.loads(Path(__file__).with_name("wine_from_r.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "factominer.json").read_text())
 SUPPLEMENTARY = ["od280/od315_of_diluted_wines", "proline", "cultivar"]
 RUNS = {
     "factominer": {},

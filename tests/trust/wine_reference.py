@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_wine
 
-R = json.loads(Path(__file__).with_name("trust_from_r.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "diagnostics.json").read_text())
 
 
 def wine():
