@@ -236,7 +236,7 @@ def passes(selection, backend, wrapper=()):
 
 
 def run_tests(bench):
-    kernels = TESTS / "cuda" / "test_fused_kernels.py"
+    kernels = TESTS / "backends" / "cuda" / "test_fused_kernels.py"
     if bench.simulated:
         return {"one test": passes([kernels, "-m", "simulated", "-k", "float16_is"], "cupy-simulated")}
     outcomes = {"CUDA tests": passes(["-m", "cuda", "-n", 8, TESTS], "cupy")}

@@ -109,12 +109,12 @@ def rng():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Call with a number of rows, so that little data makes many blocks."""
-    from arraypca._sources.local import LocalSource
-    from arraypca._sources.sparse import SparseSource
+    from arraypca._sources.readers.array import ArrayReader
+    from arraypca._sources.readers.sparse import SparseReader
 
     def set_rows(rows):
-        for source in (LocalSource, SparseSource):
-            monkeypatch.setattr(source, "_block_rows", lambda *_: rows)
+        for reader in (ArrayReader, SparseReader):
+            monkeypatch.setattr(reader, "block_rows", lambda *_: rows)
 
     return set_rows
 

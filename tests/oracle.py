@@ -2,6 +2,7 @@
 
 import numpy as np
 from libraries import to_numpy
+from threadpoolctl import threadpool_info
 
 BOUND = {"float32": 1e-4, "float64": 1e-12}
 
@@ -86,3 +87,7 @@ def exact_eigenvalues_of_flags(flags):
         centred = n_rows * ones - totals
         matrix = centred @ centred.T / n_rows**2
     return np.linalg.eigvalsh(matrix)[::-1] / (n_rows - 1)
+
+
+def blas_limits():
+    return [pool["num_threads"] for pool in threadpool_info()]

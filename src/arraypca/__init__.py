@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from ._config import config_context, get_config, set_config
 from ._errors import AccuracyWarning, BackendUnavailableError
+from ._version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ._analysis import Analysis, analyze
+    from ._analysis.analysis import Analysis
+    from ._analysis.analyze import analyze
     from ._backends import available_backends
     from ._estimator import PCA
     from ._load import load
     from ._moments import Moments
-
-__version__ = "0.1.0"
 
 __all__ = [
     "PCA",
@@ -31,10 +31,10 @@ __all__ = [
 
 # Loaded on first use: scikit-learn and pandas take seconds to import, and few programs need both.
 _MODULES = {
-    "Analysis": "._analysis",
+    "Analysis": "._analysis.analysis",
     "Moments": "._moments",
     "PCA": "._estimator",
-    "analyze": "._analysis",
+    "analyze": "._analysis.analyze",
     "available_backends": "._backends",
     "load": "._load",
 }

@@ -1,13 +1,10 @@
 """Opening a saved file as whatever it holds."""
 
 import os
-from importlib import import_module
+from collections.abc import Callable
 from typing import Any
 
 from . import _store
-
-# Each module has `restore(saved)`. They load on demand, since some import scikit-learn or pandas.
-_MODULES = {"pca": "._estimator.saved", "moments": "._moments", "analysis": "._analysis.saved"}
 
 
 def load(path: _store.PathLike) -> Any:
@@ -21,12 +18,20 @@ def load(path: _store.PathLike) -> Any:
         If the file is damaged, was not written by arraypca, or needs a newer release.
     """
     saved = _store.read(path)
-    if saved.kind not in _MODULES:
-        raise ValueError(
-            f"{os.fspath(path)} holds a {saved.kind!r}, unknown to this release. Upgrade arraypca."
-        )
-    restore = import_module(_MODULES[saved.kind], __package__).restore
+    # Imported on demand, since two of them bring in scikit-learn or pandas.
+    if saved.kind == "pca":
+        from ._estimator.pca import restore_pca
+
+        restore: Callable[[_store.Saved], Any] = restore_pca
+    elif saved.kind == "moments":
+        from ._moments import restore_moments
+
+        restore = restore_moments
+    else:
+        from ._analysis.analysis import restore_analysis
+
+        restore = restore_analysis
     try:
         return restore(saved)
-    except (KeyError, TypeError, ValueError, IndexError) as error:
+    except (KeyError, TypeError, ValueError, IndexError) as error:  # The schema does not look inside lists.
         raise ValueError(f"{os.fspath(path)} is damaged ({error!r}). Copy or save it again.") from error

@@ -11,8 +11,11 @@ from . import _store
 from ._backends import HOST, Array, Backend, as_numpy, backend_of, dtype_name, is_array, itemsize, move
 from ._core import moments
 from ._core.moments import Summary
-from ._core.pipeline import summarize_whole
+from ._core.pipeline import summarize
 from ._sources import open_source, pooled_names, require_width
+
+#: The summary, the names of its columns, and where results belong.
+Contents = tuple[Summary, Sequence[Any] | None, Backend]
 
 
 class Moments:
@@ -46,7 +49,7 @@ class Moments:
     def of(cls, X: Any, sample_weight: Any = None) -> Self:
         """Summarize anything that `PCA.fit` takes, on the configured backend. It may have no rows."""
         source = open_source(X, sample_weight)
-        return cls._holding(summarize_whole(source), source.names, source.home)
+        return cls._holding(summarize(source), source.names, source.home)
 
     @classmethod
     def from_covariance(cls, matrix: Any, count: float, mean: Any = None) -> Self:
@@ -101,9 +104,7 @@ class Moments:
     def save(self, path: _store.PathLike) -> None:
         """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
         plain = self._names is not None and all(isinstance(name, str | Real) for name in self._names)
-        saved = _store.Saved("moments", {"names": self._names if plain else None}, {})
-        saved.put_summary(self._summary)
-        _store.write(path, saved)
+        _store.write(path, self._saved(self._names if plain else None))
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
@@ -118,8 +119,16 @@ class Moments:
     def __repr__(self) -> str:
         return f"Moments(count={self.count:.15g}, columns={self._summary.n_columns})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._holding, (self._summary.to(HOST), self._names, HOST)
+    def __getstate__(self) -> dict[str, Any]:
+        return _store.as_plain(self._saved(self._names))
+
+    def __setstate__(self, plain: dict[str, Any]) -> None:
+        self._summary, self._names, self._home = _contents_of_saved(_store.from_plain(plain))
+
+    def _saved(self, names: Sequence[Any] | None) -> _store.Saved:
+        saved = _store.Saved("moments", {"names": None if names is None else list(names)}, {})
+        _store.put_summary(saved, self._summary)
+        return saved
 
     def _result(self, array: Array) -> Array:
         return move(array, self._home, self._summary.precision if self._home.has_float64 else "float32")
@@ -132,8 +141,15 @@ def _on_host(values: Any) -> Array:
     return array
 
 
-def restore(saved: _store.Saved) -> Moments:
-    summary = saved.summary()
-    if summary is None:
-        raise KeyError("moments")
-    return Moments._holding(summary, saved.header["names"], HOST)
+def contents_of(moments: Moments) -> Contents:
+    return moments._summary, moments._names, moments._home  # noqa: SLF001
+
+
+def restore_moments(saved: _store.Saved) -> Moments:
+    return Moments._holding(*_contents_of_saved(saved))  # noqa: SLF001
+
+
+def _contents_of_saved(saved: _store.Saved) -> Contents:
+    summary = _store.get_summary(saved)
+    assert summary is not None
+    return summary, saved.header["names"], HOST

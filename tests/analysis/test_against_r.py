@@ -5,12 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from libraries import to_numpy
 from sklearn.datasets import load_wine
 
 import arraypca
-from arraypca._analysis.tables import base
-from arraypca._core import interpretation, supplementary
+from arraypca._tables import table
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "factominer.json").read_text())
 SUPPLEMENTARY = ["od280/od315_of_diluted_wines", "proline", "cultivar"]
@@ -51,7 +49,7 @@ def check_factominer(result, expected):
 @pytest.mark.parametrize("cells_per_block", [300, 1 << 19])
 @pytest.mark.parametrize("run", RUNS)
 def test_factominer(wine, run, cells_per_block, monkeypatch):
-    monkeypatch.setattr(base, "CELLS_PER_BLOCK", cells_per_block)
+    monkeypatch.setattr(table, "CELLS_PER_BLOCK", cells_per_block)
     check_factominer(arraypca.analyze(wine, 3, ddof=0, supplementary=SUPPLEMENTARY, **RUNS[run]), R[run])
 
 
@@ -77,26 +75,6 @@ def test_arrays_of_each_library(wine, library):
     expected, tolerance = np.abs(R["factominer_weighted"]["ind.coord"]), 1e-9 if library.has_float64 else 1e-5
     for scores in (result.scores, result.transform(rows)):
         np.testing.assert_allclose(scores[:10].abs(), expected, rtol=0, atol=tolerance)
-
-
-def test_statistics_are_portable(wine, library, on_its_device):
-    if not library.has_float64:
-        pytest.skip("an analysis is computed in float64")
-    expected = R["factominer_weighted"]
-    result = arraypca.analyze(wine.iloc[:, :11], 3, ddof=0, **RUNS["factominer_weighted"])
-    signs = np.sign((result.loadings.to_numpy() * expected["var.cor"]).sum(axis=0))
-    scores, weights = library.array(result.scores * signs), library.array(np.arange(1.0, 179))
-    total = 178 * 179 / 2
-    squares = library.array(np.array(expected["eigenvalue"][:3]) * total)
-    correlations = supplementary.Correlations()
-    correlations.update(library.array(wine[SUPPLEMENTARY[:2]]), scores, weights)
-    sums = supplementary.category_sums(scores, weights, library.array(wine["cultivar"].factorize()[0]), 3)
-    close(to_numpy(correlations.value(squares)), expected["quanti.sup.cor"])
-    close(to_numpy(supplementary.v_tests(sums, squares, total)), expected["quali.sup.v.test"])
-    close(
-        100 * to_numpy(interpretation.row_contributions(scores, weights, squares))[:10],
-        expected["ind.contrib"],
-    )
 
 
 @pytest.mark.parametrize("standardize", [True, False])

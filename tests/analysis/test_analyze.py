@@ -13,8 +13,7 @@ from scipy import sparse
 
 import arraypca
 from arraypca import analyze
-from arraypca._analysis import fitting
-from arraypca._analysis.tables import base
+from arraypca._analysis.prepare import sources
 
 ACTIVE = ["a", "b", "c", "pay"]
 SMALL_TABLES = [
@@ -33,9 +32,9 @@ ROW_TABLES = ["scores", "row_cos2", "row_contributions"]
 @pytest.fixture(autouse=True, params=["held", "streamed"])
 def several_blocks(request, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(fitting, "_HELD_CELLS", 70)
-        monkeypatch.setattr(fitting, "_HELD_WIDE_CELLS", 70)
-    monkeypatch.setattr(base, "CELLS_PER_BLOCK", 100)
+        monkeypatch.setattr(sources, "_HELD_CELLS", 70)
+        monkeypatch.setattr(sources, "_HELD_WIDE_CELLS", 70)
+    monkeypatch.setattr("arraypca._tables.table.CELLS_PER_BLOCK", 100)
 
 
 @pytest.fixture

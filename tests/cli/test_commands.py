@@ -17,7 +17,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import arraypca
-from arraypca._cli import main, terminal
+from arraypca._cli import main, stderr
 
 NAMES = ["身長", "体重", "年齢", "年俸"]
 
@@ -197,7 +197,7 @@ def test_transform_writes_all_or_nothing(players, run):
 
 
 def test_names_stay_text(players, run, monkeypatch):
-    monkeypatch.setattr("arraypca._analysis.plots.save_all", lambda *_, **__: [])
+    monkeypatch.setattr("arraypca._analysis.output.plots.save_all", lambda *_, **__: [])
     labels = ["=1+1", "@x", "-2+3", "-5", 'a,"b"\nc', *players["選手名"][5:]]
     players.assign(選手名=labels).rename(columns={"身長": "=A1\x1b[2J\x9b"}).to_csv("t.csv", index=False)
     for flags in ("--out out", "--json", "--log10 nothing"):
@@ -273,7 +273,7 @@ def test_backends(run):
 
 
 def test_progress_goes_to_a_terminal_and_is_erased(players, run, monkeypatch):
-    monkeypatch.setattr(terminal, "_SECONDS_BEFORE_PROGRESS", 0)
+    monkeypatch.setattr(stderr, "_SECONDS_BEFORE_PROGRESS", 0)
     assert run("analyze players.txt").err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert run("analyze players.txt").err.endswith("30 rows read\r\x1b[K")
@@ -297,4 +297,4 @@ def test_without_the_extra_the_install_line_is_printed(players):
     result = in_process("-c", code, "analyze", "players.txt")
     assert result.returncode == 1
     assert result.stderr.count(b"\n") == 1
-    assert b'pip install "arraypca[analysis]"' in result.stderr
+    assert b"pip install openpyxl " in result.stderr

@@ -10,7 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from arraypca import PCA
 
-R = json.loads((Path(__file__).parent / "wine_in_r.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "prcomp.json").read_text())
 
 
 def test_breast_cancer(library):

@@ -1,7 +1,4 @@
-"""The terms that the terminal, the plots and the report share, in English and Japanese.
-
-The command line reads this before its first line of output, so it imports nothing heavy.
-"""
+"""The languages of the outputs."""
 
 from collections.abc import Mapping
 
@@ -10,50 +7,6 @@ LANGUAGES = ("en", "ja")
 Phrasebook = Mapping[str, tuple[str, str]]
 """Each key's wording, in the order of `LANGUAGES`."""
 
-TERMS: Phrasebook = {
-    "analysis": ("Principal component analysis", "主成分分析"),
-    "component": ("Component", "主成分"),
-    "eigenvalue": ("Eigenvalue", "固有値"),
-    "ratio": ("Ratio", "寄与率"),
-    "cumulative": ("Cumulative", "累積寄与率"),
-    "eigenvectors": ("Eigenvectors", "固有ベクトル"),
-    "loadings": ("Loadings", "主成分負荷量"),
-    "scores": ("Scores", "主成分得点"),
-    "communality": ("Communality", "共通性"),
-    "variance": ("Variance", "分散"),
-    "column": ("Column", "列"),
-    "row": ("Row", "行"),
-    "rows": ("Rows", "行数"),
-    "rows_used_of": ("{used:,} of {read:,} used", "{read:,} 行中 {used:,} 行を使用"),
-    "source": ("Source", "入力"),
-    "category": ("Category", "カテゴリ"),
-    "varimax": ("Varimax rotation", "バリマックス回転"),
-    "promax": ("Promax rotation", "プロマックス回転"),
-    # A column's role.
-    "active": ("Active", "分析する列"),
-    "supplementary": ("Supplementary", "補助変数"),
-    "label": ("Label", "ラベル"),
-    "weights": ("Weights", "重み"),
-    "set_aside": ("Set aside", "除外した列"),
-    "text": ("text", "文字列"),
-    "date": ("date", "日付"),
-    "empty": ("empty", "空"),
-    "unused": ("not chosen", "未選択"),
-    # How a file was read. `reading` fills in the value.
-    "encoding": ("encoding {}", "文字コード {}"),
-    "comma-separated": ("comma-separated", "カンマ区切り"),
-    "semicolon-separated": ("semicolon-separated", "セミコロン区切り"),
-    "tab-separated": ("tab-separated", "タブ区切り"),
-    "space-separated": ("space-separated", "空白区切り"),
-    "pipe-separated": ("pipe-separated", "縦線区切り"),
-    "separated by": ("separated by {}", "区切り文字 {}"),
-    "decimal comma": ("decimal comma", "小数点はカンマ"),
-    "no header": ("no header", "見出し行なし"),
-    "starts at line": ("starts at line {}", "{} 行目から"),
-    "format": ("{}", "{} 形式"),
-    "sheet": ("sheet {}", "シート {}"),
-}
-
 
 def translate(phrasebook: Phrasebook, lang: str) -> dict[str, str]:
     """Every phrase of `phrasebook` in one language."""
@@ -61,14 +14,3 @@ def translate(phrasebook: Phrasebook, lang: str) -> dict[str, str]:
         raise ValueError(f"lang must be one of {', '.join(map(repr, LANGUAGES))}, not {lang!r}.")
     position = LANGUAGES.index(lang)
     return {key: wordings[position] for key, wordings in phrasebook.items()}
-
-
-def terms(lang: str) -> dict[str, str]:
-    """The shared terms in one language."""
-    return translate(TERMS, lang)
-
-
-def reading(facts: list[tuple[str, str]], lang: str) -> str:
-    """How a file was read, from (phrase, value) pairs: "encoding cp932, comma-separated"."""
-    words = terms(lang)
-    return ", ".join(words.get(phrase, phrase + " {}").format(value).strip() for phrase, value in facts)

@@ -1,70 +1,131 @@
-"""An analysis in the saved format. docs/analyze.md lists what it holds."""
+"""The record in the saved format."""
 
-import os
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from .. import _store
-from .._core.imputation import Filler
-from .account import Account, Imputation
-from .findings import Findings, Supplement
-from .result import Analysis
-
-_SPECTRUM = ("eigenvalues", "ratios", "cumulative")
-_SUPPLEMENT = {
-    "loadings": "supplementary_loadings",
-    "scores": "category_scores",
-    "v_tests": "category_v_tests",
-}
-_NAMES = ("label", "orient")
-_LISTS_OF_NAMES = ("active", "logged")
-# JSON would turn their keys into strings, so they are saved as pairs.
-_MAPS_FROM_NAMES = ("roles", "missing_counts", "supplementary_blanks")
+from .._core.pipeline import loadings_of
+from .._statistics.imputation import Filler
+from .fitted import Fitted, Supplement
+from .provenance import Imputation, Provenance
 
 
-def save_analysis(analysis: Analysis, path: str | os.PathLike[str]) -> None:
-    findings, supplement = analysis._findings, analysis._findings.supplement
-    account = {field.name: _encoded(getattr(analysis._account, field.name)) for field in fields(Account)}
+def as_saved(fitted: Fitted) -> _store.Saved:
+    supplement = fitted.supplement
     header = {
-        "account": account,
+        "account": {key: _encoded(value) for key, value in _account(fitted.provenance).items()},
         "numbers": _encoded(supplement.numbers),
         "categories": _encoded(supplement.categories),
     }
-    arrays = {f"analysis/{name}": getattr(findings, name) for name in _SPECTRUM}
-    arrays |= {f"analysis/{key}": getattr(supplement, name) for name, key in _SUPPLEMENT.items()}
-    if analysis._filler is not None:
-        arrays |= {f"analysis/filler_{name}": array for name, array in analysis._filler._asdict().items()}
+    arrays = {
+        "analysis/eigenvalues": fitted.eigenvalues,
+        "analysis/ratios": fitted.ratios,
+        "analysis/cumulative": fitted.cumulative,
+        "analysis/supplementary_loadings": supplement.loadings,
+        "analysis/category_scores": supplement.scores,
+        "analysis/category_v_tests": supplement.v_tests,
+    }
+    if fitted.filler is not None:
+        arrays["analysis/filler_mean"] = fitted.filler.mean
+        arrays["analysis/filler_scale"] = fitted.filler.scale
+        arrays["analysis/filler_directions"] = fitted.filler.directions
     saved = _store.Saved("analysis", header, arrays)
-    saved.put_model(analysis._model)
-    if analysis._moments is not None:
-        saved.put_summary(analysis._moments)
-    _store.write(path, saved)
+    _store.put_model(saved, fitted.model)
+    if fitted.moments is not None:
+        _store.put_summary(saved, fitted.moments)
+    return saved
 
 
-def restore(saved: _store.Saved) -> Analysis:
-    model, header = saved.model(), saved.header
-    values = dict(header["account"])
-    values |= {key: _name(values[key]) for key in _NAMES}
-    values |= {key: list(_name(values[key])) for key in _LISTS_OF_NAMES}
-    values |= {key: dict(_name(values[key])) for key in _MAPS_FROM_NAMES}
-    values["readings"] = [(name, list(_name(facts))) for name, facts in values["readings"]]
-    filler = None
-    if values.get("imputation") is not None:
-        values["imputation"] = Imputation(*values["imputation"])
-        filler = Filler(*(saved.arrays[f"analysis/filler_{name}"] for name in Filler._fields))
-    account = Account(**values)
-    if model is None or model.n_columns != len(account.active):
-        raise ValueError("its model does not match its columns")
+def from_saved(saved: _store.Saved) -> Fitted:
+    header, arrays, model = saved.header, saved.arrays, _store.get_model(saved)
+    assert model is not None
+    provenance, filler = _provenance(header["account"]), None
+    if provenance.imputation is not None:
+        filler = Filler(
+            mean=arrays["analysis/filler_mean"],
+            scale=arrays["analysis/filler_scale"],
+            directions=arrays["analysis/filler_directions"],
+        )
     supplement = Supplement(
-        numbers=list(_name(header["numbers"])),
-        categories=list(_name(header["categories"])),
-        **{name: saved.arrays[f"analysis/{key}"] for name, key in _SUPPLEMENT.items()},
+        numbers=list(_hashable(header["numbers"])),
+        loadings=arrays["analysis/supplementary_loadings"],
+        categories=list(_hashable(header["categories"])),
+        scores=arrays["analysis/category_scores"],
+        v_tests=arrays["analysis/category_v_tests"],
     )
-    spectrum = {name: saved.arrays[f"analysis/{name}"] for name in _SPECTRUM}
-    findings = Findings(**spectrum, loadings=model.loadings, supplement=supplement)
-    return Analysis(account, findings, model, saved.summary(), None, None, filler)
+    return Fitted(
+        provenance=provenance,
+        model=model,
+        loadings=loadings_of(model),
+        supplement=supplement,
+        eigenvalues=arrays["analysis/eigenvalues"],
+        ratios=arrays["analysis/ratios"],
+        cumulative=arrays["analysis/cumulative"],
+        moments=_store.get_summary(saved),
+        filler=filler,
+        rows=None,
+        backend=None,
+    )
+
+
+def _account(provenance: Provenance) -> dict[str, Any]:
+    done = provenance.imputation
+    return {
+        "source": provenance.source,
+        "readings": provenance.readings,
+        "rows_read": provenance.rows_read,
+        "rows_used": provenance.rows_used,
+        "total_weight": provenance.total_weight,
+        "roles": provenance.roles,
+        "active": provenance.active,
+        "label": provenance.label,
+        "named_columns": provenance.named_columns,
+        "named_rows": provenance.named_rows,
+        "logged": provenance.logged,
+        "missing": provenance.missing,
+        "missing_counts": provenance.missing_counts,
+        "supplementary_blanks": provenance.supplementary_blanks,
+        "standardize": provenance.standardize,
+        "ddof": provenance.ddof,
+        "orient": provenance.orient,
+        "backend": provenance.backend,
+        "notes": provenance.notes,
+        "rule": provenance.rule,
+        "imputation": done and [done.filled, done.share, done.n_components, done.rounds, done.converged],
+    }
+
+
+def _provenance(account: dict[str, Any]) -> Provenance:
+    imputation = None
+    if account.get("imputation") is not None:
+        filled, share, count, rounds, converged = account["imputation"]
+        imputation = Imputation(
+            filled=filled, share=share, n_components=count, rounds=rounds, converged=converged
+        )
+    return Provenance(
+        source=account["source"],
+        readings=[(name, list(_hashable(facts))) for name, facts in account["readings"]],
+        rows_read=account["rows_read"],
+        rows_used=account["rows_used"],
+        total_weight=account["total_weight"],
+        roles=dict(_hashable(account["roles"])),
+        active=list(_hashable(account["active"])),
+        label=_hashable(account["label"]),
+        named_columns=account["named_columns"],
+        named_rows=account["named_rows"],
+        logged=list(_hashable(account["logged"])),
+        missing=account["missing"],
+        missing_counts=dict(_hashable(account["missing_counts"])),
+        supplementary_blanks=dict(_hashable(account["supplementary_blanks"])),
+        standardize=account["standardize"],
+        ddof=account["ddof"],
+        orient=_hashable(account["orient"]),
+        backend=account["backend"],
+        notes=account["notes"],
+        rule=account.get("rule"),
+        imputation=imputation,
+    )
 
 
 def _encoded(value: Any) -> Any:
@@ -76,6 +137,6 @@ def _encoded(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def _name(value: Any) -> Any:
+def _hashable(value: Any) -> Any:
     """With tuples for lists, which cannot be names."""
-    return tuple(map(_name, value)) if isinstance(value, list) else value
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import supplementary
-from .._core.interpretation import score_squares
-from .findings import Supplement
-from .rows import RowResults
-from .tables.base import Floats
+from .._statistics import supplementary
+from .._statistics.interpretation import score_squares
+from .._tables.table import Floats
+from .fitted import Supplement
+from .row_results import RowResults
 
 # "None" and "null" are missing numbers, but may well be the names of categories.
 _BLANKS = frozenset(["", "NA", "#N/A", "<NA>", "NaN"])
@@ -28,7 +28,7 @@ def relate(
     correlations = supplementary.Correlations()
     categories = [_Categories(kept) for _ in texts]
     blanks = np.zeros(len(numbers) + len(texts), dtype=np.int64)
-    for block in rows.reader.blocks(numbers, texts):
+    for block in rows.prepared.blocks(numbers, texts):
         blanks[: len(numbers)] += np.isnan(block.numbers).sum(axis=0)
         scores, weights = rows.scores(block), block.frequencies
         if numbers:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from .dtypes import EPSILON, dtype_name, itemsize
+from .machine import free_memory
 from .threads import spans
 
 Array: TypeAlias = Any
@@ -92,9 +93,7 @@ class Backend:
         return nullcontext()
 
     def free_bytes(self) -> int:
-        import psutil
-
-        return int(psutil.virtual_memory().available)
+        return free_memory()
 
     def release_memory(self) -> None:
         """Hand cached, unused memory back to the device."""

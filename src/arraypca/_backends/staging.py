@@ -5,7 +5,6 @@ stream works on a third block. A buffer is reused only after an event says that 
 """
 
 import math
-import os
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,10 +16,11 @@ import numpy as np
 
 from .base import MIB, Array
 from .dtypes import dtype_name
+from .machine import usable_cores
 
 _SLOTS = 3
 # One thread copies at a fraction of the bus's rate; beyond about a dozen, memory is the limit.
-_COPY_THREADS = min(12, os.cpu_count() or 1)
+_COPY_THREADS = min(12, usable_cores())
 
 
 class Link(Protocol):

@@ -11,8 +11,13 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from .machine import usable_cores
+
 T = TypeVar("T")
 R = TypeVar("R")
+
+# Apple's Accelerate reads the first; joblib sets both.
+_LIMIT_VARIABLES = ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
 
 
 @cache
@@ -25,41 +30,47 @@ class _BlasLimit:
     """The limit is process-wide, so overlapping fits share one, and the last to leave restores it."""
 
     def __init__(self) -> None:
-        self.forget_holders()
-
-    def forget_holders(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
+        self.lock = threading.RLock()
+        self._holders: set[object] = set()
         self._limiter: Any = None
+        self._allowed = 1
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
-        with self._lock:
-            if not self._holders:
-                self._limiter = _blas().limit(limits=1)
-            self._holders += 1
+        holder = object()
         try:
+            with self.lock:
+                if not self._holders:
+                    self._allowed, self._limiter = _allowed_threads(), _blas().limit(limits=1)
+                self._holders.add(holder)
             yield
         finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._limiter.restore_original_limits()
+            self._release({holder})
 
     def threads(self) -> int:
         """The user's limit, which is not the one in force while a fit holds it."""
-        with self._lock:
-            if self._holders:
-                return int(self._limiter.get_original_num_threads().get("blas") or 1)
-            return (
-                min((library.num_threads for library in _blas().lib_controllers), default=0) or _unmanaged()
-            )
+        with self.lock:
+            return self._allowed if self._holders else _allowed_threads()
+
+    def reset_in_child(self) -> None:
+        """The fits that held the limit go on in the parent only."""
+        self.lock = threading.RLock()
+        self._release(set(self._holders))
+
+    def _release(self, holders: set[object]) -> None:
+        with self.lock:
+            self._holders -= holders
+            if self._limiter is not None and not self._holders:
+                self._limiter.restore_original_limits()
+                self._limiter = None
 
 
-def _unmanaged() -> int:
-    # Apple's Accelerate reports no limit, so the variable that joblib sets is the only guide.
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, int(limit)) if limit.isdigit() else os.cpu_count() or 1
+def _allowed_threads() -> int:
+    limits = [library.num_threads for library in _blas().lib_controllers]
+    if not any(limits):  # threadpoolctl cannot see Accelerate. OpenMP's variable may list nested limits.
+        settings = (os.environ.get(name, "").partition(",")[0].strip() for name in _LIMIT_VARIABLES)
+        limits = [int(setting) for setting in settings if setting.isdecimal()]
+    return min([usable_cores(), *filter(None, limits)])
 
 
 BLAS = _BlasLimit()
@@ -72,12 +83,18 @@ def _pool() -> ThreadPoolExecutor:
 
 
 def _after_fork() -> None:
-    _pool.cache_clear()  # A child process has none of its parent's threads.
-    BLAS.forget_holders()
+    _pool.cache_clear()  # A child process has none of its parent's threads, and may be given other cores.
+    usable_cores.cache_clear()
+    BLAS.reset_in_child()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    # The lock is held across a fork, so that the child never inherits a limit that is half set.
+    os.register_at_fork(
+        before=lambda: BLAS.lock.acquire(),
+        after_in_parent=lambda: BLAS.lock.release(),
+        after_in_child=_after_fork,
+    )
 
 
 class _Worker(threading.local):

@@ -1,7 +1,5 @@
 """The `arraypca` command."""
 
-import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,29 +7,34 @@ from functools import cache, partial
 from importlib import import_module
 
 from .arguments import parse
-from .terminal import say
+from .process import Terminated, abandon, prepare_streams, require_output, signals_as_exceptions
+from .stderr import say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    prepare_streams()
     arguments = parse(argv)
     warn_once = cache(partial(say, "warning"))
     try:
-        with warnings.catch_warnings():
+        require_output()
+        with signals_as_exceptions(), warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             # Each command imports only what it needs: `backends` works without the extra.
             import_module(f"{__name__}.{arguments.command}").run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has seen enough, as `head` does. Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has seen enough, as `head` does.
+        abandon(sys.stdout)
         return 141
     except KeyboardInterrupt:
         return 130
+    except Terminated as request:
+        (number,) = request.args
+        say("error", f"Stopped by {number.name}. No file was left half written.")
+        return 128 + int(number)
     except OSError as error:
+        _flush_or_abandon_output()
         say("error", f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError as error:
         say("error", str(error) or "Out of memory. Keep fewer components with -k, or choose fewer --columns.")
@@ -40,3 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     else:
         return 0
     return 1
+
+
+def _flush_or_abandon_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        abandon(sys.stdout)

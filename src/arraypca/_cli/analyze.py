@@ -1,18 +1,20 @@
 """`arraypca analyze`."""
 
-import json
-import math
 import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from .._analysis import Analysis, analyze, screen
-from .._analysis.messages import find_column, printable
-from .._analysis.outputs import checked_output
-from .._analysis.tables.base import Table
-from .._analysis.trust.explanation import Extras
-from . import extras as extra_output
+from .. import _store
+from .._analysis.analysis import record_of
+from .._analysis.analyze import analyze
+from .._analysis.diagnostics.requested import RequestedChecks, run_checks
+from .._analysis.fitted import Fitted
+from .._analysis.output import json_object, terminal
+from .._analysis.output.paths import checked_output
+from .._analysis.saved import as_saved
+from .._tables.messages import find_column, printable
+from .._tables.table import Table
 from .arguments import LIST_OPTIONS
 from .reading import EXAMPLE_CLASSES, open_example, open_input, showing_progress
 
@@ -38,9 +40,12 @@ def run(arguments: Namespace) -> None:
             backend=arguments.backend,
             **lists,
         )
-        extras = Extras(analysis, arguments.rotate, arguments.bootstrap, arguments.diagnostics)
-        _write_outputs(analysis, extras, arguments, color)
-        output = _as_json(analysis, extras) if arguments.json else _as_text(analysis, extras, arguments.lang)
+        fitted = record_of(analysis)
+        checks = run_checks(fitted, arguments.rotate, arguments.bootstrap, diagnostics=arguments.diagnostics)
+        _write_outputs(fitted, checks, arguments, color)
+        output = (
+            json_object.render(fitted, checks) if arguments.json else _as_text(fitted, checks, arguments.lang)
+        )
     if arguments.json:
         sys.stdout.buffer.write(output.encode() + b"\n")
     else:
@@ -59,7 +64,7 @@ def _check_outputs(arguments: Namespace, table: Table) -> None:
     """Refuse before the work starts what would fail, or destroy something, after it."""
     files = [Path(name).expanduser() for name in (arguments.save, arguments.report) if name is not None]
     if arguments.out is not None:
-        from .folder import FILE_NAMES
+        from .._analysis.output.folder import FILE_NAMES
 
         folder = Path(arguments.out).expanduser()
         if folder.exists() and not folder.is_dir():
@@ -73,59 +78,28 @@ def _check_outputs(arguments: Namespace, table: Table) -> None:
         seen.add(path.resolve())
 
 
-def _write_outputs(analysis: Analysis, extras: Extras, arguments: Namespace, color: Any) -> None:
+def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace, color: Any) -> None:
     def prepared(name: str) -> Path:
         path = Path(name).expanduser()
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     if arguments.save is not None:
-        analysis.save(prepared(arguments.save))
+        _store.write(prepared(arguments.save), as_saved(fitted))
     if arguments.out is not None:
-        from .folder import write_folder
+        from .._analysis.output.folder import write_folder
 
-        write_folder(analysis, extras, prepared(arguments.out), color, arguments.lang)
+        write_folder(fitted, checks, prepared(arguments.out), color, arguments.lang)
     if arguments.report is not None:
-        analysis._report(prepared(arguments.report), extras, color, arguments.lang)
+        from .._analysis.output import report
+
+        report.write(report.render(fitted, checks, color, arguments.lang), prepared(arguments.report))
 
 
-def _as_text(analysis: Analysis, extras: Extras, lang: str) -> str:
+def _as_text(fitted: Fitted, checks: RequestedChecks, lang: str) -> str:
     def printed(char: str, otherwise: str) -> str:
         return char if char.encode(sys.stdout.encoding or "ascii", "ignore") else otherwise
 
-    summary = screen.render(analysis._account, analysis._findings, lang, printed("█", "#"))
-    sections = extra_output.as_text(analysis, extras, lang)
+    summary = terminal.render(fitted, lang, printed("█", "#"))
+    sections = terminal.render_checks(fitted, checks, lang)
     return "\n\n".join([summary, *(section.replace("T²", "T" + printed("²", "2")) for section in sections)])
-
-
-def _as_json(analysis: Analysis, extras: Extras) -> str:
-    account, findings = analysis._account, analysis._findings
-    supplement = findings.supplement
-
-    def numbers(values: Any) -> list[float | None]:
-        return [None if math.isnan(value) else value for value in values.tolist()]
-
-    content = {
-        "rows_read": account.rows_read,
-        "rows_used": account.rows_used,
-        "columns": account.active,
-        "n_components": findings.kept,
-        "eigenvalues": findings.eigenvalues.tolist(),
-        "ratios": findings.ratios.tolist(),
-        "cumulative": findings.cumulative.tolist(),
-        "loadings": findings.loadings.tolist(),
-        "supplementary_loadings": dict(
-            zip(supplement.numbers, map(numbers, supplement.loadings), strict=True)
-        ),
-        "roles": account.roles,
-        "log10": account.logged,
-        "missing": account.missing_counts,
-        "backend": account.backend,
-        "warnings": account.notes,
-        **extra_output.as_json(analysis, extras),
-    }
-    text = json.dumps(content, ensure_ascii=False, allow_nan=False)
-    # Left to itself, json escapes either all Japanese text or only some of the control characters.
-    return (
-        text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
-    )

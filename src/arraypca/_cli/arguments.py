@@ -5,6 +5,8 @@ import os
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from .._version import __version__
+
 EXAMPLES = ("breast_cancer", "iris", "wine")
 LIST_OPTIONS = ("columns", "supplementary", "log10")
 _MISSING_RULES = ("error", "drop", "mean", "iterative")
@@ -21,17 +23,11 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"arraypca: error: {message} (see {self.prog} --help)\n")
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from .. import __version__
-
-        print(f"arraypca {__version__}")
-        parser.exit()
-
-
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(prog="arraypca", description="Principal component analysis of tables.")
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "--version", action="version", version=f"arraypca {__version__}", help="show the version and exit"
+    )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 
-from .._analysis.prepare import on_progress
-from .._analysis.tables.base import ReadOptions, Table
-from .._analysis.tables.files import open_files
-from .._analysis.tables.typed import FrameTable
-from .terminal import RowCounter
+from .._analysis.prepare.rows import on_progress
+from .._tables.files import open_files
+from .._tables.frames import FrameTable
+from .._tables.table import ReadOptions, Table
+from .stderr import RowCounter
 
 EXAMPLE_CLASSES = {"breast_cancer": "diagnosis", "iris": "species", "wine": "cultivar"}
 

@@ -5,10 +5,11 @@ import sys
 import tempfile
 from argparse import Namespace
 
-from .._analysis import Analysis
+from .._analysis.analysis import Analysis, record_of
+from .._analysis.output.spreadsheet import Sheet
+from .._analysis.row_results import new_rows
 from .._load import load
 from .reading import open_input, showing_progress
-from .spreadsheet import Sheet
 
 
 def run(arguments: Namespace) -> None:
@@ -18,7 +19,7 @@ def run(arguments: Namespace) -> None:
             f"{arguments.model} holds a {type(analysis).__name__}, which is for use in Python. "
             "This command needs a file from `arraypca analyze --save`."
         )
-    rows = analysis._new_rows(open_input(arguments), arguments.missing, arguments.backend)
+    rows = new_rows(record_of(analysis), open_input(arguments), arguments.missing, arguments.backend)
     # A fault on the last line must not leave scores that look complete.
     with tempfile.TemporaryFile() as spool:
         with showing_progress():

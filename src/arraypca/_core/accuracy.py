@@ -29,7 +29,7 @@ def column_noise(problem: Problem) -> Array:
     summary = problem.summary
     sizes = summary.n_columns * problem.variances
     if not summary.exact:
-        sizes = sizes + (problem.centre.mean * problem.factor) ** 2
+        sizes = sizes + (problem.preparation.centre.mean * problem.preparation.factor) ** 2
     return summary.epsilon**2 * sizes
 
 
@@ -82,6 +82,6 @@ def sharpened(problem: Problem, values: Array, vectors: Array, images: Array) ->
 
 def has_faint_columns(problem: Problem) -> bool:
     xp = problem.backend.xp
-    return problem.scale is None and bool(
+    return problem.preparation.scale is None and bool(
         xp.any(problem.varies & (problem.variances < 1e-12 * problem.trace))
     )

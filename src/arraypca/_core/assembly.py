@@ -2,17 +2,18 @@
 
 import math
 
-from .._backends import HOST, HUGE, TINY, move
-from .._sources import Centre, Source
+from .._backends import HOST, HUGE, TINY, move, move_all
+from .._sources import Source
 from . import spectrum
 from .model import Model
 from .moments import out_of_range_error
 from .noise import noise_variance
-from .problem import Solution
+from .preparation import Preparation
+from .problem import Eigenpairs
 
 
-def assemble(solution: Solution, source: Source | None) -> Model:
-    problem, values, vectors, floor, solver = solution
+def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
+    problem, values, vectors, floor, solver = pairs
     backend, summary, xp = problem.backend, problem.summary, problem.backend.xp
     if not math.isfinite(float(xp.sum(vectors @ values))):
         raise ArithmeticError(f'The eigensolver of backend {backend.name!r} failed. Try backend="numpy".')
@@ -32,8 +33,7 @@ def assemble(solution: Solution, source: Source | None) -> Model:
     ):
         raise out_of_range_error(summary.precision)
     return Model(
-        centre=Centre(move(problem.centre.anchor, HOST), move(problem.centre.offset, HOST)),
-        scale=None if problem.scale is None else move(problem.scale, HOST),
+        preparation=Preparation(*move_all((problem.preparation.centre, problem.preparation.scale), HOST)),
         components=HOST.xp.asarray(move(components, HOST), order="C"),
         eigenvalues=eigenvalues,
         column_variances=move(problem.variances, HOST) * problem.unit,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._backends import namespace
+from .._backends import HOST
 from .._errors import warn
 from .._sources import Source
 from .model import Model
@@ -36,9 +36,9 @@ def check_count(request: Request, n_rows: int, n_columns: int) -> None:
 
 
 def warn_of_constant_columns(model: Model, names: Sequence[Any] | None) -> None:
-    if model.scale is None:
+    if model.preparation.scale is None:
         return
-    columns = [int(column) for column in namespace(model.scale).nonzero(model.column_variances == 0)[0]]
+    columns = [int(column) for column in HOST.xp.nonzero(model.column_variances == 0)[0]]
     if columns:
         listed = ", ".join(
             repr(column if names is None else names[column]) for column in columns[:_LISTED_COLUMNS]

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from .._backends import Array, namespace
 from .._errors import AccuracyWarning, warn
-from .._sources import Block, Centre, Source
+from .._sources import Block, Source
 from .model import Model, block_distances
+from .preparation import Preparation
 
 
 class _Gaussian(NamedTuple):
-    """Centred rows times `factor` have `variances` along `basis`, and `noise` in every other direction."""
+    """Prepared rows have `variances` along `basis`, and `noise` in every other direction."""
 
-    factor: Array
+    preparation: Preparation
     basis: Array
     variances: Array
     noise: float
@@ -27,25 +28,25 @@ def covariance(model: Model) -> Array:
     basis = xp.astype(model.components.T, xp.float64)
     excess = xp.clip(model.eigenvalues - model.noise_variance, 0.0, None)
     matrix = (basis * excess) @ basis.T + model.noise_variance * xp.eye(model.n_columns)
-    return matrix if model.scale is None else matrix * model.scale * model.scale[:, None]
+    return model.preparation.in_original_units(model.preparation.in_original_units(matrix).T).T
 
 
 def precision(model: Model) -> Array:
     xp = namespace(model.eigenvalues)
-    factor, basis, variances, noise, _, _ = _gaussian(model)
+    preparation, basis, variances, noise, _, _ = _gaussian(model)
     matrix = (basis / variances) @ basis.T
     if noise:
         matrix += (xp.eye(model.n_columns) - basis @ basis.T) / noise
-    return matrix * factor * factor[:, None]
+    return matrix * preparation.factor * preparation.factor[:, None]
 
 
 def log_likelihoods(model: Model, source: Source) -> Array:
-    return source.map(partial(_block_log_likelihoods, model.centre, _gaussian(model)), None)
+    return source.map(partial(_block_log_likelihoods, _gaussian(model)), None)
 
 
-def _block_log_likelihoods(centre: Centre, gaussian: _Gaussian, block: Block) -> Array:
-    factor, basis, variances, noise, log_determinant, dimensions = gaussian
-    distances = block_distances(centre, factor, basis, variances**-0.5, noise**-0.5 if noise else 0.0, block)
+def _block_log_likelihoods(gaussian: _Gaussian, block: Block) -> Array:
+    preparation, basis, variances, noise, log_determinant, dimensions = gaussian
+    distances = block_distances(preparation, basis, variances**-0.5, noise**-0.5 if noise else 0.0, block)
     return -0.5 * (distances + (log_determinant + dimensions * math.log(2 * math.pi)))
 
 
@@ -60,9 +61,9 @@ def _gaussian(model: Model) -> _Gaussian:
         )
     if noise > 0 or model.rank == size:
         variances = xp.clip(model.eigenvalues, noise, None)
-        log_determinant = float(xp.sum(xp.log(variances)) - 2 * xp.sum(xp.log(model.factor)))
+        log_determinant = float(xp.sum(xp.log(variances)) - 2 * xp.sum(xp.log(model.preparation.factor)))
         log_determinant += (size - model.n_components) * math.log(noise) if noise else 0.0
-        return _Gaussian(model.factor, basis, variances, noise, log_determinant, size)
+        return _Gaussian(model.preparation, basis, variances, noise, log_determinant, size)
     if model.noise_resolved:
         warn(
             f"The model's covariance is singular: it has rank {model.rank} in {size} columns. Its pseudo-inverse and "
@@ -71,7 +72,9 @@ def _gaussian(model: Model) -> _Gaussian:
             AccuracyWarning,
         )
     # Scaling does not commute with a pseudo-inverse, so the basis is found again in the original units.
-    root = (basis * model.score_deviations() / model.factor[:, None])[:, : model.rank]
+    root = (basis * model.score_deviations() / model.preparation.factor[:, None])[:, : model.rank]
     basis, singular, _ = xp.linalg.svd(root, full_matrices=False)
     log_determinant = 2 * float(xp.sum(xp.log(singular)))
-    return _Gaussian(xp.ones_like(model.factor), basis, singular * singular, 0.0, log_determinant, model.rank)
+    return _Gaussian(
+        Preparation(model.preparation.centre), basis, singular * singular, 0.0, log_determinant, model.rank
+    )

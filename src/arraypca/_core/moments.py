@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
-from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, backend_of, move, move_all, namespace
+from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, backend_of, move_all, namespace
 from .._sources import Block, Centre, Source
 
 _ATTEMPTS = 4
 
 
-class _Doubted(Protocol):
+class _Rechecked(Protocol):
     @property
-    def doubtful(self) -> Array: ...
+    def needs_recheck(self) -> Array: ...
 
 
-Doubted = TypeVar("Doubted", bound=_Doubted)
+Rechecked = TypeVar("Rechecked", bound=_Rechecked)
 
 
 class Summary(NamedTuple):
@@ -36,7 +36,7 @@ class Summary(NamedTuple):
     epsilon: float
     exact: bool
     #: True when checks were skipped to keep a device busy, and would have failed.
-    doubtful: Array = False
+    needs_recheck: Array = False
     #: The relative error of a product, as its kernel stated it. Not saved, and so 0 if not measured just now.
     rounding: float = 0.0
 
@@ -75,30 +75,40 @@ class Summary(NamedTuple):
 
 def empty(n_columns: int, precision: str, diagonal: bool = False) -> Summary:
     zeros = HOST.xp.zeros(n_columns)
-    covariance = zeros if diagonal else HOST.xp.zeros((n_columns, n_columns))
     return Summary(
-        0, 0, 0.0, Centre(zeros, zeros), covariance, zeros != 0, precision, EPSILON[precision], True
+        n_rows=0,
+        n_used=0,
+        weight=0.0,
+        centre=Centre(zeros, zeros),
+        covariance=zeros if diagonal else HOST.xp.zeros((n_columns, n_columns)),
+        varies=zeros != 0,
+        precision=precision,
+        epsilon=EPSILON[precision],
+        exact=True,
     )
 
 
-def summarize(source: Source, *, diagonal: bool = False, widened: bool = False) -> Summary:
-    """One pass over the source; `widened` multiplies in float64 whatever the data's type."""
+def covariance(source: Source, *, diagonal: bool = False, widened: bool = False) -> Summary:
+    """The mean and the covariance matrix, or only its `diagonal`, in one pass: each block's, merged.
+
+    `widened` multiplies in float64 whatever the data's type.
+    """
     size = source.n_columns * (16 if diagonal else source.n_columns)
     work = partial(summarize_block, diagonal, widened)
-    summary = measured(source, lambda hurried: source.reduce(partial(work, hurried), merge, size))
+    summary = measured(source, lambda defer_checks: source.reduce(partial(work, defer_checks), merge, size))
     if summary is None:
         summary = empty(source.n_columns, source.precision, diagonal)
     assert source.n_rows is not None
-    return summary._replace(n_rows=source.n_rows, doubtful=False)
+    return summary._replace(n_rows=source.n_rows, needs_recheck=False)
 
 
-def measured(source: Source, read: Callable[[bool], Doubted | None]) -> Doubted | None:
-    """``read(hurried)``. A queued device must not be waited for between blocks, so its checks are read at the end."""
+def measured(source: Source, read: Callable[[bool], Rechecked | None]) -> Rechecked | None:
+    """``read(defer_checks)``. A queued device is not waited for between blocks, so its checks come at the end."""
     result = read(source.backend.queued and source.rereadable and source.density is None)
-    return read(False) if result is not None and bool(result.doubtful) else result
+    return read(False) if result is not None and bool(result.needs_recheck) else result
 
 
-def summarize_block(diagonal: bool, widened: bool, hurried: bool, block: Block) -> Summary:
+def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Block) -> Summary:
     block = block.widened() if widened else block
     xp = block.backend.precise.xp
     anchor, offset = block.guess_mean(), None
@@ -112,31 +122,31 @@ def summarize_block(diagonal: bool, widened: bool, hurried: bool, block: Block) 
         out_of_range = ~xp.isfinite(squares)
         if block.precision == "float32":
             out_of_range |= varies & (squares < TINY["float32"] / EPSILON["float32"])
-        doubtful = xp.any(drifted | out_of_range)
+        needs_recheck = xp.any(drifted | out_of_range)
         centre = Centre(anchor, mean if offset is None else offset + mean)
-        if hurried or not bool(doubtful):
+        if defer_checks or not bool(needs_recheck):
             break
         if bool(xp.any(out_of_range)):
             block.refuse_nonfinite()
             if block.precision == "float32":
-                return summarize_block(diagonal, True, hurried, block)
+                return summarize_block(diagonal, True, defer_checks, block)
             raise out_of_range_error("float64")
         if attempt < _ATTEMPTS:
             anchor, offset = _moved_shift(block, centre, offset, drifted)
     products -= mean * mean if diagonal else mean[:, None] * mean
     precision = block.result_precision
     return Summary(
-        block.n_rows,
-        block.n_rows,
-        block.weight,
-        centre,
-        products,
-        varies,
-        precision,
-        EPSILON[precision],
-        block.exact,
-        doubtful if hurried else False,
-        rounding,
+        n_rows=block.n_rows,
+        n_used=block.n_rows,
+        weight=block.weight,
+        centre=centre,
+        covariance=products,
+        varies=varies,
+        precision=precision,
+        epsilon=EPSILON[precision],
+        exact=block.exact,
+        needs_recheck=needs_recheck if defer_checks else False,
+        rounding=rounding,
     )
 
 
@@ -165,21 +175,21 @@ def merge(first: Summary, second: Summary) -> Summary:
     heavy_share, light_share = heavy.weight / count, light.weight / count
     gap = (light.centre.anchor - heavy.centre.anchor) + (light.centre.offset - heavy.centre.offset)
     spread = math.sqrt(heavy_share * light_share) * gap
-    covariance = spread * spread if heavy.covariance.ndim == 1 else spread[:, None] * spread
-    covariance += heavy_share * heavy.covariance
-    covariance += light_share * light.covariance
+    matrix = spread * spread if heavy.covariance.ndim == 1 else spread[:, None] * spread
+    matrix += heavy_share * heavy.covariance
+    matrix += light_share * light.covariance
     return Summary(
-        n_rows,
-        heavy.n_used + light.n_used,
-        count,
-        Centre(heavy.centre.anchor, heavy.centre.offset + light_share * gap),
-        covariance,
-        heavy.varies | light.varies | (gap != 0),
-        max(heavy.precision, light.precision),
-        max(heavy.epsilon, light.epsilon),
-        heavy.exact and light.exact,
-        heavy.doubtful | light.doubtful,
-        max(heavy.rounding, light.rounding),
+        n_rows=n_rows,
+        n_used=heavy.n_used + light.n_used,
+        weight=count,
+        centre=Centre(heavy.centre.anchor, heavy.centre.offset + light_share * gap),
+        covariance=matrix,
+        varies=heavy.varies | light.varies | (gap != 0),
+        precision=max(heavy.precision, light.precision),
+        epsilon=max(heavy.epsilon, light.epsilon),
+        exact=heavy.exact and light.exact,
+        needs_recheck=heavy.needs_recheck | light.needs_recheck,
+        rounding=max(heavy.rounding, light.rounding),
     )
 
 
@@ -189,7 +199,7 @@ def side_by_side(parts: Sequence[Summary]) -> Summary:
     fields = ((*part.centre, part.covariance, part.varies) for part in parts)
     anchor, offset, variances, varies = (xp.concat(field) for field in zip(*fields, strict=True))
     return parts[0]._replace(
-        centre=Centre(anchor, offset), covariance=variances, varies=varies, doubtful=False
+        centre=Centre(anchor, offset), covariance=variances, varies=varies, needs_recheck=False
     )
 
 
@@ -203,16 +213,16 @@ def combine(first: Summary, second: Summary) -> Summary:
     return merged
 
 
-def from_covariance(covariance: Array, count: float, mean: Array, ddof: float, precision: str) -> Summary:
+def from_covariance(matrix: Array, count: float, mean: Array, ddof: float, precision: str) -> Summary:
     """A summary of the rows that had this float64 covariance matrix, with the divisor ``count - ddof``."""
-    xp = namespace(covariance)
-    variances = _diagonal(covariance)
-    if not bool(xp.all(xp.isfinite(covariance)) & xp.all(xp.isfinite(mean))):
+    xp = namespace(matrix)
+    variances = _diagonal(matrix)
+    if not bool(xp.all(xp.isfinite(matrix)) & xp.all(xp.isfinite(mean))):
         raise ValueError("The matrix or the mean holds NaN or infinity. Fill in every entry.")
     if bool(xp.any(variances < 0)):
         raise ValueError("The matrix has a negative variance on its diagonal, so it is not a covariance.")
     deviations = xp.sqrt(xp.where(variances > 0, variances, 1.0))
-    correlation = covariance / deviations[:, None] / deviations
+    correlation = matrix / deviations[:, None] / deviations
     slack = math.sqrt(EPSILON[precision])
     if float(xp.max(xp.abs(correlation - correlation.T))) > slack:
         raise ValueError("The matrix is not symmetric. If only one triangle was published, mirror it first.")
@@ -223,21 +233,18 @@ def from_covariance(covariance: Array, count: float, mean: Array, ddof: float, p
             "Check it for a mistyped entry, or use more decimals."
         )
     n_rows = math.ceil(count)
-    symmetric = (covariance + covariance.T) * ((count - ddof) / count / 2)
-    centre = Centre(mean, xp.zeros_like(mean))
+    symmetric = (matrix + matrix.T) * ((count - ddof) / count / 2)
     return Summary(
-        n_rows, n_rows, count, centre, symmetric, variances > 0, precision, EPSILON[precision], False
+        n_rows=n_rows,
+        n_used=n_rows,
+        weight=count,
+        centre=Centre(mean, xp.zeros_like(mean)),
+        covariance=symmetric,
+        varies=variances > 0,
+        precision=precision,
+        epsilon=EPSILON[precision],
+        exact=False,
     )
-
-
-def select(summary: Summary, columns: Array) -> Summary:
-    """The summary of the columns with these numbers."""
-    xp, columns = summary.backend.xp, move(columns, summary.backend)
-    covariance = summary.covariance
-    for axis in range(covariance.ndim):
-        covariance = xp.take(covariance, columns, axis=axis)
-    centre = Centre(*(xp.take(part, columns) for part in summary.centre))
-    return summary._replace(centre=centre, covariance=covariance, varies=xp.take(summary.varies, columns))
 
 
 def require_representable(summary: Summary, precision: str) -> None:

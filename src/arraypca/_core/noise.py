@@ -42,16 +42,19 @@ def noise_variance(
 def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -> float:
     """The same sum from the rows' residuals, for when the trace minus the kept values has cancelled."""
     xp, size = problem.backend.xp, problem.summary.n_columns
+    preparation = problem.preparation
     left = problem.variances - (vectors * vectors) @ values
     captured = left < _CAPTURED * problem.variances
     columns = xp.nonzero(captured)[0]
     if columns.shape[0] > 4 * values.shape[0]:
-        chunks, rest = partial(_all_residuals, problem.centre, problem.factor, vectors), 0.0
+        chunks, rest = partial(preparation.split, basis=vectors), 0.0
     else:  # Only a few columns need it, and a sparse matrix can stay sparse.
         everything = xp.arange(size, dtype=columns.dtype, device=problem.backend.device)
         chosen = xp.astype(everything[:, None] == columns, xp.float64)
-        residuals, factor = chosen - vectors @ (vectors.T @ chosen), problem.factor[:, None]
-        chunks = partial(_some_residuals, problem.centre, residuals * factor, vectors * factor)
+        both = xp.concat([chosen - vectors @ (vectors.T @ chosen), vectors], axis=1)
+        chunks = partial(
+            _split_some, preparation.centre, preparation.for_centred_rows(both), columns.shape[0]
+        )
         rest = float(xp.sum(xp.where(captured, 0.0, left)))
     sums = move_all(
         source.reduce(partial(_block_sums, chunks), _added, size * values.shape[0]), problem.backend
@@ -69,27 +72,15 @@ def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -
     return measured if measured > floor else 0.0
 
 
-def _all_residuals(
-    centre: Centre, factor: Array, vectors: Array, block: Block
-) -> Iterator[tuple[Array, Array]]:
-    factor, vectors = block.operand(factor), block.operand(vectors)
-    for chunk in block.dense(centre):
-        chunk *= factor
-        scores = chunk @ vectors
-        yield chunk - scores @ vectors.T, scores
-
-
-def _some_residuals(
-    centre: Centre, residuals: Array, scores: Array, block: Block
-) -> Iterator[tuple[Array, Array]]:
-    both, split = namespace(scores).concat([residuals, scores], axis=1), residuals.shape[1]
-    return ((chunk[:, :split], chunk[:, split:]) for chunk in block.times_in_chunks(centre, both))
+def _split_some(centre: Centre, matrix: Array, count: int, block: Block) -> Iterator[tuple[Array, Array]]:
+    """As `Preparation.split`, from a matrix that gives `count` columns of the residual and then the scores."""
+    return ((chunk[:, count:], chunk[:, :count]) for chunk in block.times_in_chunks(centre, matrix))
 
 
 def _block_sums(chunks: "partial[Iterator[tuple[Array, Array]]]", block: Block) -> _Residuals:
     squares: Array = 0.0
     with_scores: Array = 0.0
-    for residuals, scores in chunks(block.widened()):
+    for scores, residuals in chunks(block.widened()):
         squares += namespace(residuals).sum(residuals * residuals)
         with_scores += backend_of(scores).inner(residuals, scores)
     return _Residuals(squares * block.mean_weight, with_scores * block.mean_weight)

@@ -1,16 +1,22 @@
-"""PCA from end to end: standardize → covariance → eigh → sort → ratios → loadings."""
+"""PCA from end to end: covariance → standardize → eigh → sort → ratios → loadings.
+
+The textbook standardizes the rows and then takes their covariance. Standardizing the covariance gives the same
+matrix, and reads the rows only once.
+"""
 
 from typing import NamedTuple
 
-from .._backends import Backend
+from .._backends import Array, Backend
 from .._sources import Source
 from .assembly import assemble
-from .checks import check_columns, check_count, warn_of_constant_columns
+from .checks import check_columns, check_count
 from .model import Model
-from .moments import Summary, summarize
-from .problem import Request, standardize
+from .moments import Summary, covariance
+from .problem import Eigenpairs, Request, standardize
 from .solvers.choice import Plan
-from .solvers.dispatch import measure, plan_for, solve
+from .solvers.covariance import eigh, refine
+from .solvers.dispatch import plan_for, solve_otherwise
+from .spectrum import loadings, ratios, sort
 
 
 class Fit(NamedTuple):
@@ -28,24 +34,56 @@ def fit(source: Source, request: Request) -> Fit:
         source = source.for_many_passes()
     backend = source.backend.algebra(source.n_columns)
     with source.backend.active(), backend.active():
-        problem = measure(source, request, plan.solver, backend)  # standardize, covariance
-        solution = solve(problem, source, plan)  # eigh, sort
-        model = assemble(solution, source)  # which gives ratios and loadings
-    warn_of_constant_columns(model, source.names)
-    return Fit(model, solution.problem.summary)
+        pairs = _eigenpairs(source, request, plan, backend)
+        return Fit(assemble(pairs, source), pairs.problem.summary)
+
+
+def _eigenpairs(source: Source, request: Request, plan: Plan, backend: Backend) -> Eigenpairs:
+    if plan.solver == "covariance":
+        summary = covariance(source)
+        return _decompose(summary.to(backend), request, source)
+    # For wide, sparse or ill-conditioned data, another solver finds the same pairs sooner or more exactly.
+    pairs = solve_otherwise(source, request, plan, backend)
+    if pairs is not None:
+        return pairs
+    assert plan.fallback is not None
+    return _eigenpairs(source, request, Plan(plan.fallback), backend)
+
+
+def _decompose(summary: Summary, request: Request, source: Source | None) -> Eigenpairs:
+    problem = standardize(summary, request)
+    check_count(request, summary.n_used, summary.n_columns)
+    if not problem.wanted:
+        return Eigenpairs.none(problem, "covariance")
+    values, vectors = eigh(problem)
+    values, vectors = sort(values, vectors)
+    return refine(problem, values, vectors, source)
+
+
+# The last two steps wait until they are asked for: loadings take as much memory as the components, and both
+# must follow a model whose components were cut or turned after the fit.
+
+
+def ratios_of(model: Model) -> Array:
+    return ratios(model.eigenvalues, model.column_variances)
+
+
+def loadings_of(model: Model) -> Array:
+    return loadings(model.components, model.eigenvalues, model.column_variances)
+
+
+# The same fit in two halves, for moments that are merged, saved or published in between.
+
+
+def summarize(source: Source) -> Summary:
+    """The moments with the whole covariance matrix, refused at once if that cannot fit."""
+    check_columns(source)
+    plan_for(source, Request(0, solver="covariance"))
+    return covariance(source)
 
 
 def fit_summary(summary: Summary, request: Request, backend: Backend, source: Source | None = None) -> Model:
     """Fit from moments. With the `source` that they came from, small components can be refined."""
     backend = backend.algebra(summary.n_columns)
     with backend.active():
-        problem = standardize(summary.to(backend), request)
-        check_count(request, summary.n_used, summary.n_columns)
-        return assemble(solve(problem, source, Plan("covariance")), source)
-
-
-def summarize_whole(source: Source) -> Summary:
-    """The moments with the whole covariance matrix, refused at once if that cannot fit."""
-    check_columns(source)
-    plan_for(source, Request(0, solver="covariance"))
-    return summarize(source)
+        return assemble(_decompose(summary.to(backend), request, source), source)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .._backends import EPSILON, HUGE, TINY, Array, Backend
 from .._sources import Centre
 from .moments import Summary, out_of_range_error
+from .preparation import Preparation
 
 _SMALLEST_VARIANCE = TINY["float64"] / EPSILON["float64"]
 
@@ -28,20 +29,18 @@ class Request(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """C is the covariance of the columns after centring and multiplying by `factor`.
+    """C is the covariance of the prepared rows.
 
-    Without standardizing, all columns share one factor, which keeps every product far from overflow.
+    Without standardizing, all columns share one gain, which keeps every product far from overflow.
     """
 
     request: Request
     summary: Summary
     divisor: float
-    #: Has an anchor only for columns whose mean is large enough to cancel digits.
-    centre: Centre
-    scale: Array | None
-    #: False for a constant column, whose factor is 0.
+    #: Its centre has an anchor only for columns whose mean is large enough to cancel digits.
+    preparation: Preparation
+    #: False for a constant column, whose gain is 0.
     varies: Array
-    factor: Array
     #: What an eigenvalue of C is multiplied by to give an explained variance.
     unit: float
     #: The diagonal of C, and its sum.
@@ -69,17 +68,17 @@ class Problem(NamedTuple):
     def covariance(self) -> Array:
         """C, from a summary that holds the whole matrix."""
         xp, summary = self.backend.xp, self.summary
-        factor = self.factor * math.sqrt(summary.weight / self.divisor)
+        factor = self.preparation.factor * math.sqrt(summary.weight / self.divisor)
         matrix = summary.covariance * factor
         matrix *= factor[:, None]
-        if self.scale is None:
+        if self.preparation.scale is None:
             return matrix
         return xp.where(
             xp.eye(summary.n_columns, dtype=xp.bool, device=self.backend.device), self.variances, matrix
         )
 
 
-class Solution(NamedTuple):
+class Eigenpairs(NamedTuple):
     """Leading eigenpairs of a problem's C: values descending, vectors as columns."""
 
     problem: Problem
@@ -89,8 +88,15 @@ class Solution(NamedTuple):
     floor: Array
     solver: str
 
+    @classmethod
+    def none(cls, problem: Problem, solver: str) -> "Eigenpairs":
+        """For a request of no components, or data that does not vary."""
+        none = problem.variances[:0]
+        return cls(problem, none, problem.variances[:, None] * none, none, solver)
+
 
 def standardize(summary: Summary, request: Request) -> Problem:
+    """How to centre and scale the rows that have these moments."""
     xp, varies, precision = summary.backend.xp, summary.varies, summary.precision
     divisor = summary.divisor(request.ddof)
     if summary.n_used < 2:
@@ -113,13 +119,13 @@ def standardize(summary: Summary, request: Request) -> Problem:
         if bool(xp.any(extreme)):
             raise out_of_range_error(precision, int(xp.nonzero(extreme)[0][0]))
         scale, unit = xp.where(varies, deviations, 1.0), 1.0
-        factor, variances = ones / scale, ones
+        gain = variances = ones
     else:
         if largest > HUGE[precision] or 0 < largest < TINY[precision]:
             raise out_of_range_error(precision)
         root = 2.0 ** (math.frexp(largest)[1] // 2 - 1)  # A power of two, so scaling rounds nothing.
         scale, unit = None, root * root
-        factor, variances = ones / root, variances / unit
+        gain, variances = ones / root, variances / unit
     mean = summary.centre.mean
     near_zero = xp.abs(mean) <= deviations
     centre = Centre(
@@ -127,5 +133,13 @@ def standardize(summary: Summary, request: Request) -> Problem:
     )
     trace, n_varying = float(xp.sum(variances)), int(xp.count_nonzero(varies))
     return Problem(
-        request, summary, divisor, centre, scale, varies, factor, unit, variances, trace, n_varying
+        request=request,
+        summary=summary,
+        divisor=divisor,
+        preparation=Preparation(centre, scale, gain),
+        varies=varies,
+        unit=unit,
+        variances=variances,
+        trace=trace,
+        n_varying=n_varying,
     )

@@ -1,4 +1,4 @@
-"""Order, signs, rank and how many components to keep."""
+"""From eigenpairs to components: order, signs, rank, how many to keep, ratios and loadings."""
 
 from .._backends import Array, Backend, backend_of, namespace
 from .mle import most_likely_count
@@ -8,12 +8,28 @@ from .problem import Problem
 _SIGN_TIE = 1e-3
 
 
-def sorted_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
-    """The largest eigenvalues of a symmetric matrix, descending and never negative, and their vectors."""
-    backend = backend_of(matrix)
-    xp = backend.xp
-    values, vectors = backend.leading_eigenpairs(matrix, count)
+def sort(values: Array, vectors: Array) -> tuple[Array, Array]:
+    """Eigenpairs that come ascending, as those of `eigh` do, descending. A negative value is rounding."""
+    xp = namespace(values)
     return xp.flip(xp.where(values > 0, values, 0.0)), xp.flip(vectors, axis=1)
+
+
+def sorted_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """The `count` largest eigenvalues of a symmetric matrix, and their vectors."""
+    return sort(*backend_of(matrix).leading_eigenpairs(matrix, count))
+
+
+def ratios(eigenvalues: Array, column_variances: Array) -> Array:
+    """Each component's share of the total variance, however many are kept."""
+    total = float(namespace(eigenvalues).sum(column_variances))
+    return eigenvalues / (total or 1.0)
+
+
+def loadings(components: Array, eigenvalues: Array, column_variances: Array) -> Array:
+    """The correlation of each column with each score, d × k: √λ·v over the column's deviation."""
+    xp = namespace(eigenvalues)
+    deviations = xp.sqrt(xp.where(column_variances > 0, column_variances, xp.inf))
+    return xp.clip(components.T * xp.sqrt(eigenvalues) / deviations[:, None], -1.0, 1.0)
 
 
 def signs(components: Array) -> Array:
@@ -35,20 +51,26 @@ def rank(values: Array, floor: Array) -> int:
 
 def how_many(problem: Problem, values: Array, floor: Array | None = None) -> int:
     """How many components the request keeps, given the leading eigenvalues."""
-    wanted, summary, xp = problem.request.n_components, problem.summary, problem.backend.xp
+    wanted, summary = problem.request.n_components, problem.summary
     if wanted is None:
         return min(summary.n_used, summary.n_columns)
     if isinstance(wanted, int):
         return wanted
     if isinstance(wanted, float):
-        short = int(xp.count_nonzero(xp.cumulative_sum(values) <= wanted * problem.trace))
-        return max(1, min(short + 1, values.shape[0]))
+        return fewest_exceeding(values, wanted * problem.trace)
     assert floor is not None
     real = rank(values, floor)
     # Exact dependence among the columns is infinitely likely. Too few rows, or a constant column, is not that.
     if real < values.shape[0] or real < 2:
         return max(1, real)
     return most_likely_count(values, summary.weight)
+
+
+def fewest_exceeding(values: Array, total: float) -> int:
+    """How many of the leading values it takes for their sum to exceed `total`. Never fewer than one."""
+    xp = namespace(values)
+    short = int(xp.count_nonzero(xp.cumulative_sum(values) <= total))
+    return max(1, min(short + 1, int(values.shape[0])))
 
 
 def completed(vectors: Array, count: int, backend: Backend) -> Array:

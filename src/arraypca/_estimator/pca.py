@@ -15,11 +15,13 @@ from .._backends import HOST, Array, backend_of, is_array, move, resolve
 from .._config import backend_name
 from .._core import likelihood, model, moments, pipeline
 from .._core.checks import warn_of_constant_columns
-from .._moments import Moments
+from .._core.problem import Request
+from .._moments import Moments, contents_of
 from .._sources import Source, is_few_rows, is_stream, open_source, pooled_names
 from . import saved
-from .parameters import request_of
+from .parameters import NAMES, request_of
 from .state import ATTRIBUTES, State, assembled
+from .turns import TURNS
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -114,34 +116,25 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         source = open_source(X, sample_weight, self.backend)
         names = _feature_names(source)
         fitted, summary = pipeline.fit(source, request)
+        warn_of_constant_columns(fitted, source.names)
         state = State(
             request, summary if summary.covariance.ndim == 2 else None, fitted, source.home, source.names
         )
         return self._adopt(state, names, source.backend_name)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Add a batch of any size. The result is that of one `fit` to all the rows so far."""
+        """Add a batch of any size. The result is that of one `fit` to all the rows so far.
+
+        Calls from several threads take turns.
+        """
         request = request_of(self)
         source = open_source(X, sample_weight, self.backend)
         if request.fixed_count is not None and request.fixed_count > source.n_columns > 0:
             raise ValueError(
                 f"n_components={request.fixed_count} is more than the n_features={source.n_columns} of X."
             )
-        if not self.__sklearn_is_fitted__():
-            names = _feature_names(source)
-            state = State(request, pipeline.summarize_whole(source), None, source.home, source.names)
-            return self._adopt(state, names, source.backend_name)
-        earlier = self._state
-        self._check_columns(source, self.n_features_in_)
-        labels = pooled_names(earlier.names, source.names, "This batch")
-        if earlier.summary is None:
-            raise ValueError(
-                f"partial_fit cannot continue this fit, whose {self.solver_} solver kept no covariance matrix. "
-                'Fit with svd_solver="covariance_eigh", or use partial_fit from the start.'
-            )
-        summary = moments.combine(earlier.summary, pipeline.summarize_whole(source))
-        state = State(request, summary, None, earlier.home, labels)
-        return self._adopt(state, self.__dict__.get("feature_names_in_"), source.backend_name)
+        with TURNS.of(self):
+            return self._add(source, request)
 
     def fit_moments(self, moments: Moments) -> Self:
         """Fit afresh to the rows that a `Moments` summarizes."""
@@ -149,12 +142,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             raise TypeError(
                 f"fit_moments takes Moments, not {type(moments).__name__}. Use Moments.of(X), or fit."
             )
-        request, summary = request_of(self), moments._summary
-        backend = resolve(backend_name(self.backend), moments._home)
+        request = request_of(self)
+        summary, names, home = contents_of(moments)
+        backend = resolve(backend_name(self.backend), home)
         fitted = pipeline.fit_summary(summary, request, backend)
-        warn_of_constant_columns(fitted, moments._names)
-        state = State(request, summary, fitted, moments._home, moments._names)
-        return self._adopt(state, _textual(moments._names), backend.name)
+        warn_of_constant_columns(fitted, names)
+        state = State(request, summary, fitted, home, names)
+        return self._adopt(state, _textual(names), backend.name)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """`fit`, then `transform`."""
@@ -221,13 +215,40 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     @property
     def loadings_(self) -> Array:
-        loadings = self._model().loadings
+        loadings = pipeline.loadings_of(self._model())
         return self._state.at_home(loadings)
 
     def save(self, path: _store.PathLike) -> None:
         """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
         self._require_fitted()
-        saved.write(self, path)
+        state, names = self._state, self.__dict__.get("feature_names_in_")
+        solved = state.model is not None or not self.__dict__.keys().isdisjoint(ATTRIBUTES)
+        contents = saved.as_saved(
+            state, self._model() if solved else None, None if names is None else [*map(str, names)]
+        )
+        parameters = {name: getattr(self, name) for name in NAMES}
+        if isinstance(self.random_state, np.random.RandomState):
+            parameters["random_state"] = state.request.seed
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        contents.header.update(parameters=parameters, ran_on=self.backend_, output=output)
+        _store.write(path, contents)
+
+    def _add(self, source: Source, request: Request) -> Self:
+        if not self.__sklearn_is_fitted__():
+            names = _feature_names(source)
+            state = State(request, pipeline.summarize(source), None, source.home, source.names)
+            return self._adopt(state, names, source.backend_name)
+        earlier = self._state
+        self._check_columns(source, self.n_features_in_)
+        labels = pooled_names(earlier.names, source.names, "This batch")
+        if earlier.summary is None:
+            raise ValueError(
+                f"partial_fit cannot continue this fit, whose {self.solver_} solver kept no covariance matrix. "
+                'Fit with svd_solver="covariance_eigh", or use partial_fit from the start.'
+            )
+        summary = moments.combine(earlier.summary, pipeline.summarize(source))
+        state = State(request, summary, None, earlier.home, labels)
+        return self._adopt(state, self.__dict__.get("feature_names_in_"), source.backend_name)
 
     def _adopt(self, state: State, names: Sequence[str] | None, ran_on: str) -> Self:
         """Replace the whole fit. Everything that can fail comes first."""
@@ -305,14 +326,20 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return sorted({*object.__dir__(self), *ATTRIBUTES} if fitted else super().__dir__())
 
     def __getstate__(self) -> dict[str, Any]:
-        # Device arrays cannot be unpickled without their device.
         values = dict(super().__getstate__())
-        if "_state" in values:
-            values = {**self._state.attributes_read, **values, "_state": self._state.on_host()}
+        if state := values.get("_state"):
+            plain = _store.as_plain(saved.as_saved(state, state.model, state.names))
+            values = {**state.attributes_read, **values, "_state": plain}
+        # Device arrays cannot be unpickled without their device.
         for name in ATTRIBUTES:
             if is_array(values.get(name)):
                 values[name] = move(values[name], HOST)
         return values
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        if "_state" in values:
+            values = {**values, "_state": saved.from_pickle(values["_state"])}
+        super().__setstate__(values)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in self.__dict__
@@ -323,6 +350,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         tags.input_tags.sparse = True
         tags.array_api_support = True
         return tags
+
+
+def restore_pca(contents: _store.Saved) -> PCA:
+    header = contents.header
+    pca = PCA(**{name: header["parameters"][name] for name in NAMES})
+    pca._adopt(saved.from_saved(contents), header["names"], header["ran_on"])  # noqa: SLF001
+    pca.set_output(transform=header["output"])
+    return pca
 
 
 def _header(source: Source) -> Any:

@@ -1,47 +1,33 @@
-"""An estimator in the saved format."""
+"""What a fit leaves behind, in the saved format."""
 
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from collections.abc import Sequence
+from typing import Any
 
 from .. import _store
 from .._backends import HOST
-from .._core.problem import Request
-from .parameters import NAMES
-from .state import ATTRIBUTES, State
-
-if TYPE_CHECKING:
-    from .pca import PCA
+from .._core.model import Model
+from .state import State
 
 
-def write(pca: "PCA", path: _store.PathLike) -> None:
-    state = pca._state
-    parameters = {name: getattr(pca, name) for name in NAMES}
-    if isinstance(pca.random_state, np.random.RandomState):
-        parameters["random_state"] = state.request.seed
-    names = getattr(pca, "feature_names_in_", None)
-    header: dict[str, Any] = {
-        "parameters": parameters,
-        "request": state.request._asdict(),
-        "names": None if names is None else [str(name) for name in names],
-        "ran_on": pca.backend_,
-        "output": getattr(pca, "_sklearn_output_config", {}).get("transform"),
-    }
-    saved = _store.Saved("pca", header, {})
-    if state.model is not None or not pca.__dict__.keys().isdisjoint(ATTRIBUTES):
-        saved.put_model(pca._model())
+def as_saved(state: State, model: Model | None, names: Sequence[Any] | None) -> _store.Saved:
+    saved = _store.Saved("pca", {"names": None if names is None else list(names)}, {})
+    _store.put_request(saved, state.request)
+    if model is not None:
+        _store.put_model(saved, model)
     if state.summary is not None:
-        saved.put_summary(state.summary)
-    _store.write(path, saved)
+        _store.put_summary(saved, state.summary)
+    return saved
 
 
-def restore(saved: _store.Saved) -> "PCA":
-    from .pca import PCA
-
-    header = saved.header
-    state = State(Request(**header["request"]), saved.summary(), saved.model(), HOST, header["names"])
-    if state.summary is None and state.model is None:
+def from_saved(saved: _store.Saved) -> State:
+    summary, model = _store.get_summary(saved), _store.get_model(saved)
+    if summary is None and model is None:
         raise KeyError("model")
-    pca = PCA(**header["parameters"])
-    pca._adopt(state, header["names"], header["ran_on"])
-    return pca.set_output(transform=header["output"])  # type: ignore[no-any-return]
+    return State(_store.get_request(saved), summary, model, HOST, saved.header["names"])
+
+
+def from_pickle(pickled: State | dict[str, Any]) -> State:
+    if isinstance(pickled, dict):
+        return from_saved(_store.from_plain(pickled))
+    model = None if pickled.model is None else _store.upgraded_model(pickled.model)
+    return State(pickled.request, pickled.summary, model, HOST, pickled.names)

@@ -12,18 +12,19 @@ from .._config import backend_name
 from .._core.checks import check_count, warn_of_constant_columns
 from .._core.model import Model
 from .._core.moments import Summary
-from .._core.pipeline import fit_summary
+from .._core.pipeline import fit_summary, ratios_of
+from .._core.preparation import Preparation
 from .._core.problem import Request
 from .._sources import Centre
 
 _ARRAYS: dict[str, Callable[[Model], Array | None]] = {
     "components_": lambda model: model.components,
     "explained_variance_": lambda model: model.eigenvalues,
-    "explained_variance_ratio_": lambda model: model.ratios,
-    "cumulative_variance_ratio_": lambda model: model.cumulative_ratios,
+    "explained_variance_ratio_": ratios_of,
+    "cumulative_variance_ratio_": lambda model: ratios_of(model).cumsum(),
     "singular_values_": lambda model: model.singular_values,
-    "mean_": lambda model: model.centre.mean,
-    "scale_": lambda model: model.scale,
+    "mean_": lambda model: model.preparation.centre.mean,
+    "scale_": lambda model: model.preparation.scale,
     "noise_variance_": lambda model: np.asarray(model.noise_variance),
 }
 ATTRIBUTES = (*_ARRAYS, "n_components_", "rank_", "solver_")
@@ -48,9 +49,6 @@ class State:
     def attributes_read(self) -> dict[str, Any]:
         """The attributes, if any has been handed out: the caller may have changed it in place."""
         return self._attributes or {}
-
-    def on_host(self) -> "State":
-        return replace(self, summary=None if self.summary is None else self.summary.to(HOST), home=HOST)
 
     def solved(self, backend: str | None) -> Model:
         if self.model is None:
@@ -128,9 +126,11 @@ def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:
         return value.astype(np.float64)
 
     components = as_numpy(attribute("components_"))
-    fitted_mean = model.centre.mean
+    fitted_mean = model.preparation.centre.mean
     mean = current("mean_", fitted_mean)
-    zeros = np.zeros_like(fitted_mean)
+    centre, zeros = model.preparation.centre, np.zeros_like(fitted_mean)
+    if mean is not fitted_mean:
+        centre = Centre(zeros if mean is None else zeros + mean, zeros)
     eigenvalues = current("explained_variance_", model.eigenvalues)
     if eigenvalues is None or len(eigenvalues) != len(components):  # Only the components were cut.
         eigenvalues = (components @ model.components.T) ** 2 @ model.eigenvalues
@@ -138,10 +138,7 @@ def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:
     return replace(
         model,
         components=components,
-        centre=model.centre
-        if mean is fitted_mean
-        else Centre(zeros if mean is None else zeros + mean, zeros),
-        scale=current("scale_", model.scale),
+        preparation=Preparation(centre, current("scale_", model.preparation.scale)),
         eigenvalues=eigenvalues,
         noise_variance=0.0 if noise is None else float(noise),
         rank=min(model.rank, len(components)),
@@ -153,8 +150,7 @@ def assembled(attributes: dict[str, Any]) -> Model:
     count, size = np.shape(attributes["components_"])
     zeros = np.zeros(size)
     blank = Model(
-        centre=Centre(zeros, zeros),
-        scale=None,
+        preparation=Preparation(Centre(zeros, zeros)),
         components=np.zeros((count, size)),
         eigenvalues=np.zeros(count),
         column_variances=zeros,

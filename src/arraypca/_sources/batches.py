@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 from .._backends import Array, move
 from .._config import backend_name, shows_progress
-from .base import Merge, Source, T, fold, with_progress
 from .block import Block
-from .local import LocalSource
+from .local import LocalSource, open_local
 from .names import pooled_names, require_width
-from .table import open_table
+from .source import Merge, Source, T, fold, with_progress
 from .weights import host_weights
 
 
@@ -42,7 +41,7 @@ class BatchSource(Source):
         self._first = next(self._started, None)
         if self._first is None:
             raise ValueError("The iterator gave no batches. If it has been read before, make a new one.")
-        first = open_table(self._first.rows, None, name)
+        first = open_local(self._first.rows, None, name)
         self.backend, self.home, self.precision = first.backend, first.home, first.precision
         self.n_columns, self.names, self.density = first.n_columns, first.names, first.density
         self.header = None if first.header is None else first.header[:0]
@@ -72,7 +71,7 @@ class BatchSource(Source):
         start = 0
         for number, batch in enumerate(with_progress(self._batches(), None, self._progress, "batch")):
             weights = batch.weights if self._weights is None else _WeightsFrom(self._weights, start)
-            source = open_table(batch.rows, weights, self.backend, first_row=start)
+            source = open_local(batch.rows, weights, self.backend, first_row=start)
             subject = f"Batch {number}, counting from 0,"
             require_width(self.n_columns, source.n_columns, subject)
             self.names = pooled_names(self.names, source.names, subject)

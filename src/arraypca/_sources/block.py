@@ -50,7 +50,7 @@ class Place(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Block(ABC):
     backend: Backend
     rows: Any

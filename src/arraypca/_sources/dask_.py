@@ -12,12 +12,12 @@ import dask.array
 import numpy as np
 
 from .._backends import HOST, Array, move, move_all
-from .base import Merge, Source, T, fold
 from .block import Block
-from .local import LocalSource
+from .containers import home_of, is_instance, is_sparse
+from .local import LocalSource, open_local
 from .names import pooled_names, require_width
-from .readers import check_shape, home_of, is_instance, is_sparse
-from .table import open_table
+from .readers.checks import check_shape
+from .source import Merge, Source, T, fold
 from .weights import host_weights
 
 _FAN_IN = 4
@@ -53,13 +53,13 @@ class DaskSource(Source):
             self._lengths = list(data.chunks[0])
             empty = np.empty((0, data.shape[1]), data.dtype)
         else:
-            empty = data._meta
+            empty = data._meta  # noqa: SLF001  # Dask's documented name for it.
             if is_instance(sample_weight, "dask.dataframe", "Series"):
                 # In one frame, because a shuffle that runs twice can order a partition's rows differently.
                 data, sample_weight, carried = data.assign(**{_WEIGHT_COLUMN: sample_weight}), None, True
             self._pieces = [[partition] for partition in data.to_delayed()]
             self._lengths = [math.nan] * len(self._pieces)
-        example = open_table(empty, None, "numpy")
+        example = open_local(empty, None, "numpy")
         self.n_columns, self.precision = example.n_columns, example.precision
         self.names, self.header = example.names, example.header
         self._weights = self._weights_by_partition(sample_weight)
@@ -172,7 +172,7 @@ def _open(pieces: list[Any], weights: Any, partition: _Partition) -> LocalSource
     rows = _side_by_side(pieces)
     if partition.carries_weights:
         rows, weights = rows.drop(columns=_WEIGHT_COLUMN), rows[_WEIGHT_COLUMN]
-    source = open_table(rows, weights, partition.backend, first_row=partition.first_row, part=partition.part)
+    source = open_local(rows, weights, partition.backend, first_row=partition.first_row, part=partition.part)
     require_width(partition.n_columns, source.n_columns, "A partition")
     pooled_names(partition.names, source.names, "A partition")
     source.threaded = False  # Dask already runs a task on every core.

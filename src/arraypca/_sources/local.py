@@ -1,8 +1,7 @@
-"""Rows that this process can slice: arrays, data frames, files on disk and sparse matrices."""
+"""Rows that this process can slice: running work on their blocks, and again on smaller ones if memory runs out."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
@@ -11,31 +10,18 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._backends import (
-    HOST,
-    Array,
-    Backend,
-    backend_of,
-    dtype_name,
-    itemsize,
-    may_be_wide,
-    move,
-    spans,
-    split_wide_values,
-)
-from .base import Merge, Source, T, fold, with_progress
+from .._backends import HOST, Array, Backend, backend_of, gpu_is_started, itemsize, kernels, move, resolve
+from .._costs import Job, gpu_gains
 from .block import Block, Place
-from .dense_block import DenseBlock
-from .readers import Reader
+from .readers import reader_for
+from .readers.base import Arithmetic, Reader, Window
+from .source import Merge, Source, T, fold, with_progress
+from .weights import host_weights
+from .windows import Divider, Division
 
-_ALL = slice(None)
 # After running out of device memory, blocks shrink by this factor, this many times.
 _SHRINK, _RETRIES = 4, 4
-# A smaller job gains less from threads than they cost to start.
-_THREADED_VALUES = 2**19
 _LARGEST_SAMPLE_BYTES = 2**27
-# Weights and the like take this much for each row of a block on a device, however narrow the rows are.
-_BYTES_A_ROW = 32
 
 
 class LocalSource(Source):
@@ -50,16 +36,19 @@ class LocalSource(Source):
         self.n_columns = reader.shape[1]
         self.names, self.header = reader.names, reader.header
         self.has_column_blocks, self.in_memory = reader.slices_columns, reader.in_memory
+        self.density = reader.density
         self.precision = _result_precision(reader.dtype, backend, reader.home)
-        self._reader, self._weights, self._progress, self._place = reader, weights, progress, place
-        self._exact = "float" not in reader.dtype
-        self._drops_rows = weights is not None and weights.min(initial=1) == 0
-        exact_products = self.precision == "float64" or backend.has_exact_float32
-        self._computed_in = self.precision if exact_products else "float64"
+        widened = self.precision == "float32" and reader.needs_float64(backend)
+        self._arithmetic = Arithmetic(backend, "float64" if widened else self.precision, self.precision)
+        self._weights, self._progress, self._place = weights, progress, place
+        self._use(reader)
+
+    def _use(self, reader: Reader) -> None:
+        self._reader, self._divider = reader, Divider(reader, self._arithmetic, self._weights, self._place)
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
-        if self._is_one_block(result_size, 0):
-            return self._on_whole(work)
+        if whole := self._whole(result_size, 0):
+            return self._on_window(work, whole)
 
         def attempt(shrink: int) -> T | None:
             with closing(self._over_rows(work, result_size, 0, shrink)) as results:
@@ -68,8 +57,8 @@ class LocalSource(Source):
         return self._retrying(attempt, result_size)
 
     def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
-        if self._is_one_block(0, width or 1):
-            result = self._on_whole(lambda block: HOST.cast(work(block), self.precision))
+        if whole := self._whole(0, width or 1):
+            result = self._on_window(lambda block: HOST.cast(work(block), self.precision), whole)
             finite = np.isfinite(result).all()
         elif self.backend is self.home is HOST:
             result = np.empty(self.n_rows if width is None else (self.n_rows, width), self.precision)
@@ -112,11 +101,7 @@ class LocalSource(Source):
             return work(block, slice(first, first + block.n_columns))
 
         def attempt(shrink: int) -> T | None:
-            workers = self._workers(result_size)
-            fitting = self.backend.copied_block_bytes // (self.n_rows * itemsize(self._computed_in))
-            step = _even_step(self.n_columns, max(fitting, 1024) // shrink, workers)
-            windows = [(slice(0, self.n_rows), columns) for columns in spans(self.n_columns, step)]
-            with closing(self._run(on_span, windows, workers)) as results:
+            with closing(self._run(on_span, self._divider.by_columns(result_size, shrink))) as results:
                 return fold(results, merge)
 
         return cast(T, self._retrying(attempt, result_size))
@@ -127,129 +112,45 @@ class LocalSource(Source):
             return None
         step = self.n_rows // count
         try:
-            with self._reader.origin.active():
-                rows = self._spaced_rows(slice(0, step * count, step))
+            with self._reader.home.active():
+                rows = self._reader.dense_rows(slice(0, step * count, step))
+                rows = backend_of(rows).cast(rows, self.precision)
         except (TypeError, ValueError):
             return None  # The first pass names the value, and its row.
         return move(rows, self.backend.precise)
 
-    def _spaced_rows(self, rows: slice) -> Array:
-        return self._reader.origin.cast(self._reader.read(rows, _ALL), self.precision)
-
     def shares_passes(self, result_size: int) -> bool:
-        return self._workers(result_size) > 1
+        return self._divider.workers(result_size) > 1
 
     def for_many_passes(self) -> Source:
-        backend, reader = self.backend, self._reader
-        size = self.n_rows * self.n_columns * itemsize(reader.dtype)
-        if not backend.accelerated or reader.origin.accelerated or size > backend.free_bytes() // 2:
-            return self
-        if reader.mixes_wide_values or not backend.accepts(reader.dtype):
-            return self
-        step = max(1, backend.copied_block_bytes * self.n_rows // size)
-        try:
-            with backend.active():
-                blocks = (reader.read(rows, _ALL) for rows in spans(self.n_rows, step))
-                resident = reader.origin.deliver(blocks, backend, self.n_rows)
-        except backend.memory_errors:
+        reader = self._reader.kept_on(self.backend)
+        if reader is self._reader:
             return self
         kept = copy(self)
-        kept._reader = Reader(resident)
+        kept._use(reader)  # noqa: SLF001
         return kept
 
-    def _is_one_block(self, result_size: int, width: int) -> bool:
-        """Whether the job is so small and plain that dividing it into blocks would be much of its cost."""
-        plain = self.backend is self.home is HOST and not (self.density or self._drops_rows or self._progress)
-        small = 0 < self.n_rows * self.n_columns < _THREADED_VALUES
-        return plain and small and self.n_rows <= self._block_rows(result_size, width)
+    def _whole(self, result_size: int, width: int) -> Window | None:
+        plain = self.backend is self.home is HOST and not self._progress
+        return self._divider.whole(result_size, width) if plain else None
 
-    def _on_whole(self, work: Callable[[Block], T]) -> T:
+    def _on_window(self, work: Callable[[Block], T], window: Window) -> T:
         with HOST.active():
-            values, residue = self._read(slice(0, self.n_rows), _ALL, None)
-            return work(self._dense_block(residue, self._weights, self._place, values))
+            return work(self._reader.block(window, self._arithmetic))
 
-    def _over_rows(self, work: Callable[[Block], T], result_size: int, width: int, shrink: int) -> Any:
-        small = self.n_rows * self.n_columns * (self.density or 1) < _THREADED_VALUES
-        workers = 1 if small or not self.threaded else self._workers(result_size)
-        step = max(1, self._block_rows(result_size, width) // shrink)
-        windows = [(rows, _ALL) for rows in spans(self.n_rows, _even_step(self.n_rows, step, workers))]
-        return self._run(work, windows, workers)
+    def _over_rows(
+        self, work: Callable[[Block], T], result_size: int, width: int, shrink: int
+    ) -> Generator[T, None, None]:
+        return self._run(work, self._divider.by_rows(result_size, width, shrink, self.threaded))
 
-    def _workers(self, result_size: int) -> int:
-        return self.backend.workers(8 * result_size)
-
-    def _block_rows(self, result_size: int, width: int) -> int:
-        backend, reader = self.backend, self._reader
-        copies = reader.copies or self._drops_rows or may_be_wide(reader.dtype, self._computed_in)
-        if copies or reader.origin is not backend or not backend.accepts(reader.dtype):
-            size = max(backend.copied_block_bytes, 16 * result_size)
-        elif width and not backend.accelerated:
-            size = backend.resident_block_bytes // 4  # Results are read once more, best from the cache.
-        else:  # A view costs nothing, so it can be long enough for merging results to cost next to nothing.
-            size = max(backend.resident_block_bytes, 0 if backend.accelerated else 256 * result_size)
-        fitting = size // (max(self.n_columns, width) * itemsize(self._computed_in))
-        if not backend.accelerated:
-            return fitting
-        return min(fitting, backend.chunk_bytes // max(_BYTES_A_ROW, width * itemsize(self._computed_in)))
-
-    def _run(self, work: Callable[[Block], T], windows: list[tuple[slice, slice]], workers: int) -> Any:
-        blocks = self._blocks(windows)
-        results = self.backend.run(work, blocks, min(workers, len(windows)))
+    def _run(self, work: Callable[[Block], T], division: Division) -> Generator[T, None, None]:
+        blocks = self._reader.blocks(division.windows, self._arithmetic)
+        results = self.backend.run(work, blocks, division.workers)
         try:
-            yield from with_progress(results, len(windows), self._progress, "block")
+            yield from with_progress(results, division.size, self._progress, "block")
         finally:  # Closed here, so that threads, limits and buffers are released while an error is in flight.
             for generator in (results, blocks):
                 getattr(generator, "close", lambda: None)()
-
-    def _blocks(self, windows: Iterable[tuple[slice, slice]]) -> Iterator[Block]:
-        waiting: deque[Callable[..., Block]] = deque()
-
-        def departures() -> Iterator[Array]:
-            for values, residue, weights, place in self._windows(windows):
-                if not self.backend.accepts(dtype_name(values)):
-                    values = self._reader.origin.cast(values, self.precision)
-                waiting.append(partial(self._dense_block, residue, weights, place))
-                yield values
-
-        arrivals = self.backend.arrivals(departures(), self._reader.origin)
-        with closing(cast(Any, arrivals)):
-            for values in arrivals:
-                yield waiting.popleft()(values)
-
-    def _dense_block(
-        self, residue: Array | None, weights: Array | None, place: Place, values: Array
-    ) -> Block:
-        residue = None if residue is None else move(residue, self.backend, self._computed_in)
-        return DenseBlock(
-            self.backend, values, weights, self._computed_in, self.precision, self._exact, place, residue
-        )
-
-    def _windows(self, windows: Iterable[tuple[slice, slice]]) -> Iterator[tuple[Any, Any, Any, Place]]:
-        """The values, remainders, weights and place of each window, without its rows of weight 0."""
-        for rows, columns in windows:
-            weights = None if self._weights is None else self._weights[rows]
-            positions = self._place.rows[rows]
-            kept = None
-            if weights is not None and self._drops_rows and not weights.all():
-                kept = np.flatnonzero(weights)
-                weights, positions = weights[kept], positions.start + kept
-                if not kept.size:
-                    continue
-            place = self._place._replace(rows=positions, first_column=columns.start or 0)
-            with self._reader.origin.active():
-                values, residue = self._read(rows, columns, kept)
-            yield values, residue, weights, place
-
-    def _read(self, rows: slice, columns: slice, kept: Array | None) -> tuple[Any, Array | None]:
-        origin = self._reader.origin
-
-        def keep(values: Array) -> Array:
-            return values if kept is None or values is None else origin.take_rows(values, kept)
-
-        values = self._reader.read(rows, columns)
-        if self._reader.mixes_wide_values:
-            return keep(values), keep(self._reader.residue(rows, columns))
-        return split_wide_values(keep(values), self._computed_in)
 
     def _retrying(self, attempt: Callable[[int], T], result_size: int) -> T:
         backend = self.backend
@@ -268,6 +169,35 @@ class LocalSource(Source):
         )
 
 
+def open_local(
+    data: Any,
+    sample_weight: Any,
+    backend: str | Backend,
+    *,
+    width: int | None = None,
+    progress: bool = False,
+    first_row: int = 0,
+    part: str = "",
+) -> LocalSource:
+    """`sample_weight` may be a function of the number of rows."""
+    reader = reader_for(data, backend)
+    n_rows = reader.shape[0]
+    if isinstance(backend, str):
+        backend = resolve(backend, reader.home, backend == "auto" and gains_from_gpu(reader, width))
+    weights = host_weights(sample_weight(n_rows) if callable(sample_weight) else sample_weight, n_rows)
+    place = Place(range(first_row, first_row + n_rows), 0, reader.names, part)
+    return LocalSource(reader, weights, backend, progress, place)
+
+
+def gains_from_gpu(reader: Reader, width: int | None) -> bool:
+    """For a fit, or for a product with `width` columns. Sparse data is not worth its upload."""
+    if reader.density or 0 in reader.shape:
+        return False
+    precision = "float32" if "float" in reader.dtype and itemsize(reader.dtype) <= 4 else "float64"
+    job = Job(*reader.shape, None, precision, compiled=kernels.are_compiled(HOST))
+    return gpu_gains(job, width, HOST.workers(0), gpu_is_started())
+
+
 def _result_precision(dtype: str, backend: Backend, home: Backend) -> str:
     if "float" not in dtype:
         return "float64" if backend.has_float64 and home.has_float64 else "float32"
@@ -280,12 +210,6 @@ def _result_precision(dtype: str, backend: Backend, home: Backend) -> str:
             f'data to float32{enable} or use backend="numpy".'
         )
     return "float64"
-
-
-def _even_step(length: int, longest: int, workers: int) -> int:
-    """A step that gives every worker the same number of equal spans."""
-    count = math.ceil(length / (max(1, longest) * workers)) * workers
-    return max(1, math.ceil(length / max(1, count)))
 
 
 def _all_finite(array: Array) -> bool:

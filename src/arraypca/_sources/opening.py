@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._config import backend_name, shows_progress
-from .base import Source
 from .batches import Batch, BatchSource
-from .readers import is_instance
-from .table import open_table
+from .containers import is_instance
+from .local import open_local
+from .source import Source
 
 _FEW_VALUES = 2**12
 _FLOATS = (np.dtype("float64"), np.dtype("float32"))
@@ -45,7 +45,7 @@ def open_source(
         from .dask_ import DaskSource
 
         return DaskSource(data, sample_weight, name, shows_progress())
-    return open_table(data, sample_weight, name, width=width, progress=shows_progress())
+    return open_local(data, sample_weight, name, width=width, progress=shows_progress())
 
 
 def _is_dask(data: object) -> bool:

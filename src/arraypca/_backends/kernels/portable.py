@@ -22,8 +22,8 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     enough = 16 if diagonal else min(8 * z.n_columns, 2**15 // itemsize(z.precision))
     step = min(z.n_rows, _chunk_rows(z, enough, bounded=False))
     probes = xp.ones((step, 1), dtype=backend.dtype(z.precision), device=backend.device)
-    watched = backend.queued or z.roots is not None or _may_underflow(z)
-    if watched:
+    probe_underflow = backend.queued or z.roots is not None or _may_underflow(z)
+    if probe_underflow:
         # Tiny values have squares of 0, and may cancel in a plain sum; in an irregular one they do not.
         irregular = 2 + xp.sin(xp.arange(step, dtype=probes.dtype, device=backend.device))
         probes = xp.concat([probes, irregular[:, None]], axis=1)
@@ -39,11 +39,11 @@ def moments(z: Rows, diagonal: bool) -> Sums:
         linear = move(linear, precise)
         total += linear
         products += move(square, precise)
-        if watched:
+        if probe_underflow:
             nonzero |= linear[-1, :] != 0
     assert total is not None
     if (
-        watched
+        probe_underflow
         and z.precision in backend.flushed_types
         and (backend.queued or not bool(precise.xp.all(nonzero)))
     ):

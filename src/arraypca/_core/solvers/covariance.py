@@ -4,61 +4,63 @@ from ..._backends import Array
 from ..._errors import AccuracyWarning, warn
 from ..._sources import Source
 from .. import accuracy
-from ..moments import summarize
-from ..problem import Problem, Solution, standardize
-from ..spectrum import embedded, sorted_eigenpairs
+from ..moments import covariance
+from ..problem import Eigenpairs, Problem, standardize
+from ..spectrum import embedded, sort
 from . import qr, rotated
 
 # With fewer rows for each column, two more eigenproblems cost more than Householder's QR does.
 _TALL = 4
 
 
-def solve(problem: Problem, source: Source | None) -> Solution:
-    summary = problem.summary
-    if source is not None and source.rereadable and 0 < summary.rounding < summary.epsilon:
-        return _from_wider_products(problem, source)
-    epsilon = summary.epsilon if source is None else max(summary.epsilon, summary.rounding)
-    values, vectors, errors = _decompose(problem, epsilon)
-    solution = Solution(problem, values, vectors, accuracy.MARGIN * errors, "covariance")
-    if not accuracy.count_unresolved(problem, values, errors):
-        return solution
-    if source is None or not source.rereadable:
-        _warn_if_unresolved(problem, values, errors)
-        return solution
-    source = source.for_many_passes()
-    if summary.epsilon == accuracy.EPSILON_64:
-        return _unsquared(problem, source)
-    widened = summarize(source, widened=True).to(problem.backend)
-    return _from_wider_products(standardize(widened, problem.request), source)
-
-
-def _from_wider_products(problem: Problem, source: Source) -> Solution:
-    """For float32 values that were multiplied in float64, which loses next to nothing."""
-    values, vectors, errors = _decompose(problem, problem.summary.rounding)
-    floor = accuracy.noise_floor(problem, values[0], vectors)
-    if accuracy.count_unresolved(problem, values, errors, floor):
-        return _unsquared(problem, source)
-    return Solution(problem, values, vectors, floor, "covariance")
-
-
-def _unsquared(problem: Problem, source: Source) -> Solution:
-    tall = problem.summary.n_used >= _TALL * problem.summary.n_columns
-    return rotated.solve(problem, source) if tall else qr.solve(problem, source)
-
-
-def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, Array]:
-    xp, size = problem.backend.xp, problem.summary.n_columns
+def eigh(problem: Problem) -> tuple[Array, Array]:
+    """The eigenvalues of C that are wanted, ascending, and their vectors."""
+    backend, xp, size = problem.backend, problem.backend.xp, problem.summary.n_columns
     matrix = problem.covariance()
     if problem.n_varying == size:
-        values, vectors = sorted_eigenpairs(matrix, problem.wanted)
+        values, vectors = backend.leading_eigenpairs(matrix, problem.wanted)
     else:  # Left in, constant columns would mix with other directions of no variance.
         columns = xp.nonzero(problem.varies)[0]
         varying = xp.take(xp.take(matrix, columns, axis=0), columns, axis=1)
-        values, vectors = sorted_eigenpairs(varying, problem.wanted)
+        values, vectors = backend.leading_eigenpairs(varying, problem.wanted)
         vectors = embedded(vectors, columns, size)
     if accuracy.has_faint_columns(problem):
         vectors = accuracy.sharpened(problem, values, vectors, matrix @ vectors)
-    return values, vectors, accuracy.rounding_error(values, vectors, problem.variances, epsilon)
+    return values, vectors
+
+
+def refine(problem: Problem, values: Array, vectors: Array, source: Source | None) -> Eigenpairs:
+    """These sorted pairs if rounding has left them exact enough, and otherwise better ones from the source."""
+    summary = problem.summary
+    if source is not None and source.rereadable and 0 < summary.rounding < summary.epsilon:
+        return _refine_wider_products(problem, values, vectors, source)
+    epsilon = summary.epsilon if source is None else max(summary.epsilon, summary.rounding)
+    errors = accuracy.rounding_error(values, vectors, problem.variances, epsilon)
+    pairs = Eigenpairs(problem, values, vectors, accuracy.MARGIN * errors, "covariance")
+    if not accuracy.count_unresolved(problem, values, errors):
+        return pairs
+    if source is None or not source.rereadable:
+        _warn_if_unresolved(problem, values, errors)
+        return pairs
+    source = source.for_many_passes()
+    if summary.epsilon == accuracy.EPSILON_64:
+        return _unsquared(problem, source)
+    problem = standardize(covariance(source, widened=True).to(problem.backend), problem.request)
+    return _refine_wider_products(problem, *sort(*eigh(problem)), source)
+
+
+def _refine_wider_products(problem: Problem, values: Array, vectors: Array, source: Source) -> Eigenpairs:
+    """For float32 values that were multiplied in float64, which loses next to nothing."""
+    errors = accuracy.rounding_error(values, vectors, problem.variances, problem.summary.rounding)
+    floor = accuracy.noise_floor(problem, values[0], vectors)
+    if accuracy.count_unresolved(problem, values, errors, floor):
+        return _unsquared(problem, source)
+    return Eigenpairs(problem, values, vectors, floor, "covariance")
+
+
+def _unsquared(problem: Problem, source: Source) -> Eigenpairs:
+    tall = problem.summary.n_used >= _TALL * problem.summary.n_columns
+    return rotated.solve(problem, source) if tall else qr.solve(problem, source)
 
 
 def _warn_if_unresolved(problem: Problem, values: Array, errors: Array) -> None:

@@ -6,27 +6,30 @@ from ..._backends import Backend, kernels
 from ..._costs import Job
 from ..._sources import Source
 from ..checks import check_count
-from ..moments import summarize
-from ..problem import Problem, Request, Solution, standardize
-from . import covariance, gram, krylov, qr
+from ..moments import covariance
+from ..problem import Eigenpairs, Request, standardize
+from . import gram, krylov, qr
 from .choice import Plan, choose
 from .flatness import looks_flat
+
+# Up to here no solver needs much memory, and asking how much is free would slow a small fit.
+_COLUMNS_THAT_FIT = 1000
 
 
 def plan_for(source: Source, request: Request) -> Plan:
     backend = source.backend
     job = Job(
-        source.n_rows,
-        source.n_columns,
-        request.n_components,
-        source.precision,
-        source.density,
-        backend.accelerated,
-        source.rereadable,
-        source.has_column_blocks,
-        source.in_memory,
-        backend.precise.free_bytes() if source.n_columns > 1000 else math.inf,
-        kernels.are_compiled(backend),
+        n_rows=source.n_rows,
+        n_columns=source.n_columns,
+        n_components=request.n_components,
+        precision=source.precision,
+        density=source.density,
+        accelerated=backend.accelerated,
+        rereadable=source.rereadable,
+        has_column_blocks=source.has_column_blocks,
+        in_memory=source.in_memory,
+        free_bytes=backend.precise.free_bytes() if source.n_columns > _COLUMNS_THAT_FIT else math.inf,
+        compiled=kernels.are_compiled(backend),
         resident=backend.accelerated and source.home is backend,
     )
     plan = choose(job, request.solver)
@@ -39,33 +42,18 @@ def plan_for(source: Source, request: Request) -> Plan:
         return if_flat if looks_flat(source, request, request.fixed_count) else plan
 
 
-def measure(source: Source, request: Request, solver: str, backend: Backend) -> Problem:
-    """One pass for the moments that this solver needs, then standardizing."""
-    if solver == "gram":
+def solve_otherwise(source: Source, request: Request, plan: Plan, backend: Backend) -> Eigenpairs | None:
+    """The eigenpairs of C by a solver that does not decompose C itself. None asks for the plan's fallback."""
+    if plan.solver == "gram":
         problem = gram.measure(source, request, backend)
     else:
         # Beside a QR the whole matrix costs little, and it lets `partial_fit` continue.
-        whole = solver == "covariance" or (solver == "qr" and (source.n_rows or 0) >= source.n_columns)
-        summary = summarize(source, diagonal=not whole, widened=solver == "qr")
+        whole = plan.solver == "qr" and (source.n_rows or 0) >= source.n_columns
+        summary = covariance(source, diagonal=not whole, widened=plan.solver == "qr")
         problem = standardize(summary.to(backend), request)
     check_count(request, problem.summary.n_used, problem.summary.n_columns)
-    return problem
-
-
-def solve(problem: Problem, source: Source | None, plan: Plan) -> Solution:
     if not problem.wanted:
-        none = problem.variances[:0]
-        return Solution(problem, none, problem.variances[:, None] * none, none, plan.solver)
-    if plan.solver == "covariance":
-        return covariance.solve(problem, source)
-    assert source is not None
-    if plan.solver == "gram":
-        return gram.solve(problem, source)
-    if plan.solver == "qr":
-        return qr.solve(problem, source)
-    solution = krylov.solve(problem, source, plan.fallback_passes)
-    if solution is not None:
-        return solution
-    assert plan.fallback is not None
-    problem = measure(source, problem.request, plan.fallback, problem.backend)
-    return solve(problem, source, Plan(plan.fallback))
+        return Eigenpairs.none(problem, plan.solver)
+    if plan.solver == "krylov":
+        return krylov.solve(problem, source, plan.fallback_passes)
+    return gram.solve(problem, source) if plan.solver == "gram" else qr.solve(problem, source)

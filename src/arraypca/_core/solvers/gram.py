@@ -9,7 +9,7 @@ from ..._backends import Array, Backend, move
 from ..._sources import Block, Source
 from .. import accuracy
 from ..moments import Summary, empty, measured, out_of_range_error, side_by_side, summarize_block
-from ..problem import Problem, Request, Solution, standardize
+from ..problem import Eigenpairs, Problem, Request, standardize
 from ..spectrum import how_many, sorted_eigenpairs
 from .qr import stacked_factor
 
@@ -19,7 +19,7 @@ class _Columns(NamedTuple):
 
     summaries: tuple[Summary, ...]
     gram: Array
-    doubtful: Array
+    needs_recheck: Array
     rounding: float
 
 
@@ -28,7 +28,9 @@ def measure(source: Source, request: Request, backend: Backend, widened: bool = 
     assert source.n_rows is not None
     size = source.n_rows**2
     work = partial(_measure_block, request.standardize, widened)
-    columns = measured(source, lambda hurried: source.reduce_columns(partial(work, hurried), _merge, size))
+    columns = measured(
+        source, lambda defer_checks: source.reduce_columns(partial(work, defer_checks), _merge, size)
+    )
     summary = (
         empty(source.n_columns, source.precision, True)
         if columns is None
@@ -44,7 +46,7 @@ def measure(source: Source, request: Request, backend: Backend, widened: bool = 
     return problem._replace(summary=problem.summary._replace(rounding=columns.rounding), gram=gram)
 
 
-def solve(problem: Problem, source: Source) -> Solution:
+def solve(problem: Problem, source: Source) -> Eigenpairs:
     xp, summary = problem.backend.xp, problem.summary
     values, left, resolved = _decompose(problem, max(summary.epsilon, summary.rounding))
     widened = not resolved
@@ -73,7 +75,7 @@ def solve(problem: Problem, source: Source) -> Solution:
             vectors = accuracy.sharpened(problem, singular**2, vectors, spanning @ (back.T * singular))
     values = singular * singular
     floor = accuracy.noise_floor(problem, values[0], vectors) if widened else xp.zeros_like(values)
-    return Solution(problem, values, vectors, floor, "gram")
+    return Eigenpairs(problem, values, vectors, floor, "gram")
 
 
 def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, bool]:
@@ -84,9 +86,9 @@ def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, bool]:
     return values, left, not accuracy.count_unresolved(problem, values, errors)
 
 
-def _measure_block(standardized: bool, widened: bool, hurried: bool, block: Block, _: slice) -> _Columns:
+def _measure_block(standardized: bool, widened: bool, defer_checks: bool, block: Block, _: slice) -> _Columns:
     block = block.widened() if widened else block
-    summary = summarize_block(True, False, hurried, block)
+    summary = summarize_block(True, False, defer_checks, block)
     xp, variances = summary.backend.xp, summary.variances
     # Values near 1 neither overflow nor underflow in a product. A power of two rounds nothing.
     unit = variances if standardized else 4.0 ** xp.floor(xp.log2(xp.max(variances)) / 2)
@@ -94,24 +96,28 @@ def _measure_block(standardized: bool, widened: bool, hurried: bool, block: Bloc
     sums = block.row_products(summary.centre, factor)
     gram = sums.products
     gram *= (1 if standardized else unit) / block.n_rows
-    return _Columns((summary,), gram, summary.doubtful, sums.rounding)
+    return _Columns((summary,), gram, summary.needs_recheck, sums.rounding)
 
 
 def _merge(first: _Columns, second: _Columns) -> _Columns:
     gram = first.gram
     gram += second.gram
     rounding = max(first.rounding, second.rounding)
-    return _Columns(first.summaries + second.summaries, gram, first.doubtful | second.doubtful, rounding)
+    return _Columns(
+        first.summaries + second.summaries, gram, first.needs_recheck | second.needs_recheck, rounding
+    )
 
 
 def _factor(problem: Problem, block: Block, span: slice) -> Array:
     """What each of these rows of Zᵀ is multiplied by to make ZᵀZ equal to C."""
-    return block.widen(problem.factor[span, None] * math.sqrt(block.mean_weight / problem.divisor))
+    return block.widen(
+        problem.preparation.factor[span, None] * math.sqrt(block.mean_weight / problem.divisor)
+    )
 
 
 def _triangle(problem: Problem, block: Block, span: slice) -> Array:
     block = block.widened()
-    (centred,) = block.dense(problem.centre.columns(span), at_least=block.n_rows)
+    (centred,) = block.dense(problem.preparation.centre.columns(span), at_least=block.n_rows)
     columns = centred.T
     columns *= _factor(problem, block, span)
     return stacked_factor(columns)
@@ -119,5 +125,5 @@ def _triangle(problem: Problem, block: Block, span: slice) -> Array:
 
 def _times(problem: Problem, widened: bool, left: Array, block: Block, span: slice) -> tuple[Array]:
     block = block.widened() if widened else block
-    product = block.transposed_times(problem.centre.columns(span), left)
+    product = block.transposed_times(problem.preparation.centre.columns(span), left)
     return (block.widen(product) * _factor(problem, block, span),)

@@ -11,7 +11,7 @@ from ..._costs import EXTRA_VECTORS, basis_bytes, basis_limit, usual_basis
 from ..._errors import AccuracyWarning, warn
 from ..._sources import Block, Centre, Source
 from .. import accuracy
-from ..problem import Problem, Solution
+from ..problem import Eigenpairs, Problem
 from .krylov_space import KrylovSpace
 
 # A pair is found when ‖Cv − θv‖ ≤ tol·θ, which bounds the eigenvalue's relative error by tol.
@@ -34,7 +34,7 @@ class _Pairs(NamedTuple):
     worst: float = 0.0
 
 
-def solve(problem: Problem, source: Source, exact_cost: float) -> Solution | None:
+def solve(problem: Problem, source: Source, exact_cost: float) -> Eigenpairs | None:
     """None hands over to an exact solver, whose cost in passes is `exact_cost` (infinite if none fits)."""
     xp, request = problem.backend.xp, problem.request
     iteration = _Iteration(problem, source, exact_cost)
@@ -44,7 +44,7 @@ def solve(problem: Problem, source: Source, exact_cost: float) -> Solution | Non
         if share is None or count == problem.limit or float(xp.sum(pairs.values)) > share * problem.trace:
             floor = accuracy.noise_floor(problem, pairs.values[0], pairs.vectors)
             floor = floor if iteration.deflated else xp.zeros_like(floor)
-            return Solution(problem, pairs.values, pairs.vectors, floor, "krylov")
+            return Eigenpairs(problem, pairs.values, pairs.vectors, floor, "krylov")
         count = min(2 * count, problem.limit)
         iteration.require_room(count)
     return None
@@ -144,10 +144,12 @@ class _Iteration:
         """C @ vectors, without the directions already found."""
         problem = self.problem
         self.passes += 1
-        factor = problem.factor[:, None]
-        work = partial(_scatter_times, problem.centre, vectors * factor, self.deflated)
+        preparation = problem.preparation
+        work = partial(
+            _scatter_times, preparation.centre, preparation.for_centred_rows(vectors), self.deflated
+        )
         images = move(self.source.reduce(work, operator.iadd, math.prod(vectors.shape)), self.backend)
-        images = images * (factor / problem.divisor)
+        images = images * (preparation.factor[:, None] / problem.divisor)
         for _ in range(2 if found.shape[1] else 0):
             images -= found @ (found.T @ images)
         return images

@@ -6,17 +6,19 @@ from functools import partial
 from ..._backends import Array, backend_of, move
 from ..._sources import Block, Centre, Source
 from .. import accuracy
-from ..problem import Problem, Solution
+from ..problem import Eigenpairs, Problem
 from ..spectrum import embedded
 
 
-def solve(problem: Problem, source: Source) -> Solution:
-    work = partial(_block_factor, problem.centre, problem.factor / math.sqrt(problem.divisor))
+def solve(problem: Problem, source: Source) -> Eigenpairs:
+    work = partial(
+        _block_factor, problem.preparation.centre, problem.preparation.factor / math.sqrt(problem.divisor)
+    )
     factor = source.reduce(work, stacked_factor, problem.summary.n_columns**2)
     return from_factor(problem, move(factor, problem.backend))
 
 
-def from_factor(problem: Problem, factor: Array) -> Solution:
+def from_factor(problem: Problem, factor: Array) -> Eigenpairs:
     """The eigenpairs of C, from any R with RᵀR = C."""
     xp, size = problem.backend.xp, problem.summary.n_columns
     # Largest columns first: the SVD then keeps the small values of columns whose units differ widely.
@@ -28,7 +30,7 @@ def from_factor(problem: Problem, factor: Array) -> Solution:
         vectors = accuracy.sharpened(
             problem, values, vectors, factor.T @ (left[:, : problem.wanted] * singular)
         )
-    return Solution(problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), "qr")
+    return Eigenpairs(problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), "qr")
 
 
 def stacked_factor(*parts: Array) -> Array:

@@ -9,12 +9,12 @@ from functools import partial
 
 from ..._backends import Array, move, namespace
 from ..._sources import Block, Centre, Source
-from ..problem import Problem, Solution
+from ..problem import Eigenpairs, Problem
 from ..spectrum import embedded, sorted_eigenpairs
 from . import qr
 
 
-def solve(problem: Problem, source: Source) -> Solution:
+def solve(problem: Problem, source: Source) -> Eigenpairs:
     """The problem's summary holds the whole matrix, multiplied in float64."""
     xp, size = problem.backend.xp, problem.summary.n_columns
     deviations = xp.sqrt(problem.variances)
@@ -26,7 +26,9 @@ def solve(problem: Problem, source: Source) -> Solution:
     )
     turn = embedded(sorted_eigenpairs(correlation, problem.n_varying)[1], columns, size)
     del correlation
-    work = partial(_score_products, problem.centre, turn * (inverse * problem.factor)[:, None])
+    work = partial(
+        _score_products, problem.preparation.centre, turn * (inverse * problem.preparation.factor)[:, None]
+    )
     products = move(source.reduce(work, operator.iadd, size * size), problem.backend) / problem.divisor
     return qr.from_factor(problem, _root(products) @ (turn.T * deviations))
 

@@ -1,0 +1,290 @@
+"""`Analysis`: the public face of the plain record. Each member is a call to a function of that record."""
+
+import html
+import math
+import os
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from .. import _store
+from .._errors import AccuracyWarning, warn
+from . import frames, saved
+from .diagnostics import adequacy, bootstrap, outliers, retention, rotation
+from .diagnostics.requested import run_checks
+from .fitted import Fitted
+from .language import translate
+from .output import terminal
+from .output.notes import all_notes
+from .output.paths import output_of
+from .output.wording.checks import PHRASES
+from .provenance import Imputation
+from .rotation import Rotation
+from .row_results import new_rows, own_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame, Series
+
+
+class Analysis:
+    """The results of `analyze`, as pandas objects labelled with your names and PC1, PC2, ….
+
+    Every share is a fraction. `scores`, `row_cos2` and `row_contributions` are computed on first use, by
+    reading the table again; an analysis that was saved and loaded does not have them.
+    A check that does not apply to the table raises a `ValueError` that says why.
+    """
+
+    __module__ = "arraypca"
+
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+
+    @property
+    def summary(self) -> "DataFrame":
+        """Eigenvalue, ratio and cumulative ratio of every component; beyond 1,000 columns, of the kept ones."""
+        return frames.summary(self._fitted)
+
+    @property
+    def eigenvectors(self) -> "DataFrame":
+        """Active columns × components: the unit vectors that scores are computed with."""
+        return frames.eigenvectors(self._fitted)
+
+    @property
+    def loadings(self) -> "DataFrame":
+        """Active columns × components: the correlation of the column with the score."""
+        return frames.loadings(self._fitted)
+
+    @property
+    def communalities(self) -> "Series":
+        """The share of each active column's variance that the kept components hold."""
+        return frames.communalities(self._fitted)
+
+    @property
+    def variable_cos2(self) -> "DataFrame":
+        """Active columns × components: the share of the column's variance that the component holds."""
+        return frames.variable_cos2(self._fitted)
+
+    @property
+    def variable_contributions(self) -> "DataFrame":
+        """Active columns × components: the column's share of the component. Each component's sum to 1."""
+        return frames.variable_contributions(self._fitted)
+
+    @cached_property
+    def scores(self) -> "DataFrame":
+        """Rows used × components: where each row lies."""
+        return own_rows(self._fitted).frame("scores")
+
+    @cached_property
+    def row_cos2(self) -> "DataFrame":
+        """Rows used × components: the component's share of the row's squared distance from the centre."""
+        return own_rows(self._fitted).frame("row_cos2")
+
+    @cached_property
+    def row_contributions(self) -> "DataFrame":
+        """Rows used × components: the row's share of the component's variance. Each component's sum to 1."""
+        return own_rows(self._fitted).frame("row_contributions")
+
+    @property
+    def supplementary_loadings(self) -> "DataFrame":
+        """Supplementary columns of numbers × components: the correlation of the column with the score."""
+        return frames.supplementary_loadings(self._fitted)
+
+    @property
+    def category_scores(self) -> "DataFrame":
+        """(Supplementary column, category) × components: the mean score of the category's rows."""
+        return frames.category_scores(self._fitted)
+
+    @property
+    def category_v_tests(self) -> "DataFrame":
+        """As `category_scores`, in standard errors. Beyond ±2, the category stands apart on that component."""
+        return frames.category_v_tests(self._fitted)
+
+    def transform(self, new: Any, *, missing: str | None = None) -> "DataFrame":
+        """The scores of new rows, after the same logarithms, centring and scaling.
+
+        Parameters
+        ----------
+        new : DataFrame, array, path or list of paths
+            Columns are matched by name, and others are ignored. Those of an array or of a file without a
+            header are matched by position.
+        missing : {"error", "drop", "mean", "iterative"}, optional
+            By default as in the analysis. "mean" fills in the means of the analysed table.
+        """
+        rows = new_rows(self._fitted, new, missing)
+        scores = rows.frame("scores")
+        rows.warn_of_blanks()
+        return scores
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything but the rows to a file that `arraypca.load` and `arraypca transform` open."""
+        _store.write(output_of(self._fitted, path), saved.as_saved(self._fitted))
+
+    def to_html(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        color: Hashable | None = None,
+        lang: str = "en",
+        rotate: str | None = None,
+        bootstrap: int | None = None,
+    ) -> str:
+        """A report that works offline, also written to `path` if one is given. `lang` is "en" or "ja".
+
+        `rotate` adds a "varimax" or "promax" rotation, and `bootstrap` the intervals from so many resamples.
+        """
+        from .output import report
+
+        target = None if path is None else output_of(self._fitted, path)
+        page = report.render(self._fitted, run_checks(self._fitted, rotate, bootstrap), color, lang)
+        if target is not None:
+            report.write(page, target)
+        return page
+
+    def plot_scree(self, ax: "Axes | None" = None, *, lang: str = "en") -> "Axes":
+        """Each component's ratio, with the cumulative line."""
+        from .output import plots
+
+        return plots.scree(self._fitted, ax, lang=lang)
+
+    def plot_scores(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        components: tuple[int, int] = (1, 2),
+        color: Hashable | None = None,
+        lang: str = "en",
+    ) -> "Axes":
+        """The rows on two components, counted from 1, coloured by the column `color`."""
+        from .output import plots
+
+        return plots.scores(self._fitted, ax, components=components, color=color, lang=lang)
+
+    def plot_loadings(
+        self, ax: "Axes | None" = None, *, components: Sequence[int] | None = None, lang: str = "en"
+    ) -> "Axes":
+        """Each column's loadings on these components, counted from 1."""
+        from .output import plots
+
+        return plots.loadings(plots.Pattern.of(self._fitted), ax, components=components, lang=lang)
+
+    def plot_circle(
+        self, ax: "Axes | None" = None, *, components: tuple[int, int] = (1, 2), lang: str = "en"
+    ) -> "Axes":
+        """The columns' loadings on two components, as arrows in the unit circle."""
+        from .output import plots
+
+        return plots.circle(plots.Pattern.of(self._fitted), ax, components=components, lang=lang)
+
+    def plot_biplot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        components: tuple[int, int] = (1, 2),
+        color: Hashable | None = None,
+        lang: str = "en",
+    ) -> "Axes":
+        """The rows and the columns' arrows in one plot."""
+        from .output import plots
+
+        return plots.biplot(self._fitted, ax, components=components, color=color, lang=lang)
+
+    @property
+    def notes(self) -> list[str]:
+        """What to bear in mind: the warnings given, components too close to read apart, and blanks filled."""
+        return all_notes(self._fitted)
+
+    @property
+    def imputation(self) -> Imputation | None:
+        """What `missing="iterative"` did: `filled`, `share`, `n_components`, `rounds` and `converged`."""
+        return self._fitted.provenance.imputation
+
+    @property
+    def suggested_components(self) -> "Series":
+        """How many components each rule keeps: "parallel", "kaiser" and "80%"."""
+        import pandas as pd
+
+        return pd.Series(retention.suggested_components(self._fitted), name="n_components")
+
+    @property
+    def kmo(self) -> adequacy.KMO:
+        """The Kaiser-Meyer-Olkin measure of sampling adequacy: `overall`, and `per_variable`."""
+        return adequacy.kmo(self._fitted)
+
+    @property
+    def bartlett(self) -> adequacy.Bartlett:
+        """Bartlett's test that the columns are uncorrelated: `statistic`, `df` and `pvalue`."""
+        return adequacy.bartlett(self._fitted)
+
+    def bootstrap(self, n: int = 1000, seed: int | None = 0) -> "bootstrap.Bootstrap":
+        """95% intervals for the `ratios` and `loadings`, from `n` resamples of the rows, held in memory.
+
+        Each resample's components are matched to the analysis's in order and sign. A component that mixes
+        with another is marked as not `reliable`.
+        """
+        return bootstrap.bootstrap(self._fitted, n, seed)
+
+    def rotate(self, method: str = "varimax") -> Rotation:
+        """The kept components after "varimax" (uncorrelated) or "promax" (correlated) rotation.
+
+        Returns
+        -------
+        Rotation
+            With `loadings`, `scores`, `summary`, `correlations`, `plot_loadings` and `plot_circle`.
+        """
+        rotated = rotation.rotate(self._fitted, method)
+        return Rotation(
+            method, rotated.loadings, rotated.summary, rotated.correlations, self._fitted, rotated
+        )
+
+    def influence(self, new: Any = None) -> "DataFrame":
+        """Each row's Hotelling `t2` and squared residual `q`; or those of new rows, read as `transform` does."""
+        if new is None:
+            return outliers.influence(self._fitted).copy()
+        rows = new_rows(self._fitted, new)
+        table = rows.influence()
+        rows.warn_of_blanks()
+        return table
+
+    def control_limits(self, confidence: float = 0.99) -> "Series":
+        """The `t2` and `q` that a new Gaussian row stays below, each with this probability.
+
+        ``influence() > control_limits()`` marks the rows beyond them. `q` is NaN if no residual is left.
+        An `AccuracyWarning` says when too many components or filled blanks make the limits unreliable.
+        """
+        import pandas as pd
+
+        limits = outliers.control_limits(self._fitted, confidence)
+        if math.isnan(limits.q):
+            warn("The kept components leave no residual, so Q has no limit. Keep fewer, with n_components=.")
+        for key in outliers.doubts(self._fitted):
+            warn(translate(PHRASES, "en")[key], AccuracyWarning)
+        return pd.Series(limits._asdict(), name="limit")
+
+    def plot_influence(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        confidence: float = 0.99,
+        color: Hashable | None = None,
+        lang: str = "en",
+    ) -> "Axes":
+        """Each row's T² against its Q, with the control limits and the names of the rows furthest beyond."""
+        from .output import plots
+
+        return plots.influence(self._fitted, ax, confidence=confidence, color=color, lang=lang)
+
+    def __repr__(self) -> str:
+        return terminal.render(self._fitted, bar="#")
+
+    def _repr_html_(self) -> str:
+        # Jupyter would typeset what stands between two dollar signs, but leaves <pre> alone.
+        return f"<pre>{html.escape(terminal.render(self._fitted))}</pre>"
+
+
+def record_of(analysis: Analysis) -> Fitted:
+    return analysis._fitted  # noqa: SLF001
+
+
+def restore_analysis(contents: _store.Saved) -> Analysis:
+    return Analysis(saved.from_saved(contents))

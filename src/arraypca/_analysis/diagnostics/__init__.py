@@ -1,0 +1,1 @@
+"""How far an analysis can be trusted. Each check is a function of the plain record, `Fitted`."""

@@ -1,0 +1,62 @@
+"""The Kaiser-Meyer-Olkin measure and Bartlett's test. Constant columns take no part in either."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..._core.problem import Request, standardize
+from ..._statistics import adequacy
+from ..._tables.table import Floats
+from ..fitted import Fitted
+from ..frames import index_of
+from ..not_applicable import NotApplicableError
+
+if TYPE_CHECKING:
+    from pandas import Series
+
+
+class KMO(NamedTuple):
+    """From 0 to 1. Below 0.5, the columns share too little for a few components to stand for them."""
+
+    overall: float
+    per_variable: "Series"
+
+
+class Bartlett(NamedTuple):
+    """The χ² test of the hypothesis that no two columns are correlated."""
+
+    statistic: float
+    df: int
+    pvalue: float
+
+
+def kmo(fitted: Fitted) -> KMO:
+    import pandas as pd
+
+    overall, measures = adequacy.kaiser_meyer_olkin(_correlation(fitted))
+    per_variable = np.full(fitted.model.n_columns, np.nan)
+    per_variable[fitted.model.column_variances > 0] = measures
+    return KMO(overall, pd.Series(per_variable, index_of(fitted.provenance.active), name="kmo"))
+
+
+def bartlett(fitted: Fitted) -> Bartlett:
+    from scipy.special import chdtrc
+
+    statistic, df = adequacy.sphericity(_correlation(fitted), fitted.model.weight)
+    return Bartlett(statistic, df, float(chdtrc(df, statistic)))
+
+
+def _correlation(fitted: Fitted) -> Floats:
+    moments = fitted.moments
+    if moments is None:
+        raise NotApplicableError("many_columns")
+    varying = np.flatnonzero(moments.varies)
+    if len(varying) < 2:
+        raise NotApplicableError("one_column")
+    if (rows := min(moments.weight, moments.n_used)) <= len(varying):
+        raise NotApplicableError("few_rows", needed=len(varying) + 1, rows=rows)
+    problem = standardize(moments, Request(standardize=True, ddof=0))
+    correlation: Floats = problem.covariance()[np.ix_(varying, varying)]
+    if adequacy.is_singular(correlation):
+        raise NotApplicableError("singular")
+    return correlation

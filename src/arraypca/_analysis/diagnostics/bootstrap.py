@@ -1,0 +1,120 @@
+"""Intervals for ratios and loadings, from resampled rows."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._core.pipeline import loadings_of, ratios_of
+from ..._statistics import resampling
+from ..._statistics.retention import inseparable_runs
+from ..._tables.table import Floats
+from .. import frames
+from ..fitted import Fitted
+from ..not_applicable import NotApplicableError
+from ..prepare.sources import HeldRows, choose_backend, refit
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+CONFIDENCE = 0.95
+FEWEST_RESAMPLES = 40
+_FEWEST_ROWS = 10
+_MOST_HELD_VALUES = 1 << 27
+# Fitted beside the kept components, since the last of those may trade places with them.
+_NEIGHBOURS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """95% intervals. Each table has the columns `estimate`, `lower`, `upper` and `reliable`.
+
+    `reliable` is False for a component that resampling mixes with another. Its intervals may hold the true value
+    far less often than 95% of the time.
+    """
+
+    ratios: "DataFrame"
+    """One row for each component."""
+    loadings: "DataFrame"
+    """One row for each (component, column)."""
+
+    def __repr__(self) -> str:
+        return f"ratios\n{self.ratios!r}\n\nloadings\n{self.loadings!r}"
+
+
+def bootstrap(fitted: Fitted, resamples: int, seed: int | None) -> Bootstrap:
+    import pandas as pd
+
+    if not isinstance(resamples, Integral) or resamples < FEWEST_RESAMPLES:
+        raise ValueError(
+            f"A 95% interval needs at least {FEWEST_RESAMPLES} resamples, and 1000 is usual; not {resamples!r}."
+        )
+    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+        raise ValueError(f"seed must be a whole number from 0, or None for a fresh one; not {seed!r}.")
+    model = fitted.model
+    ratios, loadings, strays = _resample(fitted, int(resamples), np.random.default_rng(seed))
+    kept = model.rank
+    reliable = resampling.keeps_identity(strays)
+    for first, last in inseparable_runs(fitted.eigenvalues, kept, model.weight):
+        reliable[first - 1 : last] = False
+
+    def table(estimate: Floats, interval: tuple[Floats, Floats], flags: Any, index: Any) -> "DataFrame":
+        columns = zip(("estimate", "lower", "upper"), (estimate, *interval), strict=True)
+        return pd.DataFrame({name: values.T.ravel() for name, values in columns} | {"reliable": flags}, index)
+
+    names, active = (
+        pd.Index(frames.component_names(kept), name="component"),
+        frames.index_of(fitted.provenance.active),
+    )
+    pairs = pd.MultiIndex.from_product([names, active], names=["component", "column"])
+    shares = ratios_of(model)[:kept]
+    return Bootstrap(
+        table(shares, resampling.ratio_interval(shares, ratios, CONFIDENCE), reliable, names),
+        table(
+            fitted.loadings[:, :kept],
+            resampling.percentile_interval(loadings, CONFIDENCE),
+            reliable.repeat(len(active)),
+            pairs,
+        ),
+    )
+
+
+def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> tuple[Floats, Floats, Floats]:
+    """For each resample: the aligned ratios and loadings, and how far each component strayed to another."""
+    model, standardize, backend = (
+        fitted.model,
+        fitted.provenance.standardize,
+        choose_backend(fitted.backend),
+    )
+    kept, d = model.rank, model.n_columns
+    if fitted.rows is None:
+        raise NotApplicableError("no_rows")
+    if not kept:
+        raise NotApplicableError("no_variation")
+    if model.weight < _FEWEST_ROWS:
+        raise NotApplicableError("few_rows", needed=_FEWEST_ROWS, rows=model.weight)
+    if resamples * d * kept > _MOST_HELD_VALUES:
+        raise NotApplicableError("many_loadings", values=resamples * d * kept)
+    values, weights = HeldRows.of(fitted.rows.blocks(), d)
+    count = min(kept + _NEIGHBOURS, d)
+    if -np.expm1(-weights).sum() < count + 1:  # The number of distinct rows to expect in a resample.
+        raise NotApplicableError("few_rows_for_components", rows=model.weight, kept=kept)
+
+    neighbours = refit(values, weights, count, standardize, backend).components[kept:]
+    original = np.concatenate([model.components[:kept], neighbours])
+    ratios, strays = np.empty((2, resamples, kept))
+    loadings = np.empty((resamples, d, kept))
+    for number in range(resamples):
+        # Poisson counts resample a row of weight 2 exactly as they would two rows, and suit fractions too.
+        while np.count_nonzero(drawn := random.poisson(weights)) <= count:
+            pass
+        resampled = refit(values, drawn.astype(float), count, standardize, backend)
+        aligned = resampling.align(original, resampled.components)
+        order, signs, strays[number] = (part[:kept] for part in aligned)
+        ratios[number], loadings[number] = (
+            ratios_of(resampled)[order],
+            loadings_of(resampled)[:, order] * signs,
+        )
+    return ratios, loadings, strays

@@ -1,0 +1,37 @@
+"""The whole spectrum of an analysis, which the rules for the number of components and the limits need."""
+
+from ..._core import pipeline
+from ..._core.problem import Request
+from ..fitted import Fitted, remembered
+from ..how_many import RULES, Spectrum
+from ..not_applicable import NotApplicableError
+from ..prepare.sources import as_source, choose_backend
+
+SUGGESTING_RULES = (*RULES, "80%")
+# d·min(n, d)² up to which a plot or a report finds all the eigenvalues, and the noise, without being asked.
+_UNASKED_COST = 2e9
+
+
+@remembered
+def spectrum_of(fitted: Fitted) -> Spectrum:
+    """A wide analysis computed only the components that it keeps, so its rows are fitted again."""
+    provenance, eigenvalues = fitted.provenance, fitted.eigenvalues
+    if fitted.moments is None and len(eigenvalues) < min(provenance.rows_used, len(provenance.active)):
+        if fitted.rows is None:
+            raise NotApplicableError("no_rows")
+        source = as_source(fitted.rows, choose_backend(fitted.backend))
+        eigenvalues = pipeline.fit(
+            source, Request(None, provenance.standardize, provenance.ddof)
+        ).model.eigenvalues
+    return Spectrum.of(fitted.model, eigenvalues)
+
+
+def require_cheap_spectrum(fitted: Fitted) -> None:
+    provenance = fitted.provenance
+    d, rows = len(provenance.active), max(provenance.rows_used, provenance.total_weight)
+    if provenance.rule is None and d * min(d, rows) ** 2 > _UNASKED_COST:
+        raise NotApplicableError("costly")
+
+
+def suggested_components(fitted: Fitted) -> dict[str, int]:
+    return {rule: spectrum_of(fitted).count(rule) for rule in SUGGESTING_RULES}

@@ -1,0 +1,118 @@
+"""Rotated components, with their labels."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..._core import spectrum
+from ..._errors import warn
+from ..._statistics import adequacy, rotation, supplementary
+from ..._tables.messages import quoted
+from ..._tables.table import Floats
+from ..fitted import Fitted
+from ..frames import index_of
+from ..not_applicable import NotApplicableError
+from ..row_results import own_rows
+from ..supplement import relate
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+METHODS = ("varimax", "promax")
+# Loadings below this are rounding error, which Kaiser's normalization would give a full column's say.
+_NO_LOADING = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Rotated:
+    """The plain record of a rotation. `Rotation` describes its tables."""
+
+    method: str
+    loadings: "DataFrame"
+    summary: "DataFrame"
+    correlations: "DataFrame"
+    from_scores: Floats
+    """What the analysis's scores are multiplied by to give the rotated ones."""
+
+
+def rotated_scores(fitted: Fitted, rotated: Rotated) -> "DataFrame":
+    import pandas as pd
+
+    index, scores = own_rows(fitted).collect("scores")
+    return pd.DataFrame(scores @ rotated.from_scores, index, rotated.loadings.columns, copy=False)
+
+
+def rotate(fitted: Fitted, method: str) -> Rotated:
+    import pandas as pd
+
+    if method not in METHODS:
+        raise ValueError(f"The rotation must be {' or '.join(map(repr, METHODS))}, not {method!r}.")
+    model = fitted.model
+    kept = model.rank
+    if kept < 2:
+        raise NotApplicableError("one_to_rotate" if kept else "no_variation")
+    correlations = fitted.loadings[:, :kept]
+    # In the columns' own units, so that without standardizing the variances still add up.
+    covariances = correlations * np.sqrt(model.column_variances)[:, None]
+    explained = np.abs(correlations).max(axis=1) > _NO_LOADING
+    turn = _turn(covariances[explained], method)
+    variances = rotation.component_variances(covariances, turn)
+    order = np.argsort(-variances, kind="stable")
+    turn, variances = turn[:, order], variances[order]
+    turn = turn * _signs(fitted, correlations, turn)
+
+    names = [f"RC{number}" for number in range(1, kept + 1)]
+    ratios = variances / model.column_variances.sum()
+    between = rotation.component_correlations(turn) if method == "promax" else np.eye(kept)
+    from_scores = np.zeros((model.n_components, kept))
+    from_scores[:kept] = model.score_deviations(inverse=True)[:kept, None] * rotation.score_turn(turn)
+    return Rotated(
+        method,
+        pd.DataFrame(correlations @ turn, index_of(fitted.provenance.active), names),
+        pd.DataFrame({"variance": variances, "ratio": ratios, "cumulative": ratios.cumsum()}, names),
+        pd.DataFrame(between, names, names),
+        from_scores,
+    )
+
+
+def _turn(loadings: Floats, method: str) -> Floats:
+    turn, converged = rotation.varimax(loadings)
+    if not converged:
+        raise NotApplicableError("unsettled_rotation")
+    if method == "promax":
+        try:
+            turn = turn @ rotation.promax(loadings @ turn)
+            collapsed = adequacy.is_singular(rotation.component_correlations(turn))
+        except np.linalg.LinAlgError:
+            collapsed = True
+        if collapsed:
+            raise NotApplicableError("collapsed_rotation")
+    return np.asarray(turn)
+
+
+def _signs(fitted: Fitted, correlations: Floats, turn: Floats) -> Floats:
+    """As for the components themselves: towards the `orient` column, or else the largest loading positive."""
+    guide = _guide(fitted)
+    if guide is None:
+        return np.asarray(spectrum.signs((correlations @ turn).T))
+    return np.asarray(supplementary.orientation(guide[: len(turn)] @ rotation.score_turn(turn)))
+
+
+def _guide(fitted: Fitted) -> Floats | None:
+    """The correlations of the `orient` column with the components."""
+    orient, supplement = fitted.provenance.orient, fitted.supplement
+    names = [*fitted.provenance.active, *supplement.numbers]
+    if orient in names:
+        return np.asarray(np.concatenate([fitted.loadings, supplement.loadings])[names.index(orient)])
+    if orient is None:
+        return None
+    if fitted.rows is None:
+        warn(
+            f"The rotated signs do not follow {quoted(orient)}: a saved analysis knows only its active and "
+            "supplementary columns. Each component's largest loading is positive instead. Make that column "
+            "supplementary before saving."
+        )
+        return None
+    return relate(own_rows(fitted), [orient], [])[0].loadings[0, :]

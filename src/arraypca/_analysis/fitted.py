@@ -1,0 +1,69 @@
+"""The plain record of an analysis. The diagnostics and the outputs are functions of it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from .._core.model import Model
+from .._core.moments import Summary
+from .._statistics.imputation import Filler
+from .._tables.table import Floats
+from .prepare.rows import PreparedTable
+from .provenance import Provenance
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Supplement:
+    """Where the supplementary columns lie among the kept components."""
+
+    numbers: list[Hashable]
+    loadings: Floats
+    categories: list[tuple[Hashable, Hashable]]
+    """(column, category) pairs."""
+    scores: Floats
+    v_tests: Floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    """Nothing here grows with the rows. Results for each row come from reading `rows` again."""
+
+    provenance: Provenance
+    model: Model
+    """The kept components, which `loadings` and `supplement` cover too."""
+    loadings: Floats
+    supplement: Supplement
+    eigenvalues: Floats
+    """Of every component that was computed, as are the next two."""
+    ratios: Floats
+    cumulative: Floats
+    moments: Summary | None
+    """None if there are too many columns to keep their covariance matrix."""
+    filler: Filler | None
+    rows: PreparedTable | None
+    """None in an analysis that was loaded."""
+    backend: str | None
+    """Where further work runs. None follows the configuration."""
+    memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def kept(self) -> int:
+        return self.model.n_components
+
+
+def remembered(compute: Callable[Concatenate[Fitted, P], T]) -> Callable[Concatenate[Fitted, P], T]:
+    """Keep a costly function's results with the record, for every output to share. Callers must not change them."""
+
+    @wraps(compute)
+    def recall(fitted: Fitted, /, *arguments: P.args, **options: P.kwargs) -> T:
+        key = (compute.__module__, compute.__name__, arguments, *options.items())
+        if key not in fitted.memo:
+            fitted.memo[key] = compute(fitted, *arguments, **options)
+        result: T = fitted.memo[key]
+        return result
+
+    return recall

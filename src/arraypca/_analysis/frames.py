@@ -1,0 +1,80 @@
+"""The record's results as labelled pandas objects. Each is a copy, so the user may change it."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from .._statistics import interpretation
+from .._tables.table import Floats
+from .fitted import Fitted
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+
+def component_names(count: int) -> list[str]:
+    return [f"PC{number}" for number in range(1, count + 1)]
+
+
+def index_of(names: list[Hashable]) -> Any:
+    import pandas as pd
+
+    return pd.Index(names, tupleize_cols=False)
+
+
+def summary(fitted: Fitted) -> "DataFrame":
+    import pandas as pd
+
+    columns = {"eigenvalue": fitted.eigenvalues, "ratio": fitted.ratios, "cumulative": fitted.cumulative}
+    return pd.DataFrame(columns, component_names(len(fitted.eigenvalues)), copy=True)
+
+
+def eigenvectors(fitted: Fitted) -> "DataFrame":
+    return _by_active_column(fitted, fitted.model.components.T)
+
+
+def loadings(fitted: Fitted) -> "DataFrame":
+    return _by_active_column(fitted, fitted.loadings)
+
+
+def communalities(fitted: Fitted) -> "Series":
+    import pandas as pd
+
+    shares = interpretation.communalities(fitted.loadings)
+    return pd.Series(shares, index_of(fitted.provenance.active), name="communality")
+
+
+def variable_cos2(fitted: Fitted) -> "DataFrame":
+    return _by_active_column(fitted, interpretation.variable_cos2(fitted.loadings))
+
+
+def variable_contributions(fitted: Fitted) -> "DataFrame":
+    return _by_active_column(fitted, interpretation.variable_contributions(fitted.model.components.T))
+
+
+def supplementary_loadings(fitted: Fitted) -> "DataFrame":
+    return _frame(fitted.supplement.loadings, index_of(fitted.supplement.numbers))
+
+
+def category_scores(fitted: Fitted) -> "DataFrame":
+    return _by_category(fitted, fitted.supplement.scores)
+
+
+def category_v_tests(fitted: Fitted) -> "DataFrame":
+    return _by_category(fitted, fitted.supplement.v_tests)
+
+
+def _by_active_column(fitted: Fitted, values: Floats) -> "DataFrame":
+    return _frame(values, index_of(fitted.provenance.active))
+
+
+def _by_category(fitted: Fitted, values: Floats) -> "DataFrame":
+    import pandas as pd
+
+    levels = [index_of([pair[level] for pair in fitted.supplement.categories]) for level in range(2)]
+    return _frame(values, pd.MultiIndex.from_arrays(levels, names=["column", "category"]))
+
+
+def _frame(values: Floats, index: Any) -> "DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(values, index, component_names(values.shape[1]), copy=True)

@@ -1,0 +1,90 @@
+"""Why a method does not apply to a table, in words that the report can print in its place."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from .language import Phrasebook, translate
+
+T = TypeVar("T")
+
+_REASONS: Phrasebook = {
+    "one_component": (
+        "A plane needs two components, and one is kept. Keep more with n_components= (-k).",
+        "平面図には 2 個の主成分が必要ですが、採用したのは 1 個です。n_components=（-k）で増やせます。",
+    ),
+    "no_rows": (
+        "A saved analysis holds no rows. Use transform() to score a table, or analyze the data again.",
+        "保存した分析には行のデータがありません。transform() を使うか、もう一度分析してください。",
+    ),
+    "no_variation": (
+        "Every column is constant, so there are no components to judge.",
+        "すべての列が一定の値なので、評価する主成分がありません。",
+    ),
+    "few_rows": (
+        "This needs at least {needed:,} rows, and there are {rows:,.6g}. Weights count as numbers of rows.",
+        "{needed:,} 行以上が必要ですが、{rows:,.6g} 行しかありません（重みは行数として数えます）。",
+    ),
+    "few_rows_for_components": (
+        "There are too few rows ({rows:,.6g}, counting weights) for {kept:,} components. Keep fewer, with "
+        "n_components= (-k).",
+        "{kept:,} 個の主成分に対して行数（重みを含めて {rows:,.6g}）が足りません。"
+        "n_components=（-k）で減らしてください。",
+    ),
+    "one_column": (
+        "Correlations need two columns that vary, and there are fewer.",
+        "相関を調べるには、値が変動する列が 2 列以上必要です。",
+    ),
+    "singular": (
+        "The correlation matrix is singular: some column is a combination of others, such as their total. "
+        "Leave one of those out.",
+        "相関行列が特異です。合計などのように、ほかの列から計算できる列があります。そのうち 1 列を除いてください。",
+    ),
+    "many_columns": (
+        "This needs the whole correlation matrix, which is not kept beyond 1,000 columns.",
+        "相関行列全体が必要ですが、1,000 列を超える場合は保持していません。",
+    ),
+    "costly": (
+        "Left out, because finding all the eigenvalues of so large a table takes long. To wait for them, use "
+        "--diagnostics, suggested_components or control_limits().",
+        "表が大きく、すべての固有値を求めると時間がかかるため省略しました。"
+        "--diagnostics、suggested_components、control_limits() で計算できます。",
+    ),
+    "many_loadings": (
+        "{values:,} resampled loadings are too many to hold. Keep fewer components, or take fewer resamples.",
+        "再標本の負荷量 {values:,} 個は多すぎて保持できません。主成分の数か反復回数を減らしてください。",
+    ),
+    "one_to_rotate": (
+        "Rotation needs two components, and there is only one. Keep more with n_components= (-k).",
+        "回転には 2 個以上の主成分が必要ですが、1 個しかありません。n_components=（-k）で増やせます。",
+    ),
+    "unsettled_rotation": (
+        "Varimax did not converge: many rotations fit these components almost equally well. Keep fewer.",
+        "バリマックス回転が収束しませんでした。同程度に当てはまる回転が多数あります。主成分を減らしてください。",
+    ),
+    "collapsed_rotation": (
+        "Promax merges two of these components into one. Use varimax, or keep fewer.",
+        "プロマックス回転では 2 個の成分が重なってしまいます。バリマックス回転を使うか、主成分を減らしてください。",
+    ),
+}
+
+
+class NotApplicableError(ValueError):
+    """A method cannot say anything about this table. The rest of the analysis still stands."""
+
+    def __init__(self, reason: str, **fields: object) -> None:
+        super().__init__(reason)
+        self.reason, self.fields = reason, fields
+
+    def in_language(self, lang: str) -> str:
+        return translate(_REASONS, lang)[self.reason].format(**self.fields)
+
+    def __str__(self) -> str:
+        return self.in_language("en")
+
+
+def outcome(compute: Callable[[], T]) -> T | NotApplicableError:
+    """The result, or the reason why there is none."""
+    try:
+        return compute()
+    except NotApplicableError as reason:
+        return reason

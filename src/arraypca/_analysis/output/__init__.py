@@ -1,0 +1,1 @@
+"""The plain record as text, JSON, CSV, plots and a report."""

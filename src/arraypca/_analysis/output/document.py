@@ -1,0 +1,62 @@
+"""Worded results, which the report and the terminal each lay out in their own way. Nothing here is markup."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    caution: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Pairs of a name and what there is to say of it."""
+
+    items: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    shade: float = 0.0
+    """From -1 to 1: the colour behind a loading."""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: list[str]
+    """With a title for the column of row names first."""
+    rows: list[tuple[str, list[Cell]]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Picture:
+    png_base64: str
+    width: int
+    height: int
+    description: str
+    spots: list[tuple[int, int, str]] = field(default_factory=list)
+    """The text to show where the pointer is, by pixel from the top left."""
+
+
+Element = Paragraph | Facts | Grid | Picture
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    elements: list[Element]
+
+
+def figure(value: float) -> str:
+    """A number of any size, to about four digits."""
+    return f"{value:,.3f}" if value == 0 or 0.01 <= abs(value) < 1e7 else f"{value:.3e}"
+
+
+def loading_cell(value: float) -> Cell:
+    if value != value:
+        return Cell("–")
+    return Cell(f"{value:z.3f}", shade=max(-1.0, min(1.0, float(value))), strong=abs(value) >= 0.5)

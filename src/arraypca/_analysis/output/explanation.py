@@ -1,0 +1,205 @@
+"""The checks of an analysis in words and tables, for the terminal and the report alike."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from ..._tables.messages import printable
+from ..diagnostics import adequacy, outliers
+from ..diagnostics.bootstrap import Bootstrap
+from ..diagnostics.requested import RequestedChecks
+from ..diagnostics.retention import SUGGESTING_RULES, require_cheap_spectrum, spectrum_of
+from ..diagnostics.rotation import Rotated
+from ..fitted import Fitted
+from ..language import translate
+from ..not_applicable import NotApplicableError, outcome
+from .document import Cell, Element, Facts, Grid, Paragraph, Section, figure, loading_cell
+from .wording.checks import PHRASES
+
+T = TypeVar("T")
+
+_LOWEST_KMO, _MOST_UNUSUAL = 5, 10
+
+
+class Room(NamedTuple):
+    """How large a table may be."""
+
+    rows: int
+    components: int
+    intervals: int
+
+
+def attempt(elements: Callable[[], Sequence[Element]], lang: str) -> list[Element]:
+    """The elements, or in their place the reason why there are none."""
+    found = outcome(elements)
+    return [Paragraph(found.in_language(lang))] if isinstance(found, NotApplicableError) else list(found)
+
+
+class Explanation:
+    def __init__(self, fitted: Fitted, checks: RequestedChecks, lang: str, room: Room) -> None:
+        self._fitted, self._checks, self._lang, self._room = fitted, checks, lang, room
+        self._words = translate(PHRASES, lang)
+
+    def how_many(self) -> Section:
+        return self._section("how_many", self._counts)
+
+    def adequacy(self) -> Section:
+        return self._section("adequacy", self._adequacy)
+
+    def outliers(self) -> Section:
+        return self._section("outliers", self._outliers)
+
+    def rotation(self) -> Section:
+        return self._requested(self._checks.method or "varimax", self._checks.rotation, self._rotation)
+
+    def intervals(self) -> Section:
+        return self._requested("intervals", self._checks.intervals, self._intervals)
+
+    def _section(self, title: str, elements: Callable[[], Sequence[Element]]) -> Section:
+        return Section(self._words[title], attempt(elements, self._lang))
+
+    def _requested(
+        self, title: str, result: T | NotApplicableError | None, elements: Callable[[T], list[Element]]
+    ) -> Section:
+        if isinstance(result, NotApplicableError):
+            return Section(self._words[title], [Paragraph(result.in_language(self._lang), caution=True)])
+        return Section(self._words[title], [] if result is None else elements(result))
+
+    def _require_affordable(self) -> None:
+        if not self._checks.diagnostics:
+            require_cheap_spectrum(self._fitted)
+
+    def _counts(self) -> list[Element]:
+        fitted, words = self._fitted, self._words
+        self._require_affordable()
+        spectrum = spectrum_of(fitted)
+
+        def count(rule: str) -> str:
+            found = outcome(lambda: spectrum.count(rule))
+            if isinstance(found, NotApplicableError):
+                return found.in_language(self._lang)
+            return words["used"].format(found) if rule == fitted.provenance.rule else str(found)
+
+        elements: list[Element] = [Facts([(words[rule], count(rule)) for rule in SUGGESTING_RULES])]
+        if outcome(lambda: spectrum.is_noise) is True:
+            elements.append(Paragraph(words["only_noise"], caution=True))
+        return elements + self._filling_caution()
+
+    def _filling_caution(self) -> list[Element]:
+        done = self._fitted.provenance.imputation
+        return [Paragraph(self._words["filled_flatter"], caution=True)] if done and done.filled else []
+
+    def _adequacy(self) -> list[Element]:
+        kmo, test, words = adequacy.kmo(self._fitted), adequacy.bartlett(self._fitted), self._words
+        lowest = kmo.per_variable.dropna().nsmallest(_LOWEST_KMO)
+        pvalue = "< 0.0001" if test.pvalue < 1e-4 else f"= {test.pvalue:.4f}"
+        facts = [
+            (words["kmo"], words["kmo_value"].format(kmo.overall)),
+            (
+                words["kmo_lowest"],
+                ", ".join(f"{printable(name, 60)} {value:.2f}" for name, value in lowest.items()),
+            ),
+            (words["bartlett"], words["bartlett_value"].format(test.statistic, test.df, pvalue)),
+        ]
+        return [Facts(facts), *self._filling_caution()]
+
+    def _outliers(self) -> list[Element]:
+        fitted, words = self._fitted, self._words
+        self._require_affordable()
+        limits, table = outliers.control_limits(fitted, outliers.USUAL_CONFIDENCE), outliers.influence(fitted)
+        multiples = outliers.excess(table, limits)
+        facts = [
+            (
+                words[key],
+                words["no_q"]
+                if math.isnan(limit)
+                else words["beyond"].format(limit=figure(limit), count=beyond.sum(), share=beyond.mean()),
+            )
+            for key, limit, beyond in zip(("t2_limit", "q_limit"), limits, multiples.T > 1, strict=True)
+        ]
+        titles = ["T²"] if math.isnan(limits.q) else ["T²", "Q"]
+        rows = [
+            (
+                printable(table.index[row], 60),
+                [
+                    Cell("* " * bool(multiple > 1) + figure(value), strong=multiple > 1)
+                    for value, multiple, _ in zip(table.iloc[row], multiples[row], titles, strict=False)
+                ],
+            )
+            for row in outliers.most_unusual(multiples, _MOST_UNUSUAL)
+        ]
+        cautions = [Paragraph(words[key], caution=True) for key in outliers.doubts(fitted)]
+        # A row inflates the eigenvalues that measure it, so its own T² has a ceiling.
+        ceiling = fitted.model.divisor * (1 - 1 / fitted.model.weight)
+        if limits.t2 >= max(ceiling, table["t2"].max()):
+            cautions.append(Paragraph(words["t2_out_of_reach"], caution=True))
+        return [Facts(facts), *cautions, Grid([words["row"], *titles], rows, words["most_unusual"])]
+
+    def _rotation(self, rotation: Rotated) -> list[Element]:
+        words, room = self._words, self._room
+        loadings = rotation.loadings
+        names = list(loadings.columns[: room.components])
+        summary = [
+            (name, [Cell(figure(variance)), Cell(f"{ratio:.1%}"), Cell(f"{cumulative:.1%}")])
+            for name, variance, ratio, cumulative in rotation.summary.loc[names].itertuples()
+        ]
+        elements: list[Element] = [
+            Grid([words[key] for key in ("component", "variance", "ratio", "cumulative")], summary),
+            Grid(
+                [words["column"], *names],
+                shaded_rows(loadings[names].iloc[: room.rows]),
+                self._caption(words["loadings"], loadings.shape, len(names)),
+            ),
+        ]
+        if rotation.method == "promax":
+            between = shaded_rows(rotation.correlations.loc[names, names])
+            elements.append(Grid([words["component"], *names], between, words["correlations"]))
+            elements.insert(0, Paragraph(words["pattern"]))
+        if loadings.shape[1] == loadings.shape[0]:
+            elements.insert(0, Paragraph(words["all_rotated"], caution=True))
+        return elements
+
+    def _intervals(self, intervals: Bootstrap) -> list[Element]:
+        words, room = self._words, self._room
+        ratios = intervals.ratios.iloc[: room.intervals]
+        titles = [name + " ?" * (not reliable) for name, reliable in ratios["reliable"].items()]
+        shares = [Cell(f"{e:.1%} [{low:.1%}, {high:.1%}]") for _, e, low, high, _ in ratios.itertuples()]
+        active = self._fitted.provenance.active
+        values = intervals.loadings.iloc[:, :3].to_numpy().reshape(-1, len(active), 3)[: room.intervals]
+        rows = [
+            (
+                printable(name, 60),
+                [
+                    Cell(
+                        f"{e:z.2f} [{low:z5.2f}, {high:z5.2f}]",
+                        shade=e,
+                        strong=low * high > 0 and abs(e) >= 0.5,
+                    )
+                    for e, low, high in values[:, column]
+                ],
+            )
+            for column, name in enumerate(active[: room.rows])
+        ]
+        caption = self._caption(
+            f"{words['ratio']}, {words['loadings']}", (len(active), len(intervals.ratios)), len(ratios)
+        )
+        table = Grid(["", *titles], [(f"({words['ratio']})", shares), *rows], caption)
+        return [table] if ratios["reliable"].all() else [Paragraph(words["unreliable"], caution=True), table]
+
+    def _caption(self, title: str, shape: tuple[int, int], components: int) -> str:
+        cuts = [
+            self._words[key].format(shown, total)
+            for key, shown, total in (
+                ("some_columns", self._room.rows, shape[0]),
+                ("some_components", components, shape[1]),
+            )
+            if shown < total
+        ]
+        return f"{title} ({', '.join(cuts)})" if cuts else title
+
+
+def shaded_rows(table: Any) -> list[tuple[str, list[Cell]]]:
+    return [
+        (printable(name, 60), [loading_cell(value) for value in values])
+        for name, *values in table.itertuples()
+    ]

@@ -1,0 +1,188 @@
+"""An analysis as one screen of text, for the command line and for `repr`."""
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+from ..._tables.messages import printable
+from ..diagnostics.requested import RequestedChecks
+from ..fitted import Fitted
+from ..language import translate
+from ..provenance import SET_ASIDE, Provenance
+from .document import Facts, Grid, Paragraph, Section
+from .explanation import Explanation, Room
+from .notes import notes
+from .typesetting import padded, paragraph, shortened, table, width, wrapped
+from .wording.terminal import PHRASES
+from .wording.terms import reading
+
+_WIDTH = 100
+_NAME_WIDTH = 28
+_BAR_WIDTH = 40
+# Up to the first number everything is shown; beyond it, only as many as the second.
+_COMPONENTS = (12, 10)
+_LOADED_COMPONENTS = (8, 5)
+_COLUMNS = (32, 20)
+_NAMES = (60, 40)
+_FILES = (4, 3)
+_ROOM = Room(rows=32, components=8, intervals=3)
+
+
+def render(fitted: Fitted, lang: str = "en", bar: str = "█") -> str:
+    words = translate(PHRASES, lang)
+    sections = [
+        _facts(fitted, words, lang),
+        _eigenvalues(fitted, words, bar),
+        _loadings(fitted, words),
+        *(paragraph(note.text, _WIDTH) for note in notes(fitted, lang)),
+    ]
+    return "\n\n".join("\n".join(line.rstrip() for line in section) for section in sections)
+
+
+def render_checks(fitted: Fitted, checks: RequestedChecks, lang: str) -> list[str]:
+    explained = Explanation(fitted, checks, lang, _ROOM)
+    sections = [explained.rotation(), explained.intervals()]
+    if checks.diagnostics:
+        sections += [explained.how_many(), explained.adequacy(), explained.outliers()]
+    elif fitted.provenance.rule:
+        sections.insert(0, explained.how_many())
+    return [_render_section(section) for section in sections if section.elements]
+
+
+def _render_section(section: Section) -> str:
+    parts = []
+    for element in section.elements:
+        if isinstance(element, Paragraph):
+            parts.append(paragraph(element.text, _WIDTH))
+        elif isinstance(element, Facts):
+            indent = 2 + max(width(name) for name, _ in element.items)
+            parts.append(
+                [
+                    padded("" if number else name, indent) + line
+                    for name, value in element.items
+                    for number, line in enumerate(paragraph(value, _WIDTH - indent))
+                ]
+            )
+        elif isinstance(element, Grid):
+            rows = [
+                [shortened(name, _NAME_WIDTH), *(cell.text for cell in cells)] for name, cells in element.rows
+            ]
+            lines = table([element.header, *rows])
+            parts.append([element.caption, *lines] if element.caption else lines)
+    return f"[{section.title}]\n" + "\n\n".join(map("\n".join, parts))
+
+
+def _facts(fitted: Fitted, words: dict[str, str], lang: str) -> Iterator[str]:
+    provenance = fitted.provenance
+
+    def names(columns: Sequence[Hashable]) -> list[str]:
+        blanks = {
+            name: words["blanks"].format(count) for name, count in provenance.supplementary_blanks.items()
+        }
+        return _abridged(
+            [_name(name, provenance, 60) + blanks.get(name, "") for name in columns], _NAMES, words
+        )
+
+    sources = [
+        printable(f"{name} ({reading(facts, lang)})" if facts else name)
+        for name, facts in provenance.readings or [(provenance.source, [])]
+    ]
+    rows = [words["rows_used_of"].format(used=provenance.rows_used, read=provenance.rows_read)]
+    if provenance.missing_counts:
+        dropped, blanks = provenance.rows_read - provenance.rows_used, sum(provenance.missing_counts.values())
+        rows.append(words["drop"].format(dropped) if dropped else words[provenance.missing].format(blanks))
+    aside = [
+        f"{printable(name, 60)} ({words[role]})"
+        for name, role in provenance.roles.items()
+        if role in SET_ASIDE
+    ]
+    method = [
+        words["standardized" if provenance.standardize else "unstandardized"],
+        f"ddof {provenance.ddof:g}",
+        words["kept"].format(fitted.kept),
+        *([] if provenance.orient is None else [words["oriented"].format(printable(provenance.orient))]),
+        words["backend"].format(provenance.backend),
+    ]
+    facts = {
+        "source": _abridged(sources, _FILES, words),
+        "rows": rows,
+        "active": names(provenance.active),
+        "supplementary": names(provenance.named("supplementary")),
+        "label": names(provenance.named("label")),
+        "weights": names(provenance.named("weights")),
+        "set_aside": _abridged(aside, _NAMES, words),
+        "method": method,
+    }
+    indent = 2 + max(width(words[key]) for key, items in facts.items() if items)
+    for key, items in facts.items():
+        for number, line in enumerate(wrapped(items, _WIDTH - indent)):
+            yield padded("" if number else words[key], indent) + line
+
+
+def _eigenvalues(fitted: Fitted, words: dict[str, str], bar: str) -> list[str]:
+    count = len(fitted.eigenvalues)
+    shown = _how_many(count, _COMPONENTS)
+    if shown < fitted.kept <= min(count - 1, 2 * _COMPONENTS[1]):
+        shown = fitted.kept
+    rows = [[words[key] for key in ("component", "eigenvalue", "ratio", "cumulative")]]
+    rows += [
+        [
+            f"PC{j + 1}",
+            _number(fitted.eigenvalues[j]),
+            f"{fitted.ratios[j]:.2%}",
+            f"{fitted.cumulative[j]:.2%}",
+        ]
+        for j in range(shown)
+    ]
+    bars = ["", *(bar * round(_BAR_WIDTH * float(ratio)) for ratio in fitted.ratios[:shown])]
+    lines = [f"{line}  {drawn}" for line, drawn in zip(table(rows), bars, strict=True)]
+    return [*lines, words["more"].format(count - shown)] if shown < count else lines
+
+
+def _loadings(fitted: Fitted, words: dict[str, str]) -> list[str]:
+    provenance = fitted.provenance
+    shown = _how_many(fitted.kept, _LOADED_COMPONENTS)
+
+    def rows(names: Sequence[Hashable], loadings: Any) -> list[list[str]]:
+        count = _how_many(len(names), _COLUMNS)
+        body = [
+            [
+                _name(name, provenance, _NAME_WIDTH),
+                *("" if math.isnan(x) else f"{x:z7.4f}" for x in values[:shown]),
+            ]
+            for name, values in zip(names[:count], loadings, strict=False)
+        ]
+        if count < len(names):
+            body.append([words["more"].format(len(names) - count), *[""] * shown])
+        return body
+
+    cells = [
+        [words["loadings"], *(f"PC{j + 1}" for j in range(shown))],
+        *rows(provenance.active, fitted.loadings),
+    ]
+    supplement = fitted.supplement
+    if supplement.numbers:
+        cells += [
+            [f"[{words['supplementary']}]", *[""] * shown],
+            *rows(supplement.numbers, supplement.loadings),
+        ]
+    lines = table(cells)
+    return [*lines, f"({words['first_of'].format(shown, fitted.kept)})"] if shown < fitted.kept else lines
+
+
+def _name(column: Hashable, provenance: Provenance, limit: int) -> str:
+    text = shortened(printable(column), limit)
+    return f"log10({text})" if column in provenance.logged else text
+
+
+def _number(value: float) -> str:
+    return f"{value:.4f}" if value == 0 or 1e-3 <= value < 1e9 else f"{value:.2e}"
+
+
+def _how_many(count: int, limits: tuple[int, int]) -> int:
+    return count if count <= limits[0] else limits[1]
+
+
+def _abridged(items: list[str], limits: tuple[int, int], words: dict[str, str]) -> list[str]:
+    shown = _how_many(len(items), limits)
+    return [*items[:shown], words["more"].format(len(items) - shown)] if shown < len(items) else items

@@ -1,0 +1,1 @@
+"""What the outputs say, in English and Japanese."""

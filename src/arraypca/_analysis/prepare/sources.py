@@ -1,0 +1,113 @@
+"""The prepared rows as a source for the core, and the backend that it runs on."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._backends import HOST, backend_of, is_array, resolve
+from ..._config import backend_name
+from ..._core import pipeline
+from ..._core.model import Model
+from ..._core.problem import Request
+from ..._sources import Batch, BatchSource, Source, open_source
+from ..._tables.messages import listed, quoted
+from ..._tables.table import Floats
+from .census import blank_counts
+from .rows import Prepared, PreparedTable
+
+WHOLE_SPECTRUM_COLUMNS = 1000
+# Tables up to these sizes are held in memory while they are fitted. That spares a small file a second
+# reading, and lets the core choose the Gram solver for a wide one.
+_HELD_CELLS = 1 << 20
+_HELD_WIDE_CELLS = 1 << 25
+
+
+def choose_backend(backend: str | None, data: Any = None) -> str:
+    """The name of the backend, with "input" settled while the array is still where its owner has it."""
+    name = backend_name(backend)
+    home = backend_of(data) if is_array(data) else HOST
+    chosen = resolve(name, home)
+    if name in ("input", "auto") and (chosen is HOST or chosen.name == "input" or not chosen.has_float64):
+        return name
+    if not chosen.has_float64:
+        raise ValueError(
+            f"An analysis is computed in float64, which backend {name!r} does not have here. "
+            'For JAX, set JAX_ENABLE_X64=1; otherwise use backend="numpy".'
+        )
+    return chosen.name
+
+
+def as_source(prepared: PreparedTable, backend: str) -> Source:
+    width = len(prepared.recipe.active)
+    room = _HELD_WIDE_CELLS if width > WHOLE_SPECTRUM_COLUMNS else _HELD_CELLS
+    blocks = prepared.blocks()
+    held: list[Prepared] = []
+    source: Source
+    for block in blocks:
+        held.append(block)
+        room -= block.active.size
+        if room < 0:
+            source = BatchSource(_Passes(prepared, chain(_drained(held), blocks)), backend)
+            break
+    else:
+        _check_rows(prepared, sum(len(block.active) for block in held))
+        weighted = held[0].weights is not None
+        weights = np.concatenate([block.frequencies for block in held]) if weighted else None
+        source = open_source(np.concatenate([block.active for block in held]), weights, backend)
+    source.names = prepared.recipe.active
+    return source
+
+
+class _Passes:
+    """Starts each pass over a table. The first has been started already, to see how large the table is."""
+
+    def __init__(self, prepared: PreparedTable, started: Iterator[Prepared]) -> None:
+        self._prepared = prepared
+        self._started: Iterator[Prepared] | None = started
+
+    def __call__(self) -> Iterator[Batch]:
+        blocks, self._started = self._started or self._prepared.blocks(), None
+        return (Batch(block.active, block.weights) for block in blocks)
+
+
+def _drained(blocks: list[Prepared]) -> Iterator[Prepared]:
+    while blocks:
+        yield blocks.pop(0)
+
+
+def _check_rows(prepared: PreparedTable, used: int) -> None:
+    census = prepared.census
+    if used >= 2 or census is None:
+        return
+    message = f"An analysis needs at least two rows, and {prepared.table.source} has {census.rows:,}."
+    if census.incomplete_rows and prepared.recipe.missing == "drop":
+        counts = [
+            f"{quoted(name)} {count:,}"
+            for name, count in blank_counts(census, prepared.recipe.active).items()
+        ]
+        message = (
+            f"An analysis needs at least two rows, and {used} of {census.rows:,} rows are complete. "
+            f"Missing: {listed(counts, 30)}. Leave out the emptiest columns, or fill the blanks."
+        )
+    raise ValueError(message)
+
+
+class HeldRows(NamedTuple):
+    values: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, blocks: Iterable[Prepared], width: int) -> "HeldRows":
+        """The rows that have a positive weight."""
+        values, weights = [np.empty((0, width))], [np.empty(0)]
+        for block in blocks:
+            values.append(block.active[block.frequencies > 0])
+            weights.append(block.frequencies[block.frequencies > 0])
+        return cls(np.concatenate(values), np.concatenate(weights))
+
+
+def refit(values: Floats, weights: Floats, count: int | None, standardize: bool, backend: str) -> Model:
+    """Fit rows in memory, as resampling and filling do again and again."""
+    return pipeline.fit(open_source(values, weights, backend), Request(count, standardize, ddof=0)).model

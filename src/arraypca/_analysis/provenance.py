@@ -1,0 +1,59 @@
+"""Where an analysis came from: what was read, what was done to it, and what deserves a second look."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Role = Literal["active", "supplementary", "label", "weights", "text", "date", "empty", "unused"]
+SET_ASIDE: tuple[Role, ...] = ("text", "date", "empty", "unused")
+MISSING_RULES = ("error", "drop", "mean", "iterative")
+
+
+class Imputation(NamedTuple):
+    """How the blanks were filled from the components."""
+
+    filled: int
+    share: float
+    """Of all the active values."""
+    n_components: int
+    rounds: int
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Provenance:
+    source: str
+    readings: list[tuple[str, list[tuple[str, str]]]]
+    """For each file, its name and how it was read, as (phrase, value) pairs."""
+    rows_read: int
+    rows_used: int
+    total_weight: float
+    roles: dict[Hashable, Role]
+    """Every column, in the table's order."""
+    active: list[Hashable]
+    """The active columns, in the model's order."""
+    label: Hashable | None
+    """The column that names the rows. It may have another role as well."""
+    named_columns: bool
+    """False where the table had no header, so that its columns can only be matched by position."""
+    named_rows: bool
+    """False where the rows are only numbered."""
+    logged: list[Hashable]
+    missing: str
+    missing_counts: dict[Hashable, int]
+    """Blanks in each active column that has any."""
+    supplementary_blanks: dict[Hashable, int]
+    standardize: bool
+    ddof: float
+    orient: Hashable | None
+    backend: str
+    notes: list[str]
+    rule: str | None = None
+    """The rule that chose the number of components, if one did."""
+    imputation: Imputation | None = None
+
+    def named(self, role: Role) -> list[Hashable]:
+        """The columns that have this role."""
+        if role == "label":
+            return [] if self.label is None else [self.label]
+        return self.active if role == "active" else [name for name in self.roles if self.roles[name] == role]

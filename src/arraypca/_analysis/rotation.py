@@ -1,0 +1,52 @@
+"""`Rotation`: the public face of a rotation's record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from .diagnostics.rotation import Rotated, rotated_scores
+from .fitted import Fitted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Rotation:
+    """The kept components turned towards a simpler pattern: RC1, RC2, …, by descending variance."""
+
+    method: str
+    loadings: "DataFrame"
+    """Active columns × components. After promax these are regression weights (the pattern), not correlations."""
+    summary: "DataFrame"
+    """Each component's `variance`, `ratio` and `cumulative` ratio. The total is as before rotation."""
+    correlations: "DataFrame"
+    """Between the components' scores: the identity after varimax."""
+    _fitted: Fitted = field(repr=False)
+    _rotated: Rotated = field(repr=False)
+
+    @cached_property
+    def scores(self) -> "DataFrame":
+        """Rows used × components, each with variance 1. Computed on first use, by reading the table again."""
+        return rotated_scores(self._fitted, self._rotated)
+
+    def plot_loadings(
+        self, ax: "Axes | None" = None, *, components: Sequence[int] | None = None, lang: str = "en"
+    ) -> "Axes":
+        """Each column's loadings on these components, counted from 1."""
+        from .output import plots
+
+        return plots.loadings(plots.Pattern.of_rotation(self._rotated), ax, components=components, lang=lang)
+
+    def plot_circle(
+        self, ax: "Axes | None" = None, *, components: tuple[int, int] = (1, 2), lang: str = "en"
+    ) -> "Axes":
+        """The columns' loadings on two components, as arrows in the unit circle."""
+        from .output import plots
+
+        return plots.circle(plots.Pattern.of_rotation(self._rotated), ax, components=components, lang=lang)
+
+    def __repr__(self) -> str:
+        return f"{self.method} rotation\n{self.summary.round(4)!r}\n\n{self.loadings.round(4)!r}"

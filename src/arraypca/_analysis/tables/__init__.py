@@ -1,1 +1,0 @@
-"""Every kind of table, read in blocks of rows."""

@@ -1,0 +1,53 @@
+"""The process around a command: its standard streams, and the signals that end it."""
+
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NoReturn, TextIO
+
+
+class Terminated(BaseException):
+    """As `KeyboardInterrupt`, for the other signals that ask a process to end. Its argument is the signal."""
+
+
+def prepare_streams() -> None:
+    if sys.stderr is None:  # Closed. `print` would then write our messages among the results.
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def require_output() -> None:
+    if sys.stdout is None:
+        raise ValueError(f"Standard output is closed. To discard the output, send it to {os.devnull}.")
+
+
+def abandon(stream: TextIO) -> None:
+    """After a failed write. Python would try the rest again at exit, and print a traceback."""
+    with suppress(OSError), open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+@contextmanager
+def signals_as_exceptions() -> Iterator[None]:
+    """By default these signals end the process at once, which would leave drafts and temporary files behind."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # Only the main thread can set handlers; and a signal that is ignored, as under nohup, stays so.
+    in_main = threading.current_thread() is threading.main_thread()
+    caught = [number for number in numbers if in_main and signal.getsignal(number) is signal.SIG_DFL]
+
+    def terminate(number: int, _: object) -> NoReturn:
+        raise Terminated(signal.Signals(number))
+
+    for number in caught:
+        signal.signal(number, terminate)
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)

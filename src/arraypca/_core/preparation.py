@@ -1,0 +1,52 @@
+"""What is done to a row before it meets the components: centre, scale, weigh."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from .._backends import Array, namespace
+from .._sources import Block, Centre
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """A prepared row is ``(row - centre) / scale * gain``. Arrays are float64, and None stands for ones.
+
+    Prepared rows are seldom formed. Kernels centre as they multiply, and the rest is folded into the other factor.
+    """
+
+    centre: Centre
+    #: The columns' standard deviations, if they are standardized; 1 for a constant column.
+    scale: Array | None = None
+    #: How much each column counts after that. 0 leaves it out.
+    gain: Array | None = None
+
+    @cached_property
+    def factor(self) -> Array:
+        """What each centred column is multiplied by."""
+        anchor = self.centre.anchor
+        gain = namespace(anchor).ones_like(anchor) if self.gain is None else self.gain
+        return gain if self.scale is None else gain / self.scale
+
+    def for_centred_rows(self, matrix: Array) -> Array:
+        """The matrix that does to centred rows what this one does to prepared ones."""
+        if self.gain is not None:
+            return matrix * self.factor[:, None]
+        return matrix if self.scale is None else matrix / self.scale[:, None]
+
+    def in_original_units(self, rows: Array) -> Array:
+        """Prepared rows as centred ones. There must be no gain."""
+        assert self.gain is None
+        return rows if self.scale is None else rows * self.scale
+
+    def split(self, block: Block, basis: Array) -> Iterator[tuple[Array, Array]]:
+        """For each chunk of prepared rows, its scores on orthonormal columns, and the residual that they leave.
+
+        The residual is formed, since a difference of squared lengths would cancel.
+        """
+        factor, basis = block.operand(self.factor), block.operand(basis)
+        for chunk in block.dense(self.centre):
+            chunk *= factor
+            scores = block.backend.multiply(chunk, basis)
+            chunk -= block.backend.multiply(scores, basis.T)
+            yield scores, chunk

@@ -1,0 +1,34 @@
+"""Telling what holds the data, and where, without importing a library for it."""
+
+import sys
+from typing import Any
+
+from .._backends import HOST, Backend, backend_of, is_array
+
+
+def is_instance(data: object, module: str, name: str) -> bool:
+    """``isinstance`` without importing: a library that is not loaded has made no objects."""
+    kind = getattr(sys.modules.get(module), name, None)
+    return kind is not None and isinstance(data, kind)
+
+
+def is_sparse(data: object) -> bool:
+    return _is_sparse_in("scipy.sparse", data) or _is_sparse_in("cupyx.scipy.sparse", data)
+
+
+def home_of(data: Any) -> Backend:
+    """Where the values are."""
+    if is_array(data):
+        return backend_of(data)
+    return backend_of(data.data) if _is_sparse_in("cupyx.scipy.sparse", data) else HOST
+
+
+def sparse_on_host(matrix: Any) -> Any:
+    """A SciPy matrix as it is, and a CuPy one as a SciPy copy."""
+    home = home_of(matrix)
+    with home.active():
+        return matrix if home is HOST else matrix.get()
+
+
+def _is_sparse_in(module: str, data: object) -> bool:
+    return is_instance(data, module, "sparray") or is_instance(data, module, "spmatrix")

@@ -1,0 +1,58 @@
+"""One reader for each kind of table. A reader knows its density, and makes its own blocks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._backends import Backend, is_array, resolve
+from ..containers import home_of, is_instance, is_sparse
+from .array import ArrayReader
+from .base import Reader
+from .frame import FrameReader
+from .sliced import SlicedReader
+
+_LIST_OF_TABLES = "Found array with dim 3: a list is read as rows. If it holds batches, pass iter(X)."
+
+
+def reader_for(data: Any, backend: str | Backend) -> Reader:
+    """A sparse matrix stays on its device only if that is where the work runs."""
+    if not is_sparse(data):
+        return _dense_reader(data)
+    from .device_sparse import DeviceSparseReader  # SciPy is imported only for sparse matrices.
+    from .sparse import SparseReader
+
+    home = home_of(data)
+    stays = home.accelerated and home is (resolve(backend, home) if isinstance(backend, str) else backend)
+    return DeviceSparseReader(data) if stays else SparseReader(data)
+
+
+def _dense_reader(data: Any) -> Reader:
+    if isinstance(data, np.ndarray):
+        if data.dtype == np.object_ or isinstance(data, np.ma.MaskedArray):
+            return SlicedReader(data)
+        return ArrayReader(np.asarray(data))
+    if is_array(data):
+        return ArrayReader(data)
+    if is_instance(data, "pandas", "DataFrame") or is_instance(data, "polars", "DataFrame"):
+        if not data.shape[1]:
+            return ArrayReader(np.empty(data.shape))
+        return FrameReader(data)
+    if hasattr(data, "shape") and hasattr(data, "__getitem__"):
+        return SlicedReader(data)
+    if isinstance(data, str | bytes) or not (isinstance(data, Sequence) or hasattr(data, "__array__")):
+        raise TypeError(
+            f"X is a {type(data).__name__}, but PCA takes an array, a data frame, a sparse matrix, a list of "
+            "rows or an iterator of batches. For an iterable of batches pass iter(X); for a file, see "
+            "arraypca.analyze."
+        )
+    if isinstance(data, list) and data and getattr(data[0], "ndim", 1) == 2:
+        raise ValueError(_LIST_OF_TABLES)
+    try:
+        masked = isinstance(data, list) and any(np.ma.isMaskedArray(row) for row in data)
+        values = np.ma.asarray(data) if masked else np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"The rows of X do not form a table; make them equally long. ({error})") from None
+    if values.ndim == 3 and isinstance(data, list):
+        raise ValueError(_LIST_OF_TABLES)
+    return _dense_reader(values.astype(object) if values.dtype.kind == "U" and values.ndim == 2 else values)

@@ -1,0 +1,93 @@
+"""A pandas or polars data frame, whose columns may differ in type.
+
+narwhals would serve both, but it makes the fit of a small frame 20 to 50% slower, and refuses repeated names.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..._backends import Array, Backend, split_wide_values
+from .array import ArrayReader
+from .base import Reader, Window
+from .checks import as_numbers, check_dtype
+
+
+class FrameReader(ArrayReader):
+    copies = True
+
+    def __init__(self, data: Any) -> None:
+        self.names, self.header = list(data.columns), data
+        self._is_pandas = hasattr(data, "iloc")
+        super().__init__(data)
+
+    def _find_dtype(self) -> str:
+        column_types = list(self.data.dtypes)
+        examples = {column_type: column for column, column_type in reversed(list(enumerate(column_types)))}
+        found = {column_type: self._numpy_type(column) for column_type, column in examples.items()}
+        dtype = np.result_type(*found.values())
+        if dtype.kind != "f" and self._has_blanks():
+            dtype = np.dtype(np.float64)  # As integers, they would turn into arbitrary numbers.
+        long_integers = {key for key, value in found.items() if value.kind in "iu" and value.itemsize == 8}
+        self._long_columns = [column for column, key in enumerate(column_types) if key in long_integers]
+        # Beside floats, `read` rounds such integers.
+        self._rounds_integers = dtype.kind == "f" and bool(long_integers)
+        return dtype.name
+
+    def _has_blanks(self) -> bool:
+        if not self._is_pandas:
+            return any(self.data.null_count().row(0))
+        nullable = (
+            column for column, dtype in enumerate(self.data.dtypes) if not isinstance(dtype, np.dtype)
+        )
+        return any(self._column(column).hasnans for column in nullable)
+
+    def _column(self, column: int) -> Any:
+        return self.data.iloc[:, column] if self._is_pandas else self.data.to_series(column)
+
+    def _numpy_type(self, column: int) -> np.dtype[Any]:
+        series = self._column(column)
+        dtype = getattr(series.dtype, "numpy_dtype", None) or np.asarray(series.head(0).to_numpy()).dtype
+        if dtype.kind not in "biufO":
+            assert self.names is not None
+            check_dtype(dtype.name, f"Column {column} ({self.names[column]!r}) of X")
+        return np.dtype(np.float64 if dtype.kind in "OUS" else dtype)
+
+    def read(self, rows: slice, columns: slice) -> Array:
+        if not self._is_pandas:
+            values = self._polars_values(self.data[rows, columns])
+        else:
+            frame = self.data.iloc[rows, columns]
+            try:
+                values = frame.to_numpy(self.dtype, **({"na_value": np.nan} if "float" in self.dtype else {}))
+            except (TypeError, ValueError):
+                values = frame.astype(object).to_numpy(na_value=np.nan)
+        return as_numbers(values, self.dtype, (rows.start, columns.start or 0), self.names)
+
+    def _polars_values(self, frame: Any) -> Array:
+        if all(dtype.is_numeric() for dtype in frame.dtypes):
+            return frame.to_numpy()
+        return np.column_stack([series.to_numpy() for series in frame])
+
+    def kept_on(self, backend: Backend) -> Reader:
+        return self if self._rounds_integers else super().kept_on(backend)
+
+    def _values(self, window: Window, precision: str) -> tuple[Array, Array | None]:
+        if not self._rounds_integers:
+            return super()._values(window, precision)
+        values, residue = self.read(window.rows, window.columns), self._residue(window.rows, window.columns)
+        return self._kept(values, window), None if residue is None else self._kept(residue, window)
+
+    def _residue(self, rows: slice, columns: slice) -> Array | None:
+        wanted = range(self.shape[1])[columns]
+        residue = None
+        for column in self._long_columns:
+            if column not in wanted:
+                continue
+            series = self._column(column)
+            values = (series.iloc[rows] if self._is_pandas else series[rows]).to_numpy()
+            remainders = split_wide_values(values, "float64")[1] if values.dtype.kind in "iu" else None
+            if remainders is not None:
+                residue = np.zeros((len(values), len(wanted))) if residue is None else residue
+                residue[:, column - wanted.start] = remainders
+        return residue

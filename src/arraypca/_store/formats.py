@@ -1,0 +1,166 @@
+"""What each kind of file holds, in each format. A released table never changes: a new key makes a new format."""
+
+from typing import Any, NamedTuple
+
+FORMAT = 1
+
+
+class Omissible(NamedTuple):
+    """A header key that may be absent."""
+
+    holds: Any
+
+
+class Entry(NamedTuple):
+    """An array. Axes that share a letter, in any of a file's arrays, are equally long."""
+
+    axes: str
+    #: The NumPy kinds that its type may have.
+    kinds: str = "f"
+    #: It is there only if the header has a value other than null at this path, and has no key at the next.
+    given: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
+
+
+class Schema(NamedTuple):
+    #: For each key, the types that its JSON value may have, or a table of further keys.
+    header: dict[str, Any]
+    arrays: dict[str, Entry]
+
+
+_NUMBER = int | float
+
+_MODEL = {
+    "noise_variance": _NUMBER,
+    "noise_resolved": Omissible(bool),
+    "rank": int,
+    "n_rows": int,
+    "weight": _NUMBER,
+    "divisor": _NUMBER,
+    "precision": {"float32", "float64"},
+    "solver": str,
+    "scale": Omissible(type(None)),
+}
+_MODEL_ARRAYS = {
+    "model/anchor": Entry("d", given=("model",)),
+    "model/offset": Entry("d", given=("model",)),
+    "model/scale": Entry("d", given=("model",), unless=("model", "scale")),
+    # A program may have replaced the components by whole numbers.
+    "model/components": Entry("kd", "fiub", given=("model",)),
+    "model/eigenvalues": Entry("k", given=("model",)),
+    "model/column_variances": Entry("d", given=("model",)),
+}
+
+_MOMENTS = {
+    "n_rows": int,
+    "n_used": int,
+    "weight": _NUMBER,
+    "precision": {"float32", "float64"},
+    "epsilon": float,
+    "exact": bool,
+}
+_MOMENTS_ARRAYS = {
+    "moments/anchor": Entry("d", given=("moments",)),
+    "moments/offset": Entry("d", given=("moments",)),
+    "moments/covariance": Entry("dd", given=("moments",)),
+    "moments/varies": Entry("d", "b", given=("moments",)),
+}
+
+# As in scikit-learn, a parameter may hold anything until the next fit checks it.
+_PARAMETERS = dict.fromkeys(
+    (
+        "n_components",
+        "copy",
+        "whiten",
+        "svd_solver",
+        "tol",
+        "iterated_power",
+        "n_oversamples",
+        "power_iteration_normalizer",
+        "random_state",
+        "standardize",
+        "ddof",
+        "backend",
+    ),
+    object,
+)
+_REQUEST = {
+    "n_components": int | float | str | None,
+    "standardize": bool,
+    "ddof": _NUMBER,
+    "solver": str,
+    "tol": _NUMBER,
+    "seed": int,
+}
+
+# A column's name may be any JSON value. Maps from names are lists of pairs, since JSON's keys are strings.
+_ACCOUNT = {
+    "source": str,
+    "readings": list,
+    "rows_read": int,
+    "rows_used": int,
+    "total_weight": _NUMBER,
+    "roles": list,
+    "active": list,
+    "label": object,
+    "named_columns": bool,
+    "named_rows": bool,
+    "logged": list,
+    "missing": {"error", "drop", "mean", "iterative"},
+    "missing_counts": list,
+    "supplementary_blanks": list,
+    "standardize": bool,
+    "ddof": _NUMBER,
+    "orient": object,
+    "backend": str,
+    "notes": list,
+    "rule": Omissible(str | None),
+    "imputation": Omissible(list | None),
+}
+_ANALYSIS_ARRAYS = {
+    "analysis/eigenvalues": Entry("e"),
+    "analysis/ratios": Entry("e"),
+    "analysis/cumulative": Entry("e"),
+    "analysis/supplementary_loadings": Entry("sk"),
+    "analysis/category_scores": Entry("ck"),
+    "analysis/category_v_tests": Entry("ck"),
+    "analysis/filler_mean": Entry("d", given=("account", "imputation")),
+    "analysis/filler_scale": Entry("d", given=("account", "imputation")),
+    "analysis/filler_directions": Entry("fd", given=("account", "imputation")),
+}
+
+#: The lists in a header that are as long as an axis.
+LENGTHS: dict[tuple[str, ...], str] = {
+    ("names",): "d",
+    ("account", "active"): "d",
+    ("numbers",): "s",
+    ("categories",): "c",
+}
+
+SCHEMAS = {
+    1: {
+        "moments": Schema({"names": list | None, "moments": _MOMENTS}, _MOMENTS_ARRAYS),
+        "pca": Schema(
+            {
+                "parameters": _PARAMETERS,
+                "request": _REQUEST,
+                "names": list | None,
+                "ran_on": str,
+                "output": str | None,
+                "model": Omissible(_MODEL),
+                "moments": Omissible(_MOMENTS),
+            },
+            _MODEL_ARRAYS | _MOMENTS_ARRAYS,
+        ),
+        "analysis": Schema(
+            {
+                "account": _ACCOUNT,
+                "numbers": list,
+                "categories": list,
+                "model": _MODEL,
+                "moments": Omissible(_MOMENTS),
+            },
+            _MODEL_ARRAYS | _MOMENTS_ARRAYS | _ANALYSIS_ARRAYS,
+        ),
+    },
+}

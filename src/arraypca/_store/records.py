@@ -1,0 +1,118 @@
+"""The core's records under the keys of the saved format. The fields may be renamed; the keys may not."""
+
+from .._backends import HOST
+from .._core.model import Model
+from .._core.moments import Summary
+from .._core.preparation import Preparation
+from .._core.problem import Request
+from .._sources import Centre
+from .schema import Saved
+
+
+def put_model(saved: Saved, model: Model) -> None:
+    centre, scale = model.preparation.centre, model.preparation.scale
+    saved.header["model"] = {
+        "noise_variance": model.noise_variance,
+        "noise_resolved": model.noise_resolved,
+        "rank": model.rank,
+        "n_rows": model.n_rows,
+        "weight": model.weight,
+        "divisor": model.divisor,
+        "precision": model.precision,
+        "solver": model.solver,
+    }
+    saved.arrays.update(
+        {
+            "model/anchor": centre.anchor,
+            "model/offset": centre.offset,
+            "model/components": model.components,
+            "model/eigenvalues": model.eigenvalues,
+            "model/column_variances": model.column_variances,
+        }
+    )
+    if scale is None:
+        saved.header["model"]["scale"] = None
+    else:
+        saved.arrays["model/scale"] = scale
+
+
+def get_model(saved: Saved) -> Model | None:
+    if "model" not in saved.header:
+        return None
+    keys, arrays = saved.header["model"], saved.arrays
+    return Model(
+        preparation=Preparation(
+            Centre(arrays["model/anchor"], arrays["model/offset"]), arrays.get("model/scale")
+        ),
+        components=arrays["model/components"],
+        eigenvalues=arrays["model/eigenvalues"],
+        column_variances=arrays["model/column_variances"],
+        noise_variance=keys["noise_variance"],
+        noise_resolved=keys.get("noise_resolved", True),
+        rank=keys["rank"],
+        n_rows=keys["n_rows"],
+        weight=keys["weight"],
+        divisor=keys["divisor"],
+        precision=keys["precision"],
+        solver=keys["solver"],
+    )
+
+
+def put_summary(saved: Saved, summary: Summary) -> None:
+    summary = summary.to(HOST)
+    saved.header["moments"] = {
+        "n_rows": summary.n_rows,
+        "n_used": summary.n_used,
+        "weight": summary.weight,
+        "precision": summary.precision,
+        "epsilon": summary.epsilon,
+        "exact": summary.exact,
+    }
+    saved.arrays.update(
+        {
+            "moments/anchor": summary.centre.anchor,
+            "moments/offset": summary.centre.offset,
+            "moments/covariance": summary.covariance,
+            "moments/varies": summary.varies,
+        }
+    )
+
+
+def get_summary(saved: Saved) -> Summary | None:
+    if "moments" not in saved.header:
+        return None
+    keys, arrays = saved.header["moments"], saved.arrays
+    return Summary(
+        n_rows=keys["n_rows"],
+        n_used=keys["n_used"],
+        weight=keys["weight"],
+        centre=Centre(arrays["moments/anchor"], arrays["moments/offset"]),
+        covariance=arrays["moments/covariance"],
+        varies=arrays["moments/varies"],
+        precision=keys["precision"],
+        epsilon=keys["epsilon"],
+        exact=keys["exact"],
+    )
+
+
+def put_request(saved: Saved, request: Request) -> None:
+    saved.header["request"] = {
+        "n_components": request.n_components,
+        "standardize": request.standardize,
+        "ddof": request.ddof,
+        "solver": request.solver,
+        "tol": request.tol,
+        "seed": request.seed,
+    }
+
+
+def get_request(saved: Saved) -> Request:
+    keys = saved.header["request"]
+    return Request(
+        n_components=keys["n_components"],
+        standardize=keys["standardize"],
+        ddof=keys["ddof"],
+        solver=keys["solver"],
+        tol=keys["tol"],
+        seed=keys["seed"],
+    )

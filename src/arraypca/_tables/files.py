@@ -1,0 +1,128 @@
+"""Opening files, told apart by their first bytes, and several files as one table."""
+
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import weakref
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import BinaryIO
+
+from .arrays import open_npy
+from .arrow import open_parquet
+from .levels import with_joined_levels
+from .messages import listed, printable, quoted
+from .table import ROW_NAMES, Kind, ReadOptions, Table, TableRows, has_decimal_comma
+from .text.delimited import TextTable
+
+
+def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
+    tables = [_open_file(path, options) for path in paths]
+    _check_options_apply(options, tables)
+    tables = [*map(with_joined_levels, tables)]
+    return tables[0] if len(tables) == 1 else _StackedTable(tables)
+
+
+def _check_options_apply(options: ReadOptions, tables: Sequence[Table]) -> None:
+    for name, value in asdict(options).items():
+        if value is not None and not any(name in table.options for table in tables):
+            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+            formats = {"sheet": "xlsx", "encoding": "text", "delimiter": "text"}.get(name, "text and xlsx")
+            remedy = ", and name the column of row names with --label" * (value is True)
+            raise ValueError(
+                f"{flag} applies to {formats} files, not to {listed([table.source for table in tables], 3)}. "
+                f"Leave it out{remedy}."
+            )
+
+
+def _open_file(name: str | os.PathLike[str], options: ReadOptions) -> Table:
+    if name == "-":
+        if sys.stdin is None:
+            raise ValueError(
+                "- stands for standard input, which is closed. Pipe the table in, or name a file."
+            )
+        table = _open_spooled(sys.stdin.buffer, "standard input", options)
+        # Where this name exists, it leads to the file that the shell has opened.
+        table.files = [Path("/dev/stdin")]
+        return table
+    path, source = Path(name).expanduser().absolute(), printable(os.fspath(name))
+    with path.open("rb") as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return _open_spooled(file, source, options)
+    table = _open_by_content(path, source, options)
+    table.files = [path]
+    return table
+
+
+def _open_spooled(stream: BinaryIO, source: str, options: ReadOptions) -> Table:
+    """A pipe can be read only once, so it goes to a file that lasts as long as the table."""
+    descriptor, name = tempfile.mkstemp(prefix="arraypca-")
+    try:
+        with open(descriptor, "wb") as spool:
+            shutil.copyfileobj(stream, spool)
+        table = _open_by_content(Path(name), source, options)
+    except BaseException:
+        os.unlink(name)
+        raise
+    weakref.finalize(table, os.unlink, name)
+    return table
+
+
+def _open_by_content(path: Path, source: str, options: ReadOptions) -> Table:
+    with path.open("rb") as file:
+        start = file.read(8)
+    if start.startswith(b"PK\x03\x04"):
+        from .workbooks import SheetTable
+
+        return SheetTable(path, source, options)
+    if start.startswith(b"PAR1\x15"):
+        return open_parquet(path, source)
+    if start.startswith(b"\x93NUMPY"):
+        return open_npy(path, source)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError(
+            f"{source} is an old or password-protected Excel file. Save it as plain xlsx or CSV."
+        )
+    return TextTable(path, source, options)
+
+
+class _StackedTable(Table):
+    """Tables one below the other, their columns matched by name."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        first = tables[0]
+        for table in tables[1:]:
+            for one, other in ((first, table), (table, first)):
+                needed = [name for name, kind in one.kinds.items() if kind != "empty" and name != ROW_NAMES]
+                absent = [name for name in needed if name not in other.kinds]
+                if absent:
+                    raise ValueError(
+                        f"{other.source} lacks {listed([*map(quoted, absent)])}, which {one.source} has. "
+                        "Files that make one table need the same columns."
+                    )
+        names = [name for name in first.names if all(name in table.kinds for table in tables)]
+        # Numbers in any file make the column numeric, so that words in another are reported.
+        precedence: list[Kind] = ["number", "amount", "text", "date", "empty"]
+        kinds = [min((table.kinds[name] for table in tables), key=precedence.index) for name in names]
+        source = listed([table.source for table in tables], 3)
+        row_names = first.row_names if first.row_names in names else None
+        super().__init__(source, names, kinds, row_names=row_names, named=first.named)
+        self.readings = [reading for table in tables for reading in table.readings]
+        self.doubts = [doubt for table in tables for doubt in table.doubts]
+        self.files = [file for table in tables for file in table.files]
+        self._tables = tables
+        if has_decimal_comma(self.readings):
+            self.distrust_point()
+
+    def distrust_point(self) -> None:
+        for table in self._tables:
+            table.distrust_point()
+
+    def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
+        for table in self._tables:
+            yield from table.read(numbers, texts)
+        # Some arise only in reading.
+        self.doubts = [doubt for table in self._tables for doubt in table.doubts]

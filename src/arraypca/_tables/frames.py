@@ -1,0 +1,121 @@
+"""pandas frames, and what a table that is read as pandas frames shares with them."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cells import AmbiguousNumberError, decimal_mark, holds_nothing, kind_of, kind_of_values, parse_columns
+from .messages import quoted
+from .table import Floats, Kind, Table, TableRows, check_width
+
+SAMPLE_ROWS = 1000
+_CONVERT = "The column holds text: convert it to numbers, as decimal= and thousands= of pandas.read_csv do."
+
+
+class FramedTable(Table):
+    """A table that is read as pandas frames. Numbers that it holds as text need a decimal point."""
+
+    _shows_mark = False
+
+    def _rows(
+        self, frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
+    ) -> TableRows:
+        offsets = {name: offset for offset, name in enumerate(frame.columns.tolist())}
+        chosen = frame.iloc[:, [offsets[name] for name in numbers]]
+        typed = np.array([dtype.kind in "biuf" for dtype in chosen.dtypes], dtype=bool)
+        matrix: Floats = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
+        if not typed.all():
+            plain, matrix = matrix, np.empty(chosen.shape)
+            matrix[:, typed] = plain
+            others = np.flatnonzero(~typed).tolist()
+            columns = [as_objects(chosen.iloc[:, field]) for field in others]
+            names = [numbers[field] for field in others]
+            matrix[:, others] = self._parsed(columns, names, lambda row: f"{unit} {positions[row]}")
+        return TableRows(
+            matrix, [as_objects(frame.iloc[:, offsets[name]]) for name in texts], positions, unit
+        )
+
+    def _parsed(
+        self, columns: Sequence[NDArray[Any]], names: Sequence[Hashable], place: Callable[[int], str]
+    ) -> Floats:
+        if not self._shows_mark:
+            written = [[cell if isinstance(cell, str) else "" for cell in cells] for cells in columns]
+            try:
+                mark = decimal_mark(
+                    written, "", lambda column, row: f"{place(row)}, column {quoted(names[column])}"
+                )
+            except AmbiguousNumberError as error:
+                raise ValueError(f"{error.finding} {_CONVERT}") from None
+            self._shows_mark = mark is not None
+        cells = [[*map(as_cell, cells)] for cells in columns]
+        return parse_columns(cells, len(columns[0]), names, ".", place, _CONVERT)
+
+
+class FrameTable(FramedTable):
+    """A pandas frame. Its index names the rows."""
+
+    def __init__(self, frame: Any, source: str = "the table") -> None:
+        check_width(source, frame.shape[1])
+        # Shares the data, but not later additions or renamings of columns.
+        self._frame = frame.copy(deep=False)
+        super().__init__(source, list(frame.columns), frame_kinds(frame))
+
+    def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
+        for start in range(0, len(self._frame), self.rows_per_block):
+            part = self._frame.iloc[start : start + self.rows_per_block]
+            yield self._rows(part, numbers, texts, np.asarray(part.index), "row")
+
+    def row_labels(self, offsets: NDArray[np.int64]) -> Any:
+        return self._frame.index[offsets]
+
+    def aligned(self, weights: Any) -> Floats:
+        import pandas as pd
+
+        index = self._frame.index
+        # pandas users expect a series with the same labels to be matched by label.
+        if isinstance(weights, pd.Series) and weights.index.is_unique and index.isin(weights.index).all():
+            weights = weights.reindex(index)
+        return super().aligned(weights)
+
+    @property
+    def has_index(self) -> bool:
+        index = self._frame.index
+        return index.name is not None or index.dtype.kind not in "iu"
+
+
+def frame_kinds(frame: Any) -> list[Kind]:
+    # Taking each column out of a wide frame would cost more than the analysis.
+    begins_filled = frame.iloc[:1].notna().to_numpy().any(axis=0)
+    return [
+        "number" if dtype.kind in "biuf" and filled else _series_kind(frame.iloc[:, field])
+        for field, (dtype, filled) in enumerate(zip(frame.dtypes, begins_filled, strict=True))
+    ]
+
+
+def _series_kind(series: Any) -> Kind:
+    present = series.dropna()
+    if series.dtype.kind == "c":
+        raise ValueError(f"Column {quoted(series.name)} is complex. Split it into real and imaginary parts.")
+    if present.empty:
+        return "empty"
+    if series.dtype.name == "category":
+        return "text"
+    if series.dtype.kind in "biufmM":
+        return "date" if series.dtype.kind in "mM" else "number"
+    # One stray word turns a column of numbers into objects or strings.
+    sample = [*map(as_cell, present.iloc[:SAMPLE_ROWS])]
+    if holds_nothing(sample) and (later := kind_of_values(map(as_cell, present))) != "empty":
+        return later
+    return kind_of(sample)
+
+
+def as_objects(series: Any) -> NDArray[Any]:
+    cells: NDArray[Any] = series.astype(object).to_numpy(copy=True)
+    cells[series.isna().to_numpy()] = None
+    return cells
+
+
+def as_cell(value: object) -> str:
+    return "" if value is None else str(int(value) if isinstance(value, bool) else value)

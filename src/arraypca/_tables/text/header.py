@@ -1,0 +1,139 @@
+"""Which of a file's first records, if any, holds the column names."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ..cells import is_number, is_word
+from ..messages import quoted
+from .sample import SPACES, Record, holds_data, is_blank_table, numeric_fields, usual_rows
+from .series import is_series, is_sorted, is_uneven_series
+
+
+def find_header(
+    records: list[Record], source: str, unit: str, delimiter: str, line: int | None
+) -> tuple[Record | None, int]:
+    """The header, if any, and the offset of the first record of data."""
+    if line == 0:
+        return None, 0
+    if line is not None:
+        for offset, record in enumerate(records):
+            if record.line == line:
+                return record, offset + 1
+        raise ValueError(f"--header {line}: {unit} {line} is empty or too far down to be a header.")
+
+    rows = usual_rows(records)
+    numeric = numeric_fields(rows)
+    if not numeric:
+        if len(records) > 1 and not rows and not is_blank_table(records):
+            raise ValueError(
+                f"{source} holds no numbers; it ends with {quoted(delimiter.join(records[-1].cells))}. "
+                "If its fields are not told apart, name the separator with --delimiter."
+            )
+        return records[0], 1
+
+    def count(record: Record) -> int:
+        return sum(field < len(record.cells) and is_number(record.cells[field]) for field in numeric)
+
+    is_row = [holds_data(r.cells, delimiter) and 2 * count(r) > len(numeric) for r in records]
+    first = is_row.index(True) if True in is_row else len(records) - 1
+    headers = [offset for offset in range(first) if _could_name(records[offset].cells, numeric)]
+    if headers:
+        # A short first row with a stray word also has more words than numbers; a line with none wins.
+        wordy = [offset for offset in headers if not count(records[offset])] or headers
+        chosen = wordy[-1]
+        above = records[chosen - 1]
+        if chosen - 1 in wordy and _are_twins(above, records[chosen], numeric, delimiter):
+            raise ValueError(
+                f"{unit}s {above.line} and {records[chosen].line} could both be the header. If the second "
+                f"holds units, delete it; to take the names from it, pass --header {records[chosen].line}."
+            )
+        chosen = _header_above(records, headers, chosen, numeric, unit)
+        return records[chosen], chosen + 1
+
+    start = next(
+        (o for o in range(first) if len(records[o].cells) > numeric[-1] and count(records[o])), first
+    )
+    return _header_of_numbers(records, start, numeric, unit)
+
+
+def _header_above(
+    records: list[Record], candidates: Sequence[int], chosen: int, numeric: Sequence[int], unit: str
+) -> int:
+    """The true header, if the chosen line is only a row of stray words further down its table."""
+
+    def names_all(cells: Sequence[str]) -> bool:
+        return all(is_word(cells[field]) for field in numeric if 0 < field < len(cells))
+
+    lower = records[chosen]
+    for offset in reversed([offset for offset in candidates if offset < chosen]):
+        line, cells = records[offset]
+        if cells[0].startswith("#") or len(lower.cells) - len(cells) not in (0, 1) or not names_all(cells):
+            continue
+        if not names_all(lower.cells):
+            return offset
+        rows = records[offset + 1 : chosen]
+        unbroken = lower.line - line == chosen - offset
+        if rows and unbroken and all(len(row.cells) == len(lower.cells) for row in rows):
+            raise ValueError(
+                f"{unit}s {line} and {lower.line} could both be the header. "
+                f"Pass --header {line} or --header {lower.line}."
+            )
+    return chosen
+
+
+def _could_name(cells: Sequence[str], numeric: Sequence[int]) -> bool:
+    # R writes one name fewer than there are fields.
+    if len(cells) == numeric[-1]:
+        return all(map(is_word, cells)) and (len(cells) > 1 or len(numeric) == 1)
+    return len(cells) > numeric[-1] and 2 * sum(is_word(cells[field]) for field in numeric) >= len(numeric)
+
+
+def _are_twins(above: Record, below: Record, numeric: Sequence[int], delimiter: str) -> bool:
+    """Whether the upper record also has a name for every numeric column."""
+    # Above a blank line it is a title, unless separators, which a title lacks, give each column a word.
+    has_names = delimiter != SPACES and all(is_word(cell) for cell in above.cells[numeric[0] :])
+    return (
+        (has_names or above.line == below.line - 1)
+        and len(above.cells) == len(below.cells)
+        and not above.cells[0].startswith("#")
+        and all(cell.strip() for cell in above.cells[numeric[0] + 1 : numeric[-1] + 1])
+        and sum(bool(cell.strip()) for cell in above.cells) > 1
+    )
+
+
+def _header_of_numbers(
+    records: list[Record], start: int, numeric: Sequence[int], unit: str
+) -> tuple[Record | None, int]:
+    """Decide on a first record that is mostly numbers: data, unless they look like years or positions."""
+    first, others = records[start], records[start + 1 : start + 21]
+
+    def values(record: Record) -> list[str]:
+        return [record.cells[field] for field in numeric if field < len(record.cells)]
+
+    cells = [cell.strip() for cell in values(first) if cell.strip()]
+    series = is_series(cells) and 2 * sum(is_series(values(other)) for other in others) < len(others)
+    starts = [other.cells[0].strip() for other in others]
+    labelled = numeric[0] > 0
+    series = series or is_uneven_series(cells, [*map(values, others)], labelled=labelled)
+    blank_corner = not first.cells[0].strip() and all(starts)
+    counts_rows = len(starts) > 2 and starts == [*map(str, range(len(starts)))]
+    above_labels = blank_corner and len(others) > 1 and (labelled or counts_rows)
+    whole_above_fractions = (
+        len(cells) > 1
+        and len(others) > 1
+        and all(cell.isdecimal() for cell in cells)
+        and all(int(before) < int(after) for before, after in pairwise(cells))
+        and not any(cell.strip().isdecimal() for other in others for cell in values(other)[-len(cells) :])
+    )
+    # pandas numbers the columns of a frame that has no names.
+    numbered = cells == [str(field) for field in range(len(cells))] and len(cells) > 1
+    if (blank_corner and (series or numbered)) or (numbered and whole_above_fractions):
+        return first, start + 1
+    if above_labels and len(cells) > 2 and is_sorted(cells):
+        return first, start + 1
+    if series or above_labels or whole_above_fractions or any(map(is_word, cells)):
+        raise ValueError(
+            f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
+            f"Pass --header {first.line} for names, or --header 0 for data."
+        )
+    return None, start

@@ -1,0 +1,237 @@
+"""Where the table stands in a file's first records: its first row, its columns and their names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_low
+
+from ..cells import (
+    column_name,
+    decimal_mark,
+    has_marks,
+    holds_nothing,
+    is_missing,
+    is_number,
+    is_word,
+    kind_of,
+)
+from ..messages import quoted
+from ..table import DECIMAL_COMMA, ROW_NAMES, Kind, ReadOptions, check_width
+from .header import find_header
+from .sample import SPACES, Record, holds_data, numeric_fields, usual_rows
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a record's fields map to columns. Fields beyond `needed` may be absent: they hold no numbers."""
+
+    unit: str
+    delimiter: str
+    width: int
+    needed: int
+    joins_surplus: bool
+    padding: int
+    """How many empty fields the rows have beyond the columns, as a rule."""
+
+    def fit(self, record: Record) -> list[str]:
+        """Exactly one cell for each column, or an error: a guess here would shift columns."""
+        cells, width = record.cells, self.width
+        if len(cells) == width:
+            return cells
+        if len(cells) > width:
+            is_blank = not any(cell.strip() for cell in cells[width:])
+            joins = self.joins_surplus and is_word(cells[width - 1])
+            # One empty field too many may be the last column's, pushed out by a value such as 1,300.
+            if is_blank and (joins or len(cells) <= width + self.padding):
+                return cells[:width]
+            if joins:
+                return [*cells[: width - 1], self.delimiter.join(cells[width - 1 :])]
+            other = "delete the separator that ends the line" if is_blank else "name the extra column"
+            remedy = f"Put quotes around a value that holds the separator, or {other}."
+        elif len(cells) >= self.needed:
+            return cells + [""] * (width - len(cells))
+        else:
+            remedy = "Write NA for a missing value, or delete the line if it is not data."
+        raise ValueError(
+            f"{self.unit} {record.line} has {len(cells)} field{'s' * (len(cells) > 1)} where the table has "
+            f"{width}: {quoted(self.delimiter.join(cells))}. {remedy}"
+        )
+
+
+@dataclass(frozen=True)
+class Layout:
+    shape: Shape
+    names: list[str]
+    kinds: list[Kind]
+    decimal: str | None
+    """`None` if the sample does not show it."""
+    presumes_point: bool
+    """Whether, failing that, the file's look speaks for a point."""
+    first_line: int
+    has_header: bool
+    levels: int
+    """How many of the first columns name the rows."""
+    reading: list[tuple[str, str]]
+    doubts: list[str]
+    unsettled: list[str]
+    """Columns that have only blanks and placeholders in the sample, but may hold values further down."""
+
+
+def find_layout(
+    records: list[Record], source: str, unit: str, delimiter: str, options: ReadOptions, *, complete: bool
+) -> Layout:
+    """Read the layout off the first non-empty records. `complete` says that the file has no others."""
+    if not records:
+        raise ValueError(f"{source} is empty.")
+    check_width(source, max(len(cells) for _, cells in records))
+    header, start = find_header(records, source, unit, delimiter, options.header)
+    body = [record for record in records[start:] if holds_data(record.cells, delimiter)]
+    if not body:
+        raise ValueError(f"{source} has a header but no rows.")
+
+    rows = usual_rows(body) or [body[0].cells]
+    names = _names(header, rows, delimiter) if header else [""] * _headless_width(rows, delimiter)
+    if header:
+        _check_names_have_fields(names, body, f"{unit} {header.line}")
+    joins = _last_column_takes_surplus(len(names), body)
+    if header and _has_unnamed_first_field(
+        names, body, delimiter, joins, f"{unit} {header.line}", options.row_names
+    ):
+        names, joins = ["", *names], False
+    padding = max(0, median_low(len(cells) for _, cells in body) - len(names))
+    loose = Shape(unit, delimiter, len(names), 0, joins, padding)
+    columns = list(zip(*map(loose.fit, body), strict=True))
+
+    kinds = [kind_of(cells) for cells in columns]
+    # A separator that ends each line makes a last column without name or values.
+    real = len(names) - (not names[-1])
+    blank = [] if complete else [field for field in range(real) if holds_nothing(columns[field])]
+    has_row_names = options.row_names
+    if has_row_names is None:
+        has_row_names = header is not None and not names[0] and kinds[0] != "empty"
+    levels = 0
+    if has_row_names:
+        # pandas leaves a blank name for each level of its index.
+        unnamed = next((field for field, name in enumerate(names) if name), 0)
+        levels = 1 if "empty" in kinds[:unnamed] else max(1, unnamed)
+        kinds[:levels] = ["text"] * levels
+        if levels == 1:
+            names[0] = names[0] or ROW_NAMES
+    names = [name or f"V{field + 1}" for field, name in enumerate(names)]
+
+    numeric = [field for field, kind in enumerate(kinds) if kind == "number"]
+    decimal = options.decimal or decimal_mark(
+        [columns[field] for field in numeric],
+        delimiter,
+        lambda column, row: f"{unit} {body[row].line}, column {quoted(names[numeric[column]])}",
+    )
+    reading = [DECIMAL_COMMA] if decimal == "," else []
+    if header is None:
+        reading.append(("no header", ""))
+    if start > (header is not None):
+        reading.append(("starts at line", str((header or body[0]).line)))
+    doubts = []
+    if header is None and start and options.header is None:
+        title = records[start - 1]
+        doubts.append(
+            f"{unit} {title.line} is skipped as a title: it does not have one name for each column "
+            f"({quoted(delimiter.join(title.cells))})."
+        )
+    shape = Shape(unit, delimiter, len(names), max(numeric, default=0) + 1, joins, padding)
+    unsettled = [names[field] for field in blank if field >= levels]
+    return Layout(
+        shape,
+        names,
+        kinds,
+        decimal,
+        delimiter == "," or any(has_marks(columns[field]) for field in numeric),
+        body[0].line,
+        header is not None,
+        levels,
+        reading,
+        doubts,
+        unsettled,
+    )
+
+
+def _names(header: Record, rows: Sequence[Sequence[str]], delimiter: str) -> list[str]:
+    names = [column_name(cell) for cell in header.cells]
+    if names[0].startswith("# "):
+        names[0] = names[0][1:].strip()
+    elif delimiter == SPACES and names[0].startswith("#"):
+        # A lone # marks the header, unless the rows need it as the name of their first column.
+        is_name = len(names) == len(rows[0]) and not all(map(is_word, rows[0][-2:]))
+        if names[0] != "#":
+            names[0] = names[0][1:]
+        elif not is_name:
+            del names[0]
+    return names
+
+
+def _check_names_have_fields(names: Sequence[str], body: Sequence[Record], place: str) -> None:
+    """A name that holds the separator would put every later name on the wrong column."""
+    widest = max(len(cells) for _, cells in body)
+    if any(names[widest:]):
+        raise ValueError(
+            f"{place} has {len(names)} names, but the rows have {widest} fields. "
+            "Put quotes around a name that holds the separator, or delete the name that has no column."
+        )
+
+
+def _headless_width(rows: Sequence[Sequence[str]], delimiter: str) -> int:
+    """The width of the usual row; the words that end a space-separated one make a single column."""
+    numeric = numeric_fields(rows)
+    return min(len(rows[0]), numeric[-1] + 2) if delimiter == SPACES and numeric else len(rows[0])
+
+
+def _last_column_takes_surplus(width: int, body: Sequence[Record]) -> bool:
+    """Only a text column right after a numeric one: after another text column, either might own the field."""
+    rows = [cells for _, cells in body if len(cells) >= width]
+    return (
+        width > 1
+        and kind_of(cells[width - 1] for cells in rows) in ("text", "date", "amount")
+        and kind_of(cells[width - 2] for cells in rows) == "number"
+    )
+
+
+def _has_unnamed_first_field(
+    names: Sequence[str], body: Sequence[Record], delimiter: str, joins: bool, place: str, told: bool | None
+) -> bool:
+    """Whether each row starts with a name that the header has no field for, as R's write.table has it."""
+    width = len(names)
+    longer = [cells for _, cells in body if len(cells) > width]
+    if told is False or len(longer) < len(body) or all(not cells[width].strip() for cells in longer):
+        return False
+    firsts = [cells[0].strip() for cells in longer]
+    if told:
+        return True
+    could_name = (
+        len(set(firsts)) == len(firsts)
+        and all(cell.isdigit() or not is_number(cell) for cell in firsts)
+        and (any(map(is_word, firsts)) or not any(map(is_missing, firsts)))
+    )
+    is_uneven = any(len(cells) > width + 1 for cells in longer)
+    if not could_name:
+        if joins or is_uneven:
+            return False
+        other = "else name the extra column, or put quotes around values that hold the separator"
+    elif joins:
+        if is_uneven:
+            return False
+        other = f"--no-row-names if the last two fields make up {quoted(names[-1])}"
+    elif delimiter == "," and _may_be_one_number(firsts, [cells[1] for cells in longer]):
+        other = f"put quotes around numbers such as {firsts[0]},{longer[0][1]}"
+    else:
+        return True
+    raise ValueError(
+        f"{place} has {width} names, and the rows have {width + 1} fields. "
+        f"Pass --row-names if each row starts with its name, or {other}."
+    )
+
+
+def _may_be_one_number(firsts: Sequence[str], seconds: Sequence[str]) -> bool:
+    """Whether each pair of fields could be a number cut at its thousands separator."""
+    counts_rows = list(firsts) == [str(row + 1) for row in range(len(firsts))]
+    groups = all(
+        a.isdecimal() and b.isdecimal() and len(b) == 3 for a, b in zip(firsts, seconds, strict=True)
+    )
+    return groups and not counts_rows

@@ -1,0 +1,61 @@
+"""Whether a row of numbers is a row of column names: years, wavelengths, doses or times."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import fmean
+
+from ..cells import is_number, parse_number
+
+
+def is_series(cells: Sequence[str]) -> bool:
+    """Whether the numbers among the cells run like years, in even steps, or one way for long."""
+    values = _values(cells)
+    if not _direction(values):
+        return False
+    if all(value.is_integer() and 1900 <= value <= 2100 for value in values):
+        return True
+    steps = [after - before for before, after in pairwise(values)]
+    return len(steps) >= 7 or (len(steps) >= 2 and math.isclose(min(steps), max(steps)))
+
+
+def is_sorted(cells: Sequence[str]) -> bool:
+    return bool(_direction(_values(cells)))
+
+
+def is_uneven_series(cells: Sequence[str], others: Sequence[Sequence[str]], *, labelled: bool) -> bool:
+    """Whether the cells run one way, as few other rows do, and are unlike those rows in a second respect.
+
+    Order alone will not do: one in three rows of three measurements is sorted.
+    """
+    values, rows = _values(cells), [_values(other) for other in others]
+    below = [value for row in rows for value in row]
+    direction = _direction(values)
+    if len(values) < 3 or len(rows) < 2 or not below or not direction:
+        return False
+    if 3 * sum(_direction(row) == direction for row in rows) > len(rows):
+        return False
+    low, high = min(below), max(below)
+    beyond = [max(low - value, value - high) for value in values]
+    digits = [*map(_digits, values)]
+    return (
+        min(beyond) > 0
+        or max(beyond) > high - low
+        or fmean(digits) <= 0.6 * fmean(map(_digits, below))
+        or (labelled and direction > 0 and len(values) >= 4 and fmean(digits) <= 1.5)
+    )
+
+
+def _values(cells: Sequence[str]) -> list[float]:
+    parsed = (parse_number(cell.replace(",", "."), ".") for cell in cells if is_number(cell))
+    return [value for value in parsed if value is not None]
+
+
+def _direction(values: Sequence[float]) -> int:
+    """1 if the values rise throughout, -1 if they fall throughout, and 0 otherwise."""
+    signs = {(after > before) - (after < before) for before, after in pairwise(values)}
+    return signs.pop() if len(signs) == 1 else 0
+
+
+def _digits(value: float) -> int:
+    return max(1, len(f"{abs(value):.9e}".partition("e")[0].replace(".", "").rstrip("0")))

@@ -1,0 +1,107 @@
+import operator
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from oracle import assert_same_fit, blas_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
+
+from arraypca import PCA
+from arraypca._backends import threads
+from arraypca._sources import open_source
+
+
+def test_overlapping_fits_restore_the_thread_limit(rng):
+    values = rng.random((100_000, 20))
+    with threadpool_limits(2):
+        limits, expected = blas_limits(), PCA(2).fit(values)
+        with ThreadPoolExecutor(4) as pool:
+            for pca in pool.map(lambda _: PCA(2).fit(values), range(12)):
+                assert_same_fit(pca, expected, 1e-12)
+        assert blas_limits() == limits
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_the_blas_limit_sets_the_number_of_workers(rng, small_blocks, limit):
+    small_blocks(5000)
+    running, most = [], []
+
+    def work(block):
+        running.append(block)
+        time.sleep(0.002)
+        most.append(len(running))
+        running.pop()
+        return threading.current_thread() is threading.main_thread()
+
+    with threadpool_limits(limit):
+        on_main_thread = open_source(rng.random((100_000, 20))).reduce(work, operator.and_)
+    assert max(most) <= limit
+    assert on_main_thread == (limit == 1)
+
+
+def test_fitting_in_a_forked_child():
+    code = (
+        "import multiprocessing, numpy, arraypca; rows = numpy.random.default_rng(0).random((100_000, 20)); "
+        "arraypca.Moments.of(rows); pool = multiprocessing.get_context('fork').Pool(1); "
+        "print(pool.apply_async(arraypca.Moments.of, [rows]).get(30).count); pool.terminate()"
+    )
+    assert float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", code])) == 100_000
+
+
+FORK_DURING_A_FIT = """
+import os, threading, numpy, threadpoolctl
+from arraypca._sources import open_source
+
+def limits():
+    return [pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
+
+threadpoolctl.threadpool_limits(2)
+inside, forked = threading.Event(), threading.Event()
+source = open_source(numpy.ones((100_000, 20)))
+threading.Thread(target=source.reduce, args=[lambda block: (inside.set(), forked.wait()), max]).start()
+inside.wait()
+print("fit", set(limits()), flush=True)
+if not os.fork():
+    print("child", set(limits()), source.reduce(lambda block: block.n_rows, int.__add__), set(limits()), flush=True)
+    os._exit(0)
+os.wait()
+forked.set()
+"""
+
+
+@pytest.mark.skipif(threads.usable_cores() < 2, reason="one core needs no threads")
+def test_a_child_forked_during_a_fit_gets_its_threads_back():
+    output = subprocess.check_output(
+        [sys.executable, "-W", "ignore", "-c", FORK_DURING_A_FIT], text=True, timeout=60
+    )
+    assert output.splitlines() == ["fit {1}", "child {2} 100000 {2}"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, 16),
+        ({"VECLIB_MAXIMUM_THREADS": "3"}, 3),
+        ({"OMP_NUM_THREADS": "4,2"}, 4),
+        ({"VECLIB_MAXIMUM_THREADS": "8", "OMP_NUM_THREADS": "5"}, 5),
+        ({"VECLIB_MAXIMUM_THREADS": "64", "OMP_NUM_THREADS": "0"}, 16),
+    ],
+)
+def test_limits_of_a_blas_that_threadpoolctl_cannot_see(monkeypatch, settings, expected):
+    unseen = ThreadpoolController().select(user_api="none")
+    monkeypatch.setattr(threads, "_blas", lambda: unseen)
+    monkeypatch.setattr(threads, "usable_cores", lambda: 16)
+    for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.setenv(name, settings.get(name, ""))
+    assert threads.BLAS.threads() == expected
+    with threads.BLAS.one_thread():
+        assert threads.BLAS.threads() == expected
+
+
+def test_workers_are_no_more_than_the_usable_cores(monkeypatch):
+    monkeypatch.setattr(threads, "usable_cores", lambda: 1)
+    with threadpool_limits(2):
+        assert threads.BLAS.threads() == 1
