@@ -1,4 +1,5 @@
 import operator
+import os
 import subprocess
 import sys
 import threading
@@ -51,6 +52,18 @@ def test_fitting_in_a_forked_child():
     assert float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", code])) == 100_000
 
 
+def test_the_limit_is_restored_by_another_thread_than_the_one_that_set_it():
+    limits, first, second = blas_limits(), threads.BLAS.one_thread(), threads.BLAS.one_thread()
+    with ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        other.submit(second.__exit__, None, None, None).result()
+        assert blas_limits() == limits
+        with threadpool_limits(1):
+            assert set(blas_limits()) == {1}
+
+
 FORK_DURING_A_FIT = """
 import os, threading, numpy, threadpoolctl
 from arraypca._sources import open_source
@@ -58,7 +71,6 @@ from arraypca._sources import open_source
 def limits():
     return [pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
 
-threadpoolctl.threadpool_limits(2)
 inside, forked = threading.Event(), threading.Event()
 source = open_source(numpy.ones((100_000, 20)))
 threading.Thread(target=source.reduce, args=[lambda block: (inside.set(), forked.wait()), max]).start()
@@ -74,8 +86,9 @@ forked.set()
 
 @pytest.mark.skipif(threads.usable_cores() < 2, reason="one core needs no threads")
 def test_a_child_forked_during_a_fit_gets_its_threads_back():
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     output = subprocess.check_output(
-        [sys.executable, "-W", "ignore", "-c", FORK_DURING_A_FIT], text=True, timeout=60
+        [sys.executable, "-W", "ignore", "-c", FORK_DURING_A_FIT], env=environment, text=True, timeout=60
     )
     assert output.splitlines() == ["fit {1}", "child {2} 100000 {2}"]
 

@@ -29,7 +29,6 @@ ANY_NAMESPACE = "transform accepts an array of any library, whichever was fitted
 @estimator_checks.parametrize_with_checks(
     [PCA(), PCA(standardize=True, whiten=True)],
     expected_failed_checks=lambda _: {"check_array_api_same_namespace": ANY_NAMESPACE},
-    xfail_strict=True,
 )
 def test_estimator_checks(estimator, check):
     if "sample_weight_equivalence" in check.func.__name__:

@@ -11,7 +11,7 @@ from arraypca import PCA
 
 
 def scattered(shape=(400, 80), density=0.1, dtype="float64"):
-    matrix = sp.random_array(shape, density=density, rng=0, format="csr")
+    matrix = sp.random_array(shape, density=density, random_state=np.random.default_rng(0), format="csr")
     return (matrix @ sp.diags_array(np.arange(1, shape[1] + 1) ** -0.5)).astype(dtype)
 
 
@@ -92,7 +92,7 @@ def test_never_dense_as_a_whole():
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_krylov_finds_the_rank_of_repeated_rows(rng, weighted):
-    rows = sp.random_array((5, 2000), density=0.02, rng=rng, format="csr")[rng.integers(0, 5, 2000)]
+    rows = sp.random_array((5, 2000), density=0.02, random_state=rng, format="csr")[rng.integers(0, 5, 2000)]
     assert fit_with("krylov", rows, 8, rng.random(2000) if weighted else None).rank_ == 4
 
 

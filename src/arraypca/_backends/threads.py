@@ -42,6 +42,7 @@ class _BlasLimit:
             with self.lock:
                 if not self._holders:
                     self._allowed, self._limiter = _allowed_threads(), _blas().limit(limits=1)
+                    _yield_control()
                 self._holders.add(holder)
             yield
         finally:
@@ -63,6 +64,13 @@ class _BlasLimit:
             if self._limiter is not None and not self._holders:
                 self._limiter.restore_original_limits()
                 self._limiter = None
+                _yield_control()
+
+
+def _yield_control() -> None:
+    """threadpoolctl 3.8 lets only the thread that has set OpenBLAS's limit change it, until that leaves a `with`."""
+    with _blas().limit():
+        pass
 
 
 def _allowed_threads() -> int:

@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils._set_output import _get_output_config
-from sklearn.utils.validation import validate_data
 
 from .. import _store
 from .._backends import HOST, Array, backend_of, is_array, move, resolve
@@ -19,6 +18,7 @@ from .._core.problem import Request
 from .._moments import Moments, contents_of
 from .._sources import Source, is_few_rows, is_stream, open_source, pooled_names
 from . import saved
+from .columns import check_names, feature_names, textual
 from .parameters import NAMES, request_of
 from .state import ATTRIBUTES, State, assembled
 from .turns import TURNS
@@ -114,7 +114,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """
         request = request_of(self)
         source = open_source(X, sample_weight, self.backend)
-        names = _feature_names(source)
+        names = feature_names(source)
         fitted, summary = pipeline.fit(source, request)
         warn_of_constant_columns(fitted, source.names)
         state = State(
@@ -148,7 +148,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         fitted = pipeline.fit_summary(summary, request, backend)
         warn_of_constant_columns(fitted, names)
         state = State(request, summary, fitted, home, names)
-        return self._adopt(state, _textual(names), backend.name)
+        return self._adopt(state, textual(names), backend.name)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """`fit`, then `transform`."""
@@ -235,7 +235,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def _add(self, source: Source, request: Request) -> Self:
         if not self.__sklearn_is_fitted__():
-            names = _feature_names(source)
+            names = feature_names(source)
             state = State(request, pipeline.summarize(source), None, source.home, source.names)
             return self._adopt(state, names, source.backend_name)
         earlier = self._state
@@ -295,8 +295,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return fitted, _require_rows(source)
 
     def _check_columns(self, source: Source, expected: int) -> None:
-        if source.header is not None or "feature_names_in_" in self.__dict__:
-            validate_data(self, _header(source), reset=False, skip_check_array=True, ensure_2d=False)
+        check_names(self, source)
         if source.n_columns != expected:
             raise ValueError(
                 f"X has {source.n_columns} features, but PCA is expecting {expected} features as input."
@@ -360,26 +359,9 @@ def restore_pca(contents: _store.Saved) -> PCA:
     return pca
 
 
-def _header(source: Source) -> Any:
-    return np.empty((0, source.n_columns)) if source.header is None else source.header
-
-
-def _feature_names(source: Source) -> Sequence[str] | None:
-    """The names by scikit-learn's rules, found on a scratch estimator so that a failed fit changes nothing."""
-    if source.header is None:
-        return None
-    scratch = BaseEstimator()
-    validate_data(scratch, source.header, skip_check_array=True, ensure_2d=False)
-    return getattr(scratch, "feature_names_in_", None)
-
-
 def _require_rows(source: Source) -> Source:
     if source.n_rows == 0:
         raise ValueError(
             f"Found array with 0 sample(s) (shape=(0, {source.n_columns})), but at least 1 is required."
         )
     return source
-
-
-def _textual(names: Sequence[Any] | None) -> Sequence[str] | None:
-    return names if names is not None and all(isinstance(name, str) for name in names) else None

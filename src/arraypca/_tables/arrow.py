@@ -112,4 +112,11 @@ def _arrow_batches(table: Any, columns: list[str], size: int) -> Any:
 
 
 def _to_frame(batch: Any) -> Any:
+    import pyarrow as pa
+
+    # polars numbers its categories with unsigned integers, which pyarrow before 23 cannot convert.
+    for number, field in enumerate(batch.schema):
+        if pa.types.is_dictionary(field.type) and pa.types.is_unsigned_integer(field.type.index_type):
+            signed = pa.dictionary(pa.int64(), field.type.value_type, field.type.ordered)
+            batch = batch.set_column(number, field.name, batch.column(number).cast(signed))
     return batch.to_pandas(ignore_metadata=True, date_as_object=False)
