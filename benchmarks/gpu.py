@@ -3,6 +3,14 @@
 Runs the CUDA tests and NVIDIA's sanitizer, then measures the card's ceilings, the open implementation choices,
 and arraypca beside its peers. It needs no network. --quick checks the script on the CUDA simulator, with a few
 megabytes of memory; that is not a GPU, so it reports no times.
+
+Targets on an H100 or H200:
+
+- Resident 10⁷ × 32 and 10⁷ × 100: twice as fast as the fastest exact peer, and within twice the longer of one read
+  and the bare product.
+- Resident 10⁶ × 1,024: no exact peer faster.
+- Host data, 8 GB and 40 GB: 60% of the pinned upload rate, 1.5 times as fast as cupy.asarray followed by the fastest
+  peer, in at most 2 GB of device memory.
 """
 
 import argparse
