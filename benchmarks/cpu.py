@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 import sklearn.decomposition
-from data import correlated, graded, image_cube, single_cell, sparse_rows
+from data import correlated, graded, image_cube, single_cell, sparse_rows, tf_idf
 from harness import (
     describe_machine,
     exact_eigenvalues,
@@ -25,7 +25,7 @@ from harness import (
 )
 from sklearn.preprocessing import StandardScaler
 
-from arraypca import PCA
+from arraypca import PCA, TruncatedSVD
 
 OURS, THEIRS = "arraypca", "scikit-learn"
 
@@ -223,7 +223,28 @@ def huge_sparse(shrink):
     print(f"    {seconds:.1f} s, {peak:.0f} MB {verdict(peak, 1000, False)}")
 
 
+def text(shrink):
+    rows, count = tf_idf(30_000 // shrink, 30_000 // shrink, "float64"), 100 if shrink == 1 else 5
+    print(f"text: TruncatedSVD({count}).fit_transform of TF-IDF {rows.shape}, {rows.nnz:,} values")
+
+    def squares(kind, **options):
+        svd = kind(count, random_state=0, **options)
+        svd.fit_transform(rows)
+        return svd.singular_values_**2
+
+    contenders = {
+        OURS: partial(squares, TruncatedSVD),
+        THEIRS: partial(squares, sklearn.decomposition.TruncatedSVD, algorithm="arpack"),
+        f"{THEIRS}, default": partial(squares, sklearn.decomposition.TruncatedSVD),
+        f"{OURS}, arpack": partial(squares, TruncatedSVD, algorithm="arpack"),
+    }
+    compare(
+        "beside ARPACK, which also gives the exact values", contenders, contenders[THEIRS](), 2, 6 / shrink
+    )
+
+
 OTHERS = {
+    "text": text,
     "pipeline": pipeline,
     "one-row": one_row,
     "variants": variants,

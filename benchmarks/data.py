@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 
 
 def correlated(n_rows, n_columns, dtype, *, deviations=None, seed=0):
@@ -62,3 +63,18 @@ def single_cell(n_cells, n_genes, dtype, density):
         )
         parts.append(part)
     return scipy.sparse.vstack(parts, format="csr")
+
+
+def tf_idf(n_documents, n_words, dtype):
+    """Documents of about 200 words, each from a few of 200 topics that reweigh Zipf's law, as TF-IDF rows."""
+    rng = np.random.default_rng(0)
+    topics = rng.lognormal(0, 1.5, (200, n_words)) / (np.arange(n_words) + 30)
+    topics /= topics.sum(axis=1, keepdims=True)
+    shares = rng.dirichlet(0.1 * np.arange(1, 201) ** -0.5, n_documents)
+    counts = rng.poisson(shares * rng.lognormal(5, 0.8, (n_documents, 1)))
+    documents = np.concatenate([np.repeat(np.arange(n_documents), column) for column in counts.T])
+    words = np.concatenate(
+        [rng.choice(n_words, size, p=topic) for size, topic in zip(counts.sum(axis=0), topics, strict=True)]
+    )
+    matrix = scipy.sparse.csr_matrix((np.ones(len(words), dtype), (documents, words)), (n_documents, n_words))
+    return TfidfTransformer().fit_transform(matrix)

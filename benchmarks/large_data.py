@@ -1,4 +1,4 @@
-"""Streams and Dask: python benchmarks/large_data.py [--quick] [batches] [file] [dask]
+"""Streams and Dask: python benchmarks/large_data.py [--quick] [batches] [wide] [file] [dask]
 
 The file benchmark writes 10 GB to the temporary folder.
 """
@@ -7,13 +7,15 @@ import multiprocessing
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from data import correlated
-from harness import describe_machine, exact_eigenvalues, in_turn, verdict, worst_error
+from harness import describe_machine, exact_eigenvalues, in_turn, peak_megabytes, verdict, worst_error
 from sklearn.decomposition import IncrementalPCA
 
+import arraypca
 from arraypca import PCA
 
 BATCH_ROWS, COLUMNS, COUNT = 10_000, 100, 10
@@ -27,20 +29,39 @@ def report(contenders, exact, target):
     print(f"    {theirs / ours:.1f}× {verdict(theirs / ours, target)}", flush=True)
 
 
+def streamed(kind, rows, batch_rows, reads=False):
+    pca = kind(COUNT)
+    for start in range(0, len(rows), batch_rows):
+        pca.partial_fit(rows[start : start + batch_rows])
+        if reads:
+            pca.explained_variance_ratio_.sum()
+    return pca.explained_variance_
+
+
+def stream(kind, n_batches, batch_rows, n_columns, target, reads=False):
+    rows = correlated(n_batches * batch_rows, n_columns, "float32")
+    reading = ", reading the ratios after each" if reads else ""
+    print(
+        f"{kind.__name__}.partial_fit: {n_batches} batches of {batch_rows:,} × {n_columns:,} float32{reading}"
+    )
+    ours, theirs = (partial(streamed, each, rows, batch_rows, reads) for each in (kind, IncrementalPCA))
+    report({"arraypca": ours, "IncrementalPCA": theirs}, exact_eigenvalues(rows, COUNT), target)
+    peak = peak_megabytes(ours)
+    print(f"    {peak:.0f} MB {verdict(peak, 3000, False)}")
+
+
 def batches(shrink):
-    rows = correlated(1_000_000 // shrink, COLUMNS, "float32")
-    print(f"partial_fit: {rows.shape} float32 in batches of {BATCH_ROWS:,}")
+    stream(PCA, 100 // shrink, BATCH_ROWS, COLUMNS, 15)
 
-    def streamed(pca):
-        for start in range(0, len(rows), BATCH_ROWS):
-            pca.partial_fit(rows[start : start + BATCH_ROWS])
-        return pca.explained_variance_
 
-    contenders = {
-        "arraypca": lambda: streamed(PCA(COUNT)),
-        "IncrementalPCA": lambda: streamed(IncrementalPCA(COUNT)),
-    }
-    report(contenders, exact_eigenvalues(rows, COUNT), 15)
+def wide(shrink):
+    stream(PCA, 40, 32, 4096 // shrink, 1)
+    stream(PCA, 8, 64, 2048 // shrink, 1, reads=True)
+    stream(arraypca.IncrementalPCA, 20, 64, 150_528 // shrink**2, 1.5)
+    # These go past the point where the rows outnumber the columns, and where the factor is truncated.
+    stream(PCA, 200, 32, 4096 // shrink, 1)
+    stream(PCA, 48, 64, 2048 // shrink, 1, reads=True)
+    stream(arraypca.IncrementalPCA, 40, 128, 20_000 // shrink, 1)
 
 
 def fit_file(path, n_batches):
@@ -96,6 +117,6 @@ def dask(shrink):
 
 if __name__ == "__main__":
     print(describe_machine("dask"))
-    parts = {"batches": batches, "file": file, "dask": dask}
+    parts = {"batches": batches, "wide": wide, "file": file, "dask": dask}
     for name in [name for name in parts if name in sys.argv] or parts:
         parts[name](50 if "--quick" in sys.argv else 1)

@@ -7,16 +7,16 @@ from threadpoolctl import threadpool_info
 BOUND = {"float32": 1e-4, "float64": 1e-12}
 
 
-def svd_pca(values, weights=None, *, standardize=False, ddof=1):
+def svd_pca(values, weights=None, *, standardize=False, ddof=1, center=True):
     """Eigenvalues and components from a float64 SVD of the values, centred in two steps."""
     values = np.asarray(values)
     weights = np.ones(len(values)) if weights is None else np.asarray(weights, float)
     values, weights = values[weights > 0], weights[weights > 0]
-    if values.dtype.kind in "iu":
+    if center and values.dtype.kind in "iu":
         values = values.astype(object)
         values = values - values[np.argmax(weights)]
     centred = values.astype(np.float64)
-    for _ in range(3):
+    for _ in range(3 if center else 0):
         centred = centred - np.average(centred, axis=0, weights=weights)
     centred = centred * np.sqrt(weights / (weights.sum() - ddof))[:, None]
     if standardize:

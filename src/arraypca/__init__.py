@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from ._analysis.analysis import Analysis
     from ._analysis.analyze import analyze
     from ._backends import available_backends
-    from ._estimator import PCA
+    from ._estimator import PCA, IncrementalPCA, TruncatedSVD
+    from ._estimator.patching import patch_sklearn, unpatch_sklearn
     from ._load import load
     from ._moments import Moments
 
@@ -20,23 +21,31 @@ __all__ = [
     "AccuracyWarning",
     "Analysis",
     "BackendUnavailableError",
+    "IncrementalPCA",
     "Moments",
+    "TruncatedSVD",
     "analyze",
     "available_backends",
     "config_context",
     "get_config",
     "load",
+    "patch_sklearn",
     "set_config",
+    "unpatch_sklearn",
 ]
 
 # Loaded on first use: scikit-learn and pandas take seconds to import, and few programs need both.
 _MODULES = {
     "Analysis": "._analysis.analysis",
+    "IncrementalPCA": "._estimator",
     "Moments": "._moments",
     "PCA": "._estimator",
+    "TruncatedSVD": "._estimator",
     "analyze": "._analysis.analyze",
     "available_backends": "._backends",
     "load": "._load",
+    "patch_sklearn": "._estimator.patching",
+    "unpatch_sklearn": "._estimator.patching",
 }
 
 

@@ -130,6 +130,11 @@ def usual_basis(count: int) -> int:
     return _AVERAGE_BASIS * (count + EXTRA_VECTORS)
 
 
+def square_bytes(size: int) -> int:
+    """What a solver holds at its peak for a matrix of products of this size."""
+    return _SQUARES * 8 * size**2
+
+
 def estimate(job: Job, rates: Rates | None = None) -> dict[str, Cost]:
     """The cost of each solver that the source supports."""
     work = _Work(job, rates or (GPU if job.accelerated else COMPILED if job.compiled else PORTABLE))
@@ -213,14 +218,14 @@ class _Work:
             seconds = 2 * self.read() + self.stored * self.columns * job.density / 2 / self.rates.stored_pairs
         else:
             seconds = self.read() + self.copy() + products
-        square = _SQUARES * 8 * self.columns**2
+        square = square_bytes(self.columns)
         return Cost(
             seconds + 2 * square / self.rates.writing + self.eigenproblem(self.columns),
             square + self.kept_bytes,
         )
 
     def gram(self) -> Cost:
-        square = _SQUARES * 8 * self.rows**2
+        square = square_bytes(self.rows)
         seconds = 2 * self.copy() + self.dense_product(self.rows + 2 * self.count)
         seconds += 2 * square / self.rates.writing + self.eigenproblem(self.rows)
         # The components are made orthonormal by two products and an SVD.

@@ -16,6 +16,11 @@ class BackendUnavailableError(RuntimeError):
     __module__ = "arraypca"
 
 
+def amount(size: float) -> str:
+    """Of memory, for a message."""
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the caller's own line, however deep in the package the condition arose."""
     level, frame = 1, inspect.currentframe()

@@ -8,7 +8,7 @@ from . import _store
 
 
 def load(path: _store.PathLike) -> Any:
-    """Open a file written by the ``save`` of a `PCA`, `Moments` or `Analysis`.
+    """Open a file written by the ``save`` of an estimator, a `Moments` or an `Analysis`.
 
     Nothing in the file is executed, and arrays come back as NumPy arrays.
 
@@ -19,18 +19,18 @@ def load(path: _store.PathLike) -> Any:
     """
     saved = _store.read(path)
     # Imported on demand, since two of them bring in scikit-learn or pandas.
-    if saved.kind == "pca":
-        from ._estimator.pca import restore_pca
-
-        restore: Callable[[_store.Saved], Any] = restore_pca
-    elif saved.kind == "moments":
+    if saved.kind == "moments":
         from ._moments import restore_moments
 
-        restore = restore_moments
-    else:
+        restore: Callable[[_store.Saved], Any] = restore_moments
+    elif saved.kind == "analysis":
         from ._analysis.analysis import restore_analysis
 
         restore = restore_analysis
+    else:
+        from ._estimator import restore_estimator
+
+        restore = restore_estimator
     try:
         return restore(saved)
     except (KeyError, TypeError, ValueError, IndexError) as error:  # The schema does not look inside lists.

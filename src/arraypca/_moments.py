@@ -125,6 +125,14 @@ class Moments:
     def __setstate__(self, plain: dict[str, Any]) -> None:
         self._summary, self._names, self._home = _contents_of_saved(_store.from_plain(plain))
 
+    # It never changes, so it is its own copy, and keeps a device's arrays as a pickle cannot.
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
     def _saved(self, names: Sequence[Any] | None) -> _store.Saved:
         saved = _store.Saved("moments", {"names": None if names is None else list(names)}, {})
         _store.put_summary(saved, self._summary)

@@ -59,7 +59,7 @@ def test_cores(container, files, cores):
                 "membership": "0::/",
                 "memory.max": 8 * GB,
                 "memory.current": 7 * GB,
-                "memory.stat": f"anon 1\ninactive_file {4 * GB}",
+                "memory.stat": f"anon 1\ninactive_file {GB}\nactive_file {3 * GB}",
             },
             5,
         ),

@@ -12,8 +12,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a shell, 
 # The identifiers draw a warning, so that standard error has something to say.
 TABLE = "id,a,b\n1,1,2\n2,2,1\n3,4,5\n4,3,7\n"
 SIGNALLED_WHILE_WRITING = """
-import os, sys
+import os, signal, sys
 from arraypca._cli import main
+signal.signal(int(sys.argv[1]), signal.SIG_DFL)  # The tests may be running under nohup.
 os.fsync = lambda _: os.kill(os.getpid(), int(sys.argv[1]))
 sys.exit(main(["analyze", "-", "--save", "model.npz"]))
 """
@@ -35,7 +36,6 @@ def test_a_signal_leaves_no_draft_and_the_earlier_file(tmp_path, name):
         input=TABLE.replace("id", "c"),
         cwd=tmp_path,
         env=os.environ | {"TMPDIR": str(tmp_path)},
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
         capture_output=True,
         text=True,
     )

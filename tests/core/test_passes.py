@@ -23,7 +23,8 @@ def test_well_conditioned_data_is_read_once(passes):
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-def test_wide_data_is_read_twice(library, dtype, rng, passes, standardize):
+def test_wide_data_is_read_twice(library, dtype, rng, passes, standardize, monkeypatch):
+    monkeypatch.setattr("arraypca._core.room._COPIED_BYTES", 0)  # Small data is also copied, for partial_fit.
     values = (correlated(40, 2500) * rng.uniform(0.1, 10, 2500)).astype(dtype)
     weights = rng.integers(0, 3, 40)
     pca = fit_with("gram", library.convert(values), 5, weights, standardize=standardize)

@@ -1,15 +1,14 @@
-"""A pytest plugin that runs scikit-learn's installed PCA tests on our estimator."""
+"""A pytest plugin that runs scikit-learn's installed tests on our estimators."""
 
 import re
 
 import libraries
 import pytest
-import sklearn.decomposition
 
 import arraypca
 
 # Rebound on import, because the tests build estimators while they are being collected.
-sklearn.decomposition.PCA = arraypca.PCA
+arraypca.patch_sklearn()
 
 NO_RESTRICTION = "expects an error for something that we support"
 EXPECTED_FAILURES = {
@@ -20,6 +19,9 @@ EXPECTED_FAILURES = {
     r"test_array_api_error_and_warnings_on_unsupported_params": NO_RESTRICTION,
     r"test_pca_svd_solver_auto": "reads the private attribute _fit_svd_solver",
     r"test_pca_score\[": "expects whitening to lower the likelihood, which is wrong there",
+    r"test_incremental_pca_sparse": NO_RESTRICTION,
+    r"test_incremental_pca_validation": "expects its own words, and a first batch of at least k rows",
+    r"test_too_many_components\[arpack-55": NO_RESTRICTION,
 }
 
 

@@ -5,7 +5,7 @@ import pytest
 import arraypca
 
 
-@pytest.mark.parametrize("name", ["PCA", "Moments"])
+@pytest.mark.parametrize("name", ["PCA", "IncrementalPCA", "TruncatedSVD", "Moments"])
 def test_example(name):
     example = doctest.DocTestParser().get_doctest(
         getattr(arraypca, name).__doc__, {name: getattr(arraypca, name)}, name, None, 0

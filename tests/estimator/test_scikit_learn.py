@@ -1,5 +1,6 @@
 """The estimator inside scikit-learn's own machinery and checks."""
 
+import copy
 import os
 import pickle
 import subprocess
@@ -20,14 +21,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from arraypca import PCA
+from arraypca import PCA, IncrementalPCA, TruncatedSVD
 
 ANY_NAMESPACE = "transform accepts an array of any library, whichever was fitted"
 
 
 @pytest.mark.filterwarnings("ignore")
 @estimator_checks.parametrize_with_checks(
-    [PCA(), PCA(standardize=True, whiten=True)],
+    [PCA(), PCA(2), PCA(standardize=True, whiten=True), PCA(center=False), IncrementalPCA(), TruncatedSVD()],
     expected_failed_checks=lambda _: {"check_array_api_same_namespace": ANY_NAMESPACE},
 )
 def test_estimator_checks(estimator, check):
@@ -54,15 +55,17 @@ def test_estimator_checks(estimator, check):
         "check_global_set_output_transform_polars",
     ],
 )
-def test_checks_that_check_estimator_leaves_out(name):
-    getattr(estimator_checks, name)("PCA", PCA())
+@pytest.mark.parametrize("kind", [PCA, IncrementalPCA, TruncatedSVD])
+def test_checks_that_check_estimator_leaves_out(name, kind):
+    getattr(estimator_checks, name)(kind.__name__, kind())
 
 
-def test_scikit_learns_own_pca_tests(tmp_path):
+@pytest.mark.parametrize("module", ["pca", "incremental_pca", "truncated_svd"])
+def test_scikit_learns_own_pca_tests(tmp_path, module):
     paths = [str(Path(__file__).parent), *map(os.path.abspath, sys.path)]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "rebind_pca", "-p", "no:cacheprovider"]
     result = subprocess.run(
-        [*command, "--pyargs", "sklearn.decomposition.tests.test_pca"],
+        [*command, "--pyargs", f"sklearn.decomposition.tests.test_{module}"],
         cwd=tmp_path,
         env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
         capture_output=True,
@@ -72,9 +75,13 @@ def test_scikit_learns_own_pca_tests(tmp_path):
     print(result.stdout.splitlines()[-1])
 
 
-def test_parameters_are_scikit_learns_and_three_more():
+def test_parameters_are_scikit_learns_and_a_few_more():
     theirs = sklearn.decomposition.PCA().get_params()
-    assert PCA().get_params() == {**theirs, "standardize": False, "ddof": 1, "backend": None}
+    assert PCA().get_params() == {**theirs, "standardize": False, "center": True, "ddof": 1, "backend": None}
+    for kind in (IncrementalPCA, TruncatedSVD):
+        assert kind().get_params() == getattr(sklearn.decomposition, kind.__name__)().get_params() | {
+            "backend": None
+        }
     assert not issubclass(PCA, sklearn.decomposition.PCA)
 
 
@@ -154,3 +161,65 @@ def test_an_earlier_transform_does_not_hide_an_edit_in_place():
     for pca in (used, unused):
         pca.components_[0] *= 2
     assert np.array_equal(used.transform(values), unused.transform(values))
+
+
+@pytest.mark.parametrize("kind", [PCA, IncrementalPCA, TruncatedSVD])
+def test_attributes_set_by_hand_work_in_a_pipeline(kind):
+    values, made = correlated(50, 4), kind()
+    made.components_, made.mean_ = np.eye(2, 4), np.zeros(4)
+    assert_close(make_pipeline("passthrough", made).transform(values), values[:, :2], 1e-15)
+
+
+def test_routed_weights_reach_pca_only_on_request(rng):
+    (data, classes), weights = load_iris(return_X_y=True), rng.random(150)
+    with sklearn.config_context(enable_metadata_routing=True):
+        classifier = LogisticRegression().set_fit_request(sample_weight=True)
+        for pca, used in ((PCA(2), None), (PCA(2).set_fit_request(sample_weight=True), weights)):
+            make_pipeline(pca, classifier).fit(data, classes, sample_weight=weights)
+            assert_close(pca.mean_, np.average(data, axis=0, weights=used), 1e-14)
+
+
+@pytest.mark.parametrize("kind", [PCA, IncrementalPCA, TruncatedSVD])
+@pytest.mark.parametrize("shape", [(50, 4), (8, 30)])
+def test_a_copy_keeps_its_library_and_a_deep_one_shares_nothing(library, kind, shape):
+    data = library.array(correlated(*shape))
+    fitted = kind(2).fit(data)
+    before = libraries.to_numpy(fitted.transform(data))
+    for twin in (copy.copy(fitted), copy.deepcopy(fitted)):
+        assert library.holds(twin.components_)
+        assert_close(twin.transform(data), before, 0)
+    if library.name in ("numpy", "torch"):
+        twin.components_[0] *= -1
+        assert_close(twin.transform(data), before * [-1, 1], 1e-15)
+    if kind is not TruncatedSVD:
+        assert library.holds(twin.partial_fit(data).components_)
+    assert_close(fitted.transform(data), before, 0)
+
+
+@pytest.mark.parametrize("kind", [PCA, IncrementalPCA])
+def test_a_narrower_batch_is_blamed_for_its_columns(kind):
+    values = correlated(50, 4)
+    with pytest.raises(ValueError, match=f"X has 1 features, but {kind.__name__} is expecting 4"):
+        kind(2).fit(values).partial_fit(values[:, :1])
+
+
+@pytest.mark.parametrize("kind", [PCA, IncrementalPCA, TruncatedSVD])
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ([[1, 2, 3], [4, np.nan, 6]], "NaN at row 1, column 1"),
+        (np.ones((0, 3)), "0 sample"),
+        (np.ones((3, 0)), "0 feature"),
+        (np.ones((3, 1)), "n_components=2"),
+        (np.ones(3), "Reshape"),
+        (np.eye(3) * 1j, "Complex"),
+        (np.eye(3) * 1e200, "too large or too small"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_the_fit(kind, data, message):
+    values = correlated(50, 4)
+    fitted = kind(2).fit(values)
+    before = fitted.transform(values)
+    with pytest.raises(ValueError, match=message):
+        fitted.fit(data)
+    assert_close(fitted.transform(values), before, 0)

@@ -12,7 +12,7 @@ from .._core.checks import warn_of_constant_columns
 from .._core.model import Model
 from .._core.moments import Summary
 from .._core.problem import Request, standardize
-from .how_many import RULES, Spectrum
+from .how_many import RULES, Scree
 from .prepare.rows import PreparedTable
 from .prepare.sources import WHOLE_SPECTRUM_COLUMNS, as_source
 
@@ -70,7 +70,7 @@ def _how_many(request: Request, whole: Model, moments: Summary) -> int:
 
 
 def _count_by(rule: str, whole: Model) -> int:
-    return Spectrum.of(whole, whole.eigenvalues).count(rule)
+    return Scree.of(whole, whole.eigenvalues).count(rule)
 
 
 def _first(whole: Model, count: int) -> Model:

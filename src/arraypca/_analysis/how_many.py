@@ -17,7 +17,7 @@ _USUAL_SHARE = 0.8
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Scree:
     eigenvalues: Floats
     """One for each column that varies, descending."""
     variances: Floats
@@ -26,7 +26,7 @@ class Spectrum:
     """The sum of the weights."""
 
     @classmethod
-    def of(cls, model: Model, eigenvalues: Floats) -> "Spectrum":
+    def of(cls, model: Model, eigenvalues: Floats) -> "Scree":
         variances = model.column_variances[model.column_variances > 0]
         if not len(variances):
             raise NotApplicableError("no_variation")

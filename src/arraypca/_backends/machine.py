@@ -9,10 +9,10 @@ from pathlib import Path
 # Linux's control groups. psutil reads none of their limits, and joblib, which reads the one on cores, takes
 # longer to import than a small analysis takes to run.
 _GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-# Version 2 and then version 1: the files with the limit and the use, and the key of the cache that can be dropped.
+# Version 2 and then version 1: the files with the limit and the use, and the keys of the cache that can be dropped.
 _MEMORY_FILES = (
-    ("memory.max", "memory.current", "inactive_file"),
-    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    ("memory.max", "memory.current", ("active_file", "inactive_file")),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes", ("total_active_file", "total_inactive_file")),
 )
 
 
@@ -34,12 +34,13 @@ def free_memory() -> int:
 
     free = [int(psutil.virtual_memory().available)]
     for group in _groups("memory"):
-        for limit_file, use_file, cache_key in _MEMORY_FILES:
+        for limit_file, use_file, cache_keys in _MEMORY_FILES:
             limit, use = _words(group / limit_file), _words(group / use_file)
             if limit and use and limit[0].isdecimal():
                 statistics = _words(group / "memory.stat")
-                droppable = dict(zip(statistics[::2], statistics[1::2], strict=False)).get(cache_key, 0)
-                free.append(max(0, int(limit[0]) - int(use[0]) + int(droppable)))
+                sizes = dict(zip(statistics[::2], statistics[1::2], strict=False))
+                droppable = sum(int(sizes.get(key, 0)) for key in cache_keys)
+                free.append(max(0, int(limit[0]) - int(use[0]) + droppable))
     return min(free)
 
 

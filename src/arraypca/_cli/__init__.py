@@ -12,8 +12,11 @@ from .stderr import say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    prepare_streams()
     arguments = parse(argv)
+    if arguments.command == "run":  # The streams, signals, warnings and errors are the program's own.
+        import_module(f"{__name__}.run").run(arguments)
+        return 0
+    prepare_streams()
     warn_once = cache(partial(say, "warning"))
     try:
         require_output()

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from .._config import backend_name
 from .._version import __version__
 
 EXAMPLES = ("breast_cancer", "iris", "wine")
@@ -36,6 +37,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     analyze = command("analyze", "analyse a table and print eigenvalues and loadings")
     _add_analyze(analyze)
     _add_transform(command("transform", "write the scores of new rows to standard output, as CSV"))
+    _add_run(command("run", "run a Python program with arraypca in the place of scikit-learn's PCA classes"))
     command("backends", "list the backends that are usable here, and why the others are not")
 
     # argparse takes only the first run of file names, not those after a flag.
@@ -47,6 +49,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         arguments.files += rest
     if arguments.command == "analyze":
         _settle_input(arguments, analyze)
+    elif arguments.command == "run":
+        _settle_program(arguments, commands.choices["run"])
     return arguments
 
 
@@ -127,6 +131,26 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--header", type=_line_number, metavar="LINE", help="the line with the column names; 0 for none")
     add("--row-names", action=argparse.BooleanOptionalAction, help="whether each row starts with its name")
     add("--sheet", metavar="NAME", help="the worksheet of an xlsx file")
+
+
+def _add_run(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "arraypca run [--backend NAME] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+    parser.add_argument("--backend", metavar="NAME", help="where the work runs, such as numpy, cupy or auto")
+    parser.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
+    parser.add_argument("program", nargs=argparse.REMAINDER, help="the program, and then its own arguments")
+
+
+def _settle_program(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
+    if arguments.program[:1] == ["--"]:
+        del arguments.program[0]
+    if not arguments.program:
+        parser.error("give a script, or -m and a module")
+    if not arguments.is_module and not os.path.exists(arguments.program[0]):
+        parser.error(f"there is no file {arguments.program[0]!r}. Give a Python script, or -m and a module")
+    try:
+        backend_name(arguments.backend)
+    except ValueError as error:
+        parser.error(str(error))
 
 
 def _settle_input(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:

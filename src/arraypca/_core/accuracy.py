@@ -29,7 +29,7 @@ def column_noise(problem: Problem) -> Array:
     summary = problem.summary
     sizes = summary.n_columns * problem.variances
     if not summary.exact:
-        sizes = sizes + (problem.preparation.centre.mean * problem.preparation.factor) ** 2
+        sizes = sizes + (summary.centre.mean * problem.preparation.factor) ** 2
     return summary.epsilon**2 * sizes
 
 

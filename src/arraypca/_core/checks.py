@@ -20,7 +20,7 @@ def check_columns(source: Source) -> None:
 
 
 def check_count(request: Request, n_rows: int, n_columns: int) -> None:
-    if n_rows < 2:
+    if n_rows < (2 if request.center else 1):
         return  # Too few rows for any count, which has a message of its own.
     if request.n_components == "mle" and n_rows < n_columns:
         raise ValueError(
@@ -35,7 +35,7 @@ def check_count(request: Request, n_rows: int, n_columns: int) -> None:
         )
 
 
-def warn_of_constant_columns(model: Model, names: Sequence[Any] | None) -> None:
+def warn_of_constant_columns(model: Model, names: Sequence[Any] | None, centred: bool = True) -> None:
     if model.preparation.scale is None:
         return
     columns = [int(column) for column in HOST.xp.nonzero(model.column_variances == 0)[0]]
@@ -45,4 +45,5 @@ def warn_of_constant_columns(model: Model, names: Sequence[Any] | None) -> None:
         )
         more = f" and {len(columns) - _LISTED_COLUMNS} more" if len(columns) > _LISTED_COLUMNS else ""
         subject = f"Column {listed} is" if len(columns) == 1 else f"Columns {listed}{more} are"
-        warn(f"{subject} constant and cannot be standardized, so the scale is 1 and the loadings are 0.")
+        fault = "constant" if centred else "0 in every row"
+        warn(f"{subject} {fault} and cannot be standardized, so the scale is 1 and the loadings are 0.")

@@ -203,6 +203,17 @@ def side_by_side(parts: Sequence[Summary]) -> Summary:
     )
 
 
+def about_zero(summary: Summary) -> Summary:
+    """The moments about 0, as those of rows whose mean is 0. Nothing cancels, since the mean's share is added."""
+    mean = summary.centre.mean
+    zeros = summary.backend.xp.zeros_like(mean)
+    products = mean * mean if summary.covariance.ndim == 1 else mean[:, None] * mean
+    products += summary.covariance
+    return summary._replace(
+        centre=Centre(zeros, zeros), covariance=products, varies=summary.varies | (mean != 0)
+    )
+
+
 def combine(first: Summary, second: Summary) -> Summary:
     """`merge` for summaries from anywhere: on the right device, and checked."""
     with (first if first.n_used else second).backend.active():

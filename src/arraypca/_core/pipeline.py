@@ -34,11 +34,11 @@ def fit(source: Source, request: Request) -> Fit:
         source = source.for_many_passes()
     backend = source.backend.algebra(source.n_columns)
     with source.backend.active(), backend.active():
-        pairs = _eigenpairs(source, request, plan, backend)
-        return Fit(assemble(pairs, source), pairs.problem.summary)
+        pairs = eigenpairs(source, request, plan, backend)
+        return Fit(assemble(pairs, source), pairs.problem.measured)
 
 
-def _eigenpairs(source: Source, request: Request, plan: Plan, backend: Backend) -> Eigenpairs:
+def eigenpairs(source: Source, request: Request, plan: Plan, backend: Backend) -> Eigenpairs:
     if plan.solver == "covariance":
         summary = covariance(source)
         return _decompose(summary.to(backend), request, source)
@@ -47,7 +47,7 @@ def _eigenpairs(source: Source, request: Request, plan: Plan, backend: Backend) 
     if pairs is not None:
         return pairs
     assert plan.fallback is not None
-    return _eigenpairs(source, request, Plan(plan.fallback), backend)
+    return eigenpairs(source, request, Plan(plan.fallback), backend)
 
 
 def _decompose(summary: Summary, request: Request, source: Source | None) -> Eigenpairs:

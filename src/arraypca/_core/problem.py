@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._backends import EPSILON, HUGE, TINY, Array, Backend
 from .._sources import Centre
-from .moments import Summary, out_of_range_error
+from .moments import Summary, about_zero, out_of_range_error
 from .preparation import Preparation
 
 _SMALLEST_VARIANCE = TINY["float64"] / EPSILON["float64"]
@@ -21,6 +21,8 @@ class Request(NamedTuple):
     #: Krylov's stopping rule; 0 for the default.
     tol: float = 0.0
     seed: int = 0
+    #: False takes the moments about 0.
+    center: bool = True
 
     @property
     def fixed_count(self) -> int | None:
@@ -35,7 +37,9 @@ class Problem(NamedTuple):
     """
 
     request: Request
+    #: The moments that are decomposed, and those about the mean. They differ only without centring.
     summary: Summary
+    measured: Summary
     divisor: float
     #: Its centre has an anchor only for columns whose mean is large enough to cancel digits.
     preparation: Preparation
@@ -57,13 +61,21 @@ class Problem(NamedTuple):
     @property
     def limit(self) -> int:
         """How many eigenvalues can differ from 0."""
-        return min(self.n_varying, self.summary.n_used - 1)
+        return min(self.n_varying, self.summary.n_used - (1 if self.request.center else 0))
 
     @property
     def wanted(self) -> int:
         """How many eigenpairs a solver must find."""
         count = self.request.fixed_count
         return self.limit if count is None else min(count, self.limit)
+
+    @property
+    def multiplied_variances(self) -> Array:
+        """The part of C's diagonal that products of rows gave, and so rounded. Rows are centred in any case."""
+        if self.request.center:
+            return self.variances
+        factor = self.preparation.factor
+        return self.measured.variances * factor * factor * (self.summary.weight / self.divisor)
 
     def covariance(self) -> Array:
         """C, from a summary that holds the whole matrix."""
@@ -95,11 +107,12 @@ class Eigenpairs(NamedTuple):
         return cls(problem, none, problem.variances[:, None] * none, none, solver)
 
 
-def standardize(summary: Summary, request: Request) -> Problem:
+def standardize(measured: Summary, request: Request) -> Problem:
     """How to centre and scale the rows that have these moments."""
+    summary = measured if request.center else about_zero(measured)
     xp, varies, precision = summary.backend.xp, summary.varies, summary.precision
     divisor = summary.divisor(request.ddof)
-    if summary.n_used < 2:
+    if summary.n_used < 2 and request.center:
         raise ValueError("Found 1 sample with a positive weight, but PCA needs at least two rows.")
     variances = summary.variances * (summary.weight / divisor)
     largest = float(xp.max(variances))
@@ -135,6 +148,7 @@ def standardize(summary: Summary, request: Request) -> Problem:
     return Problem(
         request=request,
         summary=summary,
+        measured=measured,
         divisor=divisor,
         preparation=Preparation(centre, scale, gain),
         varies=varies,

@@ -39,6 +39,12 @@ def check_names(estimator: BaseEstimator, source: Source) -> None:
     validate_data(estimator, header, reset=False, skip_check_array=True, ensure_2d=False)
 
 
+def output_of(estimator: BaseEstimator) -> str | None:
+    """What its `set_output` was given."""
+    output: str | None = getattr(estimator, "_sklearn_output_config", {}).get("transform")
+    return output
+
+
 def textual(names: Sequence[Any] | None) -> Sequence[str] | None:
     return names if names is not None and all(isinstance(name, str) for name in names) else None
 

@@ -1,4 +1,4 @@
-"""The estimator's parameters, checked and turned into a request for the core."""
+"""The estimators' parameters, checked and turned into a request for the core."""
 
 import math
 from collections.abc import Callable
@@ -41,39 +41,69 @@ def _is_random_state(value: Any) -> bool:
     return value is None or isinstance(value, np.random.RandomState) or (_is_count(value) and value < 2**32)
 
 
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "n_components": (_is_n_components, "a count, a fraction between 0 and 1, 'mle' or None"),
-    "copy": (_is_flag, "True or False"),
-    "whiten": (_is_flag, "True or False"),
-    "svd_solver": (lambda value: _is_one_of(value, *_SOLVERS), f"one of {_SOLVERS}"),
-    "tol": (_is_size, "a number that is not negative"),
-    "iterated_power": (lambda value: _is_count(value) or _is_one_of(value, "auto"), "a count or 'auto'"),
-    "n_oversamples": (lambda value: _is_count(value) and value > 0, "a positive count"),
+_Rule = tuple[Callable[[Any], bool], str]
+_FLAG: _Rule = (_is_flag, "True or False")
+_SIZE: _Rule = (_is_size, "a number that is not negative")
+_POSITIVE: _Rule = (lambda value: _is_count(value) and value > 0, "a positive count")
+_POSITIVE_OR_NONE: _Rule = (lambda value: value is None or _POSITIVE[0](value), "a positive count or None")
+_RANDOMIZED: dict[str, _Rule] = {
+    "tol": _SIZE,
+    "n_oversamples": _POSITIVE,
     "power_iteration_normalizer": (lambda value: _is_one_of(value, *_NORMALIZERS), f"one of {_NORMALIZERS}"),
     "random_state": (_is_random_state, "an integer from 0 to 2**32 - 1, a RandomState or None"),
-    "standardize": (_is_flag, "True or False"),
-    "ddof": (_is_size, "a number that is not negative"),
 }
-NAMES = (*_RULES, "backend")
+_RULES: dict[str, dict[str, _Rule]] = {
+    "PCA": {
+        "n_components": (_is_n_components, "a count, a fraction between 0 and 1, 'mle' or None"),
+        "copy": _FLAG,
+        "whiten": _FLAG,
+        "svd_solver": (lambda value: _is_one_of(value, *_SOLVERS), f"one of {_SOLVERS}"),
+        "iterated_power": (lambda value: _is_count(value) or _is_one_of(value, "auto"), "a count or 'auto'"),
+        **_RANDOMIZED,
+        "standardize": _FLAG,
+        "center": _FLAG,
+        "ddof": _SIZE,
+    },
+    "IncrementalPCA": {
+        "n_components": _POSITIVE_OR_NONE,
+        "copy": _FLAG,
+        "whiten": _FLAG,
+        "batch_size": _POSITIVE_OR_NONE,
+    },
+    "TruncatedSVD": {
+        "n_components": _POSITIVE,
+        "algorithm": (lambda value: _is_one_of(value, "arpack", "randomized"), "'arpack' or 'randomized'"),
+        "n_iter": (_is_count, "a count"),
+        **_RANDOMIZED,
+    },
+}
 
 
-def request_of(estimator: Any) -> Request:
-    for name, (is_valid, expected) in _RULES.items():
+def check_parameters(estimator: Any, kind: str) -> None:
+    for name, (is_valid, expected) in _RULES[kind].items():
         value = getattr(estimator, name)
         if not is_valid(value):
             raise InvalidParameterError(
-                f"The {name!r} parameter of PCA must be {expected}. Got {value!r} instead."
+                f"The {name!r} parameter of {kind} must be {expected}. Got {value!r} instead."
             )
     backend_name(estimator.backend)
-    wanted, state = estimator.n_components, estimator.random_state
+
+
+def seed_of(state: Any) -> int:
+    return int(state.randint(2**31) if isinstance(state, np.random.RandomState) else state or 0)
+
+
+def request_of(pca: Any) -> Request:
+    check_parameters(pca, "PCA")
+    wanted = pca.n_components
     if isinstance(wanted, _NUMBERS):
         wanted = int(wanted) if isinstance(wanted, _INTEGERS) else float(wanted)
-    seed = state.randint(2**31) if isinstance(state, np.random.RandomState) else state or 0
     return Request(
-        wanted,
-        bool(estimator.standardize),
-        float(estimator.ddof),
-        estimator.svd_solver,
-        float(estimator.tol),
-        int(seed),
+        n_components=wanted,
+        standardize=bool(pca.standardize),
+        ddof=float(pca.ddof),
+        solver=pca.svd_solver,
+        tol=float(pca.tol),
+        seed=seed_of(pca.random_state),
+        center=bool(pca.center),
     )

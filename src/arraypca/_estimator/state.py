@@ -1,6 +1,7 @@
 """What a fit leaves behind, and the public attributes that are read from it."""
 
 from collections.abc import Callable, Sequence
+from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,10 +12,11 @@ from .._backends import HOST, Array, Backend, as_numpy, resolve
 from .._config import backend_name
 from .._core.checks import check_count, warn_of_constant_columns
 from .._core.model import Model
-from .._core.moments import Summary
-from .._core.pipeline import fit_summary, ratios_of
+from .._core.pipeline import ratios_of
 from .._core.preparation import Preparation
 from .._core.problem import Request
+from .._core.streaming import fit_tally
+from .._core.tally import Tally
 from .._sources import Centre
 
 _ARRAYS: dict[str, Callable[[Model], Array | None]] = {
@@ -36,14 +38,21 @@ class State:
     """After `partial_fit` there is no model until a result is first needed."""
 
     request: Request
-    #: Kept when it holds the whole covariance matrix, so that `partial_fit` can continue.
-    summary: Summary | None
+    #: What `partial_fit` continues from, if it can.
+    tally: Tally | None
     model: Model | None
     home: Backend
     names: Sequence[Any] | None = None
     _attributes: dict[str, Any] | None = field(default=None, init=False)
     #: The model for some contents of the editable attributes.
     _edited: tuple[list[object], Model] | None = field(default=None, init=False)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "State":
+        # The tally is never changed, and a backend exists once.
+        memo |= {id(shared): shared for shared in (self.tally, self.home)}
+        twin = memo[id(self)] = copy(self)
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
 
     @property
     def attributes_read(self) -> dict[str, Any]:
@@ -52,15 +61,16 @@ class State:
 
     def solved(self, backend: str | None) -> Model:
         if self.model is None:
-            assert self.summary is not None
+            assert self.tally is not None
+            summary = self.tally.summary
             try:
-                self.summary.divisor(self.request.ddof)
-                check_count(self.request, self.summary.n_used, self.summary.n_columns)
+                summary.divisor(self.request.ddof)
+                check_count(self.request, summary.n_used, summary.n_columns)
             except ValueError as error:
                 raise NotFittedError(f"{error} Give partial_fit more rows first.") from None
-            runner = resolve(backend_name(backend), self.summary.backend)
-            model = fit_summary(self.summary, self.request, runner)
-            warn_of_constant_columns(model, self.names)
+            runner = resolve(backend_name(backend), summary.backend)
+            model = fit_tally(self.tally, self.request, runner)
+            warn_of_constant_columns(model, self.names, self.request.center)
             self.model = model
         return self.model
 
@@ -147,11 +157,16 @@ def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:
 
 def assembled(attributes: dict[str, Any]) -> Model:
     """A model for an estimator that was never fitted, but given `components_` and the like by hand."""
-    count, size = np.shape(attributes["components_"])
+    return with_edits(unfitted_model(np.zeros(np.shape(attributes["components_"]))), attributes.get)
+
+
+def unfitted_model(components: Array) -> Model:
+    """One that only multiplies by these components."""
+    count, size = components.shape
     zeros = np.zeros(size)
-    blank = Model(
+    return Model(
         preparation=Preparation(Centre(zeros, zeros)),
-        components=np.zeros((count, size)),
+        components=components,
         eigenvalues=np.zeros(count),
         column_variances=zeros,
         noise_variance=0.0,
@@ -162,4 +177,3 @@ def assembled(attributes: dict[str, Any]) -> Model:
         precision="float64",
         solver="",
     )
-    return with_edits(blank, attributes.get)

@@ -48,10 +48,10 @@ class BatchSource(Source):
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
         with self.backend.active():
-            return fold((batch.reduce(work, merge, result_size) for batch in self._sources()), merge)
+            return fold((batch.reduce(work, merge, result_size) for batch in self.parts()), merge)
 
     def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
-        parts = [move(batch.map(work, width), self.home) for batch in self._sources() if batch.n_rows]
+        parts = [move(batch.map(work, width), self.home) for batch in self.parts() if batch.n_rows]
         if not parts:
             raise ValueError("The batches hold no rows.")
         with self.home.active():
@@ -67,7 +67,7 @@ class BatchSource(Source):
         yield first.pop()  # type: ignore[misc]  # Popped, so that no name keeps the batch alive.
         yield from started
 
-    def _sources(self) -> Iterator[LocalSource]:
+    def parts(self) -> Iterator[LocalSource]:
         start = 0
         for number, batch in enumerate(with_progress(self._batches(), None, self._progress, "batch")):
             weights = batch.weights if self._weights is None else _WeightsFrom(self._weights, start)

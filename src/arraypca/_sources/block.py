@@ -136,12 +136,12 @@ class Block(ABC):
         step = max(size // (matrix.shape[1] * itemsize(self.precision)), 2 * matrix.shape[1])
         return (kernels.project(z.part(span), matrix) for span in spans(self.n_rows, step))
 
-    def score_products(self, centre: Centre, matrix: Array) -> Array:
-        """Σ w (matrixᵀ z)(zᵀ matrix) over the block's rows, in float64."""
+    def score_products(self, centre: Centre, matrix: Array, diagonal: bool = False) -> Array:
+        """Σ w (matrixᵀ z)(zᵀ matrix) over the block's rows, or only its diagonal, in float64."""
         chunks = (
             Rows(self.backend, scores, self.precision) for scores in self.times_in_chunks(centre, matrix)
         )
-        sums = reduce(Sums.plus, (kernels.moments(chunk, diagonal=False) for chunk in chunks))
+        sums = reduce(Sums.plus, (kernels.moments(chunk, diagonal) for chunk in chunks))
         return sums.products * self.mean_weight
 
     def scatter_times(self, centre: Centre, matrix: Array) -> Array:

@@ -52,6 +52,10 @@ class Source(ABC):
         """As `reduce`, over blocks that hold all the rows of a span of columns."""
         raise TypeError(f"{type(self).__name__} has no column blocks")
 
+    def parts(self) -> Iterator["Source"]:
+        """The rows as sources that can each be read several times, until the next is asked for."""
+        yield self
+
     def sample(self, count: int) -> Array | None:
         """`count` evenly spaced rows, dense; or None if they cannot be had for next to nothing."""
         return None

@@ -53,4 +53,4 @@ def ratio_interval(estimate: Array, resampled: Array, confidence: float) -> tupl
 
 def quantile(draws: Array, probability: float) -> Array:
     """Along the first axis. The i-th smallest of n draws stands at i / (n + 1), which a new draw bears out."""
-    return np.quantile(draws, probability, axis=0, method="weibull")
+    return np.quantile(draws, probability, axis=0, method="weibull") + 0.0  # Never -0.

@@ -3,8 +3,17 @@
 from .archive import read, write
 from .atomic import PathLike, replacing
 from .pickles import as_plain, from_plain, upgraded_model
-from .records import get_model, get_request, get_summary, put_model, put_request, put_summary
-from .schema import Saved
+from .records import (
+    get_model,
+    get_request,
+    get_summary,
+    get_tally,
+    put_model,
+    put_request,
+    put_summary,
+    put_tally,
+)
+from .schema import Saved, parameter_names
 
 __all__ = [
     "PathLike",
@@ -14,9 +23,12 @@ __all__ = [
     "get_model",
     "get_request",
     "get_summary",
+    "get_tally",
+    "parameter_names",
     "put_model",
     "put_request",
     "put_summary",
+    "put_tally",
     "read",
     "replacing",
     "upgraded_model",

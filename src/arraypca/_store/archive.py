@@ -49,7 +49,9 @@ def write(path: PathLike, saved: Saved) -> None:
     header = {"arraypca_format": FORMAT, "written_by": __version__, "kind": saved.kind, **saved.header}
     text = json.dumps(header, default=lambda value: value.item())
     try:
-        check_arrays(expected_arrays(saved.kind, FORMAT, json.loads(text)), saved.header, saved.arrays)
+        entries = expected_arrays(saved.kind, FORMAT, json.loads(text))
+        assert saved.arrays.keys() <= entries.keys(), "An array that the format does not name would be lost."
+        check_arrays(entries, saved.header, saved.arrays)
     except ValueError as error:
         raise ValueError(
             f"This cannot be saved, since it would not load: {error}. If you have changed its attributes, give "

@@ -1,8 +1,12 @@
-"""What each kind of file holds, in each format. A released table never changes: a new key makes a new format."""
+"""What each kind of file holds, in each format.
+
+A released key never changes or goes. From format 2 a reader refuses a key that it does not know, so a table may
+gain an omissible one that is written only when its feature is used. Any other change makes a new format.
+"""
 
 from typing import Any, NamedTuple
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Omissible(NamedTuple):
@@ -137,30 +141,73 @@ LENGTHS: dict[tuple[str, ...], str] = {
     ("categories",): "c",
 }
 
-SCHEMAS = {
-    1: {
-        "moments": Schema({"names": list | None, "moments": _MOMENTS}, _MOMENTS_ARRAYS),
-        "pca": Schema(
-            {
-                "parameters": _PARAMETERS,
-                "request": _REQUEST,
-                "names": list | None,
-                "ran_on": str,
-                "output": str | None,
-                "model": Omissible(_MODEL),
-                "moments": Omissible(_MOMENTS),
-            },
-            _MODEL_ARRAYS | _MOMENTS_ARRAYS,
-        ),
-        "analysis": Schema(
-            {
-                "account": _ACCOUNT,
-                "numbers": list,
-                "categories": list,
-                "model": _MODEL,
-                "moments": Omissible(_MOMENTS),
-            },
-            _MODEL_ARRAYS | _MOMENTS_ARRAYS | _ANALYSIS_ARRAYS,
-        ),
-    },
+_FORMAT_1 = {
+    "moments": Schema({"names": list | None, "moments": _MOMENTS}, _MOMENTS_ARRAYS),
+    "pca": Schema(
+        {
+            "parameters": _PARAMETERS,
+            "request": _REQUEST,
+            "names": list | None,
+            "ran_on": str,
+            "output": str | None,
+            "model": Omissible(_MODEL),
+            "moments": Omissible(_MOMENTS),
+        },
+        _MODEL_ARRAYS | _MOMENTS_ARRAYS,
+    ),
+    "analysis": Schema(
+        {
+            "account": _ACCOUNT,
+            "numbers": list,
+            "categories": list,
+            "model": _MODEL,
+            "moments": Omissible(_MOMENTS),
+        },
+        _MODEL_ARRAYS | _MOMENTS_ARRAYS | _ANALYSIS_ARRAYS,
+    ),
 }
+
+# In place of the matrix: the moments with only their diagonal, and a factor.
+_FACTOR = _MOMENTS | {"row_weight": Omissible(_NUMBER), "discarded": Omissible(_NUMBER)}
+_FACTOR_ARRAYS = {
+    "factor/anchor": Entry("d", given=("factor",)),
+    "factor/offset": Entry("d", given=("factor",)),
+    "factor/covariance": Entry("d", given=("factor",)),
+    "factor/varies": Entry("d", "b", given=("factor",)),
+    "factor/rows": Entry("md", given=("factor", "row_weight")),
+    "factor/sketch": Entry("td", given=("factor", "discarded")),
+}
+
+
+def _principal(*parameters: str) -> Schema:
+    header, arrays = _FORMAT_1["pca"]
+    added = {
+        "parameters": dict.fromkeys(parameters, object),
+        "request": _REQUEST | {"center": bool},
+        "factor": Omissible(_FACTOR),
+    }
+    return Schema(header | added, arrays | _FACTOR_ARRAYS)
+
+
+_SVD_PARAMETERS = ("n_components", "algorithm", "n_iter", "n_oversamples", "power_iteration_normalizer")
+_FORMAT_2 = _FORMAT_1 | {
+    "pca": _principal(*_PARAMETERS, "center"),
+    "incremental_pca": _principal("n_components", "whiten", "copy", "batch_size", "backend"),
+    "truncated_svd": Schema(
+        {
+            "parameters": dict.fromkeys((*_SVD_PARAMETERS, "random_state", "tol", "backend"), object),
+            "names": list | None,
+            "ran_on": str,
+            "output": str | None,
+            "solver": str,
+        },
+        {
+            "svd/components": Entry("kd", "fiub"),
+            "svd/singular_values": Entry("e"),
+            "svd/explained_variance": Entry("e"),
+            "svd/explained_variance_ratio": Entry("e"),
+        },
+    ),
+}
+
+SCHEMAS = {1: _FORMAT_1, 2: _FORMAT_2}

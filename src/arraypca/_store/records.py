@@ -1,10 +1,13 @@
 """The core's records under the keys of the saved format. The fields may be renamed; the keys may not."""
 
 from .._backends import HOST
+from .._core.discarded import Discarded
+from .._core.factor import Piece, turned
 from .._core.model import Model
 from .._core.moments import Summary
 from .._core.preparation import Preparation
 from .._core.problem import Request
+from .._core.tally import Tally
 from .._sources import Centre
 from .schema import Saved
 
@@ -58,9 +61,9 @@ def get_model(saved: Saved) -> Model | None:
     )
 
 
-def put_summary(saved: Saved, summary: Summary) -> None:
+def put_summary(saved: Saved, summary: Summary, group: str = "moments") -> None:
     summary = summary.to(HOST)
-    saved.header["moments"] = {
+    saved.header[group] = {
         "n_rows": summary.n_rows,
         "n_used": summary.n_used,
         "weight": summary.weight,
@@ -70,28 +73,55 @@ def put_summary(saved: Saved, summary: Summary) -> None:
     }
     saved.arrays.update(
         {
-            "moments/anchor": summary.centre.anchor,
-            "moments/offset": summary.centre.offset,
-            "moments/covariance": summary.covariance,
-            "moments/varies": summary.varies,
+            f"{group}/anchor": summary.centre.anchor,
+            f"{group}/offset": summary.centre.offset,
+            f"{group}/covariance": summary.covariance,
+            f"{group}/varies": summary.varies,
         }
     )
 
 
-def get_summary(saved: Saved) -> Summary | None:
-    if "moments" not in saved.header:
+def get_summary(saved: Saved, group: str = "moments") -> Summary | None:
+    if group not in saved.header:
         return None
-    keys, arrays = saved.header["moments"], saved.arrays
+    keys, arrays = saved.header[group], saved.arrays
     return Summary(
         n_rows=keys["n_rows"],
         n_used=keys["n_used"],
         weight=keys["weight"],
-        centre=Centre(arrays["moments/anchor"], arrays["moments/offset"]),
-        covariance=arrays["moments/covariance"],
-        varies=arrays["moments/varies"],
+        centre=Centre(arrays[f"{group}/anchor"], arrays[f"{group}/offset"]),
+        covariance=arrays[f"{group}/covariance"],
+        varies=arrays[f"{group}/varies"],
         precision=keys["precision"],
         epsilon=keys["epsilon"],
         exact=keys["exact"],
+    )
+
+
+def put_tally(saved: Saved, tally: Tally) -> None:
+    if tally.folded is not None:
+        put_summary(saved, tally.whole())
+        return
+    put_summary(saved, tally.summary, "factor")
+    if tally.waiting:
+        saved.arrays["factor/rows"], saved.header["factor"]["row_weight"] = turned(
+            tally.waiting, tally.summary.precision
+        )
+    if tally.discarded is not None:
+        saved.arrays["factor/sketch"], saved.header["factor"]["discarded"] = tally.discarded
+
+
+def get_tally(saved: Saved) -> Tally | None:
+    if whole := get_summary(saved):
+        return Tally.of_matrix(whole)
+    summary = get_summary(saved, "factor")
+    if summary is None:
+        return None
+    keys, arrays = saved.header["factor"], saved.arrays
+    return Tally(
+        summary,
+        waiting=(Piece(arrays["factor/rows"], keys["row_weight"]),) if summary.n_used else (),
+        discarded=Discarded(arrays["factor/sketch"], keys["discarded"]) if "discarded" in keys else None,
     )
 
 
@@ -103,6 +133,7 @@ def put_request(saved: Saved, request: Request) -> None:
         "solver": request.solver,
         "tol": request.tol,
         "seed": request.seed,
+        "center": request.center,
     }
 
 
@@ -115,4 +146,5 @@ def get_request(saved: Saved) -> Request:
         solver=keys["solver"],
         tol=keys["tol"],
         seed=keys["seed"],
+        center=keys.get("center", True),
     )

@@ -31,11 +31,17 @@ def require_known(kind: str, version: int) -> None:
         raise NewerError(f"holds a {kind!r}, unknown to this release. {_UPGRADE}")
 
 
+def parameter_names(kind: str) -> list[str]:
+    return list(SCHEMAS[FORMAT][kind].header["parameters"])
+
+
 def expected_arrays(kind: str, version: int, header: dict[str, Any]) -> dict[str, Entry]:
     """The arrays that go with this header, once its keys are checked."""
     require_known(kind, version)
     schema = SCHEMAS[version][kind]
     _check_value(header, schema.header, "header")
+    if version > 1:
+        _refuse_unknown_keys(header, schema.header | {"arraypca_format": int, "written_by": str, "kind": str})
     return {
         name: entry
         for name, entry in schema.arrays.items()
@@ -71,6 +77,16 @@ def _check_value(value: Any, allowed: Any, place: str) -> None:
             _check_value(value.get(key, _ABSENT), inner, f"{place}/{key}")
     elif not (value in tuple(allowed) if isinstance(allowed, set) else isinstance(value, allowed)):
         raise ValueError(f"{place} cannot be {value!r:.60}")
+
+
+def _refuse_unknown_keys(value: Any, allowed: Any) -> None:
+    """Ignoring one could give a wrong result."""
+    allowed = allowed.holds if isinstance(allowed, Omissible) else allowed
+    if isinstance(allowed, dict):
+        for key, inner in value.items():
+            if key not in allowed:
+                raise NewerError(f"uses {key!r:.60}, which is unknown to this release. {_UPGRADE}")
+            _refuse_unknown_keys(inner, allowed[key])
 
 
 def _at(header: Any, path: tuple[str, ...]) -> Any:

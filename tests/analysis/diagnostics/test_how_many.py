@@ -6,11 +6,11 @@ from wine_reference import R, wine
 
 import arraypca
 from arraypca import analyze
-from arraypca._analysis.diagnostics.retention import spectrum_of
+from arraypca._analysis.diagnostics.retention import scree_of
 
 
 def noise_of(analysis):
-    return spectrum_of(analysis._fitted).noise
+    return scree_of(analysis._fitted).noise
 
 
 def exactly(eigenvalues, rows, rng):

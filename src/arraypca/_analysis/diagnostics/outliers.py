@@ -12,7 +12,7 @@ from ..._tables.table import Floats
 from ..fitted import Fitted, remembered
 from ..not_applicable import NotApplicableError
 from ..row_results import own_rows
-from .retention import spectrum_of
+from .retention import scree_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -40,7 +40,7 @@ def control_limits(fitted: Fitted, confidence: float) -> ControlLimits:
     # The limits are derived for the divisor n − 1. Another rescales T², and Q unless the columns are scaled too.
     ddof_factor = model.divisor / (rows - 1)
     standardized = model.preparation.scale is not None
-    eigenvalues = spectrum_of(fitted).eigenvalues * (1 if standardized else ddof_factor)
+    eigenvalues = scree_of(fitted).eigenvalues * (1 if standardized else ddof_factor)
     t2 = limits.t2_limit(eigenvalues, kept, rows, confidence)
     if not eigenvalues[kept:].any():
         return ControlLimits(t2 * ddof_factor, math.nan)
@@ -52,7 +52,7 @@ def doubts(fitted: Fitted) -> list[str]:
     """The reasons why the limits will miss their confidence, as keys of the phrasebook."""
     model, provenance = fitted.model, fitted.provenance
     found = []
-    if limits.is_overfitted(spectrum_of(fitted).eigenvalues, model.rank, model.weight):
+    if limits.is_overfitted(scree_of(fitted).eigenvalues, model.rank, model.weight):
         found.append("overfitted_limits")
     filled = sum(provenance.missing_counts.values()) if provenance.missing != "drop" else 0
     if filled > _MOST_FILLED * provenance.rows_used * len(provenance.active):

@@ -3,7 +3,7 @@
 from ..._core import pipeline
 from ..._core.problem import Request
 from ..fitted import Fitted, remembered
-from ..how_many import RULES, Spectrum
+from ..how_many import RULES, Scree
 from ..not_applicable import NotApplicableError
 from ..prepare.sources import as_source, choose_backend
 
@@ -13,7 +13,7 @@ _UNASKED_COST = 2e9
 
 
 @remembered
-def spectrum_of(fitted: Fitted) -> Spectrum:
+def scree_of(fitted: Fitted) -> Scree:
     """A wide analysis computed only the components that it keeps, so its rows are fitted again."""
     provenance, eigenvalues = fitted.provenance, fitted.eigenvalues
     if fitted.moments is None and len(eigenvalues) < min(provenance.rows_used, len(provenance.active)):
@@ -23,7 +23,7 @@ def spectrum_of(fitted: Fitted) -> Spectrum:
         eigenvalues = pipeline.fit(
             source, Request(None, provenance.standardize, provenance.ddof)
         ).model.eigenvalues
-    return Spectrum.of(fitted.model, eigenvalues)
+    return Scree.of(fitted.model, eigenvalues)
 
 
 def require_cheap_spectrum(fitted: Fitted) -> None:
@@ -34,4 +34,4 @@ def require_cheap_spectrum(fitted: Fitted) -> None:
 
 
 def suggested_components(fitted: Fitted) -> dict[str, int]:
-    return {rule: spectrum_of(fitted).count(rule) for rule in SUGGESTING_RULES}
+    return {rule: scree_of(fitted).count(rule) for rule in SUGGESTING_RULES}

@@ -8,7 +8,7 @@ from ..._tables.messages import printable
 from ..diagnostics import adequacy, outliers
 from ..diagnostics.bootstrap import Bootstrap
 from ..diagnostics.requested import RequestedChecks
-from ..diagnostics.retention import SUGGESTING_RULES, require_cheap_spectrum, spectrum_of
+from ..diagnostics.retention import SUGGESTING_RULES, require_cheap_spectrum, scree_of
 from ..diagnostics.rotation import Rotated
 from ..fitted import Fitted
 from ..language import translate
@@ -72,7 +72,7 @@ class Explanation:
     def _counts(self) -> list[Element]:
         fitted, words = self._fitted, self._words
         self._require_affordable()
-        spectrum = spectrum_of(fitted)
+        spectrum = scree_of(fitted)
 
         def count(rule: str) -> str:
             found = outcome(lambda: spectrum.count(rule))

@@ -1,7 +1,7 @@
 """The cautions that come with every analysis, since they cost nothing to find."""
 
 from ..._statistics.retention import inseparable_runs
-from ..diagnostics.retention import spectrum_of
+from ..diagnostics.retention import scree_of
 from ..fitted import Fitted
 from ..language import translate
 from ..not_applicable import outcome
@@ -20,7 +20,7 @@ def all_notes(fitted: Fitted) -> list[str]:
     """In English: the warnings that were given, then the cautions."""
     found = [*fitted.provenance.notes, *(note.text for note in notes(fitted, "en"))]
     # A loaded wide analysis has lost the eigenvalues that this needs.
-    if fitted.provenance.rule == "parallel" and outcome(lambda: spectrum_of(fitted).is_noise) is True:
+    if fitted.provenance.rule == "parallel" and outcome(lambda: scree_of(fitted).is_noise) is True:
         found.append(translate(PHRASES, "en")["only_noise"])
     return found
 

@@ -9,7 +9,7 @@ from ..._statistics import imputation
 from ..._statistics.supplementary import PresentMeans
 from ..._tables.messages import listed, option, quoted
 from ..._tables.table import Floats, Table
-from ..how_many import Spectrum
+from ..how_many import Scree
 from ..provenance import Imputation
 from .roles import Recipe
 from .rows import PreparedTable
@@ -50,7 +50,7 @@ def fit_filler(
     if count is None or count > most:
         # All the components would only give the means back, and the number to keep is not known yet.
         first = fit(np.where(np.isnan(values), means, values), None)
-        count = min(Spectrum.of(first, first.eigenvalues).count("parallel"), most)
+        count = min(Scree.of(first, first.eigenvalues).count("parallel"), most)
     filler, rounds, change = imputation.iterate(values, means, count, fit)
     converged = change <= imputation.TOLERANCE
     if not converged:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..._costs import Cost, Job, estimate, krylov_passes
+from ..._errors import amount
 
 _OUR_NAME = {"covariance_eigh": "covariance", "full": "qr", "arpack": "krylov", "randomized": "krylov"}
 # For a share of the variance, trying a few components first is worthwhile only beside a solver this slow.
@@ -65,6 +66,6 @@ def _too_large(job: Job, costs: dict[str, Cost], requested: str) -> MemoryError:
     else:
         remedy = "Give a smaller count for n_components"
     return MemoryError(
-        f"With {job.n_columns:,} columns, the {name} solver needs about {costs[name].memory / 1e9:,.1f} GB, "
-        f"and {job.free_bytes / 1e9:,.1f} GB is free. {remedy}, or use fewer columns."
+        f"With {job.n_columns:,} columns, the {name} solver needs about {amount(costs[name].memory)}, "
+        f"and {amount(job.free_bytes)} is free. {remedy}, or use fewer columns."
     )

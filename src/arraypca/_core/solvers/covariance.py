@@ -35,7 +35,7 @@ def refine(problem: Problem, values: Array, vectors: Array, source: Source | Non
     if source is not None and source.rereadable and 0 < summary.rounding < summary.epsilon:
         return _refine_wider_products(problem, values, vectors, source)
     epsilon = summary.epsilon if source is None else max(summary.epsilon, summary.rounding)
-    errors = accuracy.rounding_error(values, vectors, problem.variances, epsilon)
+    errors = accuracy.rounding_error(values, vectors, problem.multiplied_variances, epsilon)
     pairs = Eigenpairs(problem, values, vectors, accuracy.MARGIN * errors, "covariance")
     if not accuracy.count_unresolved(problem, values, errors):
         return pairs
@@ -51,7 +51,7 @@ def refine(problem: Problem, values: Array, vectors: Array, source: Source | Non
 
 def _refine_wider_products(problem: Problem, values: Array, vectors: Array, source: Source) -> Eigenpairs:
     """For float32 values that were multiplied in float64, which loses next to nothing."""
-    errors = accuracy.rounding_error(values, vectors, problem.variances, problem.summary.rounding)
+    errors = accuracy.rounding_error(values, vectors, problem.multiplied_variances, problem.summary.rounding)
     floor = accuracy.noise_floor(problem, values[0], vectors)
     if accuracy.count_unresolved(problem, values, errors, floor):
         return _unsquared(problem, source)

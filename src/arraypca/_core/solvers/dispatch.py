@@ -1,19 +1,15 @@
 """From a source to a plan, and from a plan to the solver that carries it out."""
 
-import math
-
 from ..._backends import Backend, kernels
 from ..._costs import Job
 from ..._sources import Source
 from ..checks import check_count
 from ..moments import covariance
 from ..problem import Eigenpairs, Request, standardize
+from ..room import free_bytes
 from . import gram, krylov, qr
 from .choice import Plan, choose
 from .flatness import looks_flat
-
-# Up to here no solver needs much memory, and asking how much is free would slow a small fit.
-_COLUMNS_THAT_FIT = 1000
 
 
 def plan_for(source: Source, request: Request) -> Plan:
@@ -28,7 +24,7 @@ def plan_for(source: Source, request: Request) -> Plan:
         rereadable=source.rereadable,
         has_column_blocks=source.has_column_blocks,
         in_memory=source.in_memory,
-        free_bytes=backend.precise.free_bytes() if source.n_columns > _COLUMNS_THAT_FIT else math.inf,
+        free_bytes=free_bytes(source.n_columns, backend),
         compiled=kernels.are_compiled(backend),
         resident=backend.accelerated and source.home is backend,
     )

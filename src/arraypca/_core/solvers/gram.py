@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..._backends import Array, Backend, move
 from ..._sources import Block, Source
 from .. import accuracy
-from ..moments import Summary, empty, measured, out_of_range_error, side_by_side, summarize_block
+from ..moments import Summary, about_zero, empty, measured, out_of_range_error, side_by_side, summarize_block
 from ..problem import Eigenpairs, Problem, Request, standardize
 from ..spectrum import how_many, sorted_eigenpairs
 from .qr import stacked_factor
@@ -27,7 +27,7 @@ def measure(source: Source, request: Request, backend: Backend, widened: bool = 
     """One pass. A block holds whole columns, so it can be centred and scaled by its own moments."""
     assert source.n_rows is not None
     size = source.n_rows**2
-    work = partial(_measure_block, request.standardize, widened)
+    work = partial(_measure_block, request, widened)
     columns = measured(
         source, lambda defer_checks: source.reduce_columns(partial(work, defer_checks), _merge, size)
     )
@@ -86,9 +86,10 @@ def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, bool]:
     return values, left, not accuracy.count_unresolved(problem, values, errors)
 
 
-def _measure_block(standardized: bool, widened: bool, defer_checks: bool, block: Block, _: slice) -> _Columns:
+def _measure_block(request: Request, widened: bool, defer_checks: bool, block: Block, _: slice) -> _Columns:
     block = block.widened() if widened else block
-    summary = summarize_block(True, False, defer_checks, block)
+    columns, standardized = summarize_block(True, False, defer_checks, block), request.standardize
+    summary = columns if request.center else about_zero(columns)
     xp, variances = summary.backend.xp, summary.variances
     # Values near 1 neither overflow nor underflow in a product. A power of two rounds nothing.
     unit = variances if standardized else 4.0 ** xp.floor(xp.log2(xp.max(variances)) / 2)
@@ -96,7 +97,7 @@ def _measure_block(standardized: bool, widened: bool, defer_checks: bool, block:
     sums = block.row_products(summary.centre, factor)
     gram = sums.products
     gram *= (1 if standardized else unit) / block.n_rows
-    return _Columns((summary,), gram, summary.needs_recheck, sums.rounding)
+    return _Columns((columns,), gram, summary.needs_recheck, sums.rounding)
 
 
 def _merge(first: _Columns, second: _Columns) -> _Columns:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..._backends import Array, move, namespace
 from ..._costs import EXTRA_VECTORS, basis_bytes, basis_limit, usual_basis
-from ..._errors import AccuracyWarning, warn
+from ..._errors import AccuracyWarning, amount, warn
 from ..._sources import Block, Centre, Source
 from .. import accuracy
 from ..problem import Eigenpairs, Problem
@@ -67,7 +67,7 @@ class _Iteration:
         if needed > self.backend.free_bytes():
             raise MemoryError(
                 f"Reaching this share of the variance takes more than {count // 2} components, and looking for "
-                f"{count} needs about {needed / 1e9:,.1f} GB. Ask for a smaller share, or for a count."
+                f"{count} needs about {amount(needed)}. Ask for a smaller share, or for a count."
             )
 
     def leading(self, count: int) -> _Pairs | None:

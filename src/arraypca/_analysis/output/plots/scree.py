@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...._tables.table import Floats
-from ...diagnostics.retention import require_cheap_spectrum, spectrum_of
+from ...diagnostics.retention import require_cheap_spectrum, scree_of
 from ...fitted import Fitted
 from ...not_applicable import NotApplicableError
 from .canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, RED, Canvas
@@ -62,6 +62,6 @@ def scree(fitted: Fitted, ax: Axes | None = None, *, lang: str = "en") -> Axes:
 def _noise(fitted: Fitted) -> Floats | None:
     try:
         require_cheap_spectrum(fitted)
-        return spectrum_of(fitted).noise
+        return scree_of(fitted).noise
     except NotApplicableError:
         return None

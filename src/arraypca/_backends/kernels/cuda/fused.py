@@ -9,7 +9,7 @@ from ...base import SHORT_RUN, Array, sum_rounding
 from ...dtypes import itemsize
 from ...threads import spans
 from ..rows import Rows, Sums
-from .launching import PANEL, QUAD, Layout, launch, tiles_and_groups
+from .launching import PANEL, QUAD, Launch, launch, tiles_and_groups
 
 #: With more, a projection is bound by arithmetic, which cuBLAS does faster.
 FEW_COMPONENTS = 16
@@ -23,14 +23,14 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     if diagonal:
         return _column_sums(z, None)
     if z.n_columns <= PANEL:
-        kernel, step = _narrow_moments, _BLOCKS_A_LAUNCH * Layout.of(z, PANEL).block_rows
+        kernel, step = _narrow_moments, _BLOCKS_A_LAUNCH * Launch.of(z, PANEL).block_rows
     else:
         kernel, step = _wide_moments, z.backend.chunk_rows(z.n_columns * itemsize(z.precision), 1)
     return reduce(Sums.plus, (kernel(z.part(span)) for span in spans(z.n_rows, step)))
 
 
 def project(z: Rows, matrix: Array) -> Array:
-    layout, count = Layout.of(z, PANEL), matrix.shape[1]
+    layout, count = Launch.of(z, PANEL), matrix.shape[1]
     padded = cupy.zeros((layout.width, count + -count % QUAD), z.precision)
     padded[: z.n_columns, :count] = matrix
     scores = cupy.empty((z.n_rows, count), z.precision)
@@ -39,7 +39,7 @@ def project(z: Rows, matrix: Array) -> Array:
 
 
 def _column_sums(z: Rows, centred: Array | None) -> Sums:
-    layout = Layout.of(z, _CENTRED_PANEL)
+    layout = Launch.of(z, _CENTRED_PANEL)
     sums = cupy.empty((layout.spans(z) * layout.lanes, 3, z.n_columns))
     launch("centre", z, layout, sums, centred)
     total, nonzero, squares = z.backend.add_up(sums)
@@ -54,7 +54,7 @@ def _wide_moments(z: Rows) -> Sums:
 
 
 def _narrow_moments(z: Rows) -> Sums:
-    layout = Layout.of(z, PANEL)
+    layout = Launch.of(z, PANEL)
     tiles, groups = tiles_and_groups(layout.width)
     sums = cupy.empty((layout.spans(z) * layout.lanes, 2, z.n_columns))
     products = cupy.empty((layout.spans(z) * groups, tiles * QUAD * QUAD), z.precision)

@@ -38,7 +38,7 @@ _BLOCK_VALUES = 2**18
 _LANE_ROWS = 16
 
 
-class Layout(NamedTuple):
+class Launch(NamedTuple):
     """The last fields of fused.cu's `Rows`, which explains them."""
 
     block_rows: int
@@ -47,7 +47,7 @@ class Layout(NamedTuple):
     pitch: int
 
     @classmethod
-    def of(cls, z: Rows, widest: int) -> "Layout":
+    def of(cls, z: Rows, widest: int) -> "Launch":
         quads = math.ceil(z.n_columns / math.ceil(z.n_columns / widest) / QUAD)
         # An odd number of quads puts the rows of a column in different banks of shared memory.
         width, pitch = QUAD * quads, QUAD * (quads | 1)
@@ -82,7 +82,7 @@ def _kernel(name: str, stored: str, precision: str) -> Any:
     return cupy.RawKernel(source(), name, options(stored, precision))
 
 
-def launch(name: str, z: Rows, layout: Layout, *arguments: Array | int | None) -> None:
+def launch(name: str, z: Rows, layout: Launch, *arguments: Array | int | None) -> None:
     values = z.values
     vectors = [
         None if vector is None else cupy.ascontiguousarray(vector)

@@ -1,0 +1,103 @@
+"""A fit as scikit-learn's own classes, for tools and servers that know only those."""
+
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from .._backends import as_numpy
+from .._core.model import Model
+from .._core.pipeline import ratios_of
+from .columns import output_of
+
+#: Where scikit-learn defines each class. Patching leaves these modules alone.
+DEFINED_IN = {
+    "PCA": "sklearn.decomposition._pca",
+    "IncrementalPCA": "sklearn.decomposition._incremental_pca",
+    "TruncatedSVD": "sklearn.decomposition._truncated_svd",
+}
+# A mean of more deviations than this costs digits unless it is subtracted before anything is multiplied.
+_LARGE_MEAN = 8
+
+
+def original(name: str) -> Any:
+    return getattr(import_module(DEFINED_IN[name]), name)
+
+
+def exported(estimator: Any, name: str, attributes: dict[str, Any]) -> Any:
+    """scikit-learn's class of this name, with the estimator's parameters and these fitted attributes."""
+    theirs = original(name)()
+    theirs.set_params(**{key: getattr(estimator, key) for key in theirs.get_params()})
+    vars(theirs).update(attributes)
+    return _with_interface_of(estimator, theirs, theirs)
+
+
+def exported_pca(estimator: Any, model: Model, name: str) -> Any:
+    mean, scale, dtype = model.preparation.centre.mean, model.preparation.scale, model.precision
+    deviations = model.score_deviations()
+    smallest = deviations.min(where=deviations > 0, initial=1)
+    if estimator.whiten and smallest < np.finfo(dtype).eps:
+        # scikit-learn would whiten by ε instead. Whitened scores do not depend on the units, so those are changed.
+        scale = np.full_like(mean, smallest) * (1 if scale is None else scale)
+        model = _in_units_of(model, smallest)
+    if scale is None:
+        return exported(estimator, name, _attributes(estimator, model, mean, name))
+
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    # A scaler that centres refuses sparse rows, whose means are seldom large.
+    scaler = StandardScaler(with_mean=bool(np.any(np.abs(mean) > _LARGE_MEAN * scale)))
+    scaler.mean_, scaler.scale_, scaler.var_ = mean.copy(), scale.copy(), scale * scale
+    scaler.n_features_in_, scaler.n_samples_seen_ = model.n_columns, model.n_rows
+    left = np.zeros_like(mean) if scaler.with_mean else mean / scale
+    pca = exported(estimator, name, _attributes(estimator, model, left, name))
+    pipeline = _with_interface_of(estimator, make_pipeline(scaler, pca), scaler)
+    vars(pca).pop("feature_names_in_", None)
+    if output_of(estimator) not in (None, "default"):  # The scaler then hands on a table.
+        pca.feature_names_in_ = scaler.get_feature_names_out()
+    return pipeline
+
+
+def _in_units_of(model: Model, unit: float) -> Model:
+    return replace(
+        model,
+        eigenvalues=model.eigenvalues / unit**2,
+        column_variances=model.column_variances / unit**2,
+        noise_variance=model.noise_variance / unit**2,
+    )
+
+
+def _attributes(estimator: Any, model: Model, mean: Any, name: str) -> dict[str, Any]:
+    components, variances = model.components, model.eigenvalues
+    if estimator.whiten:  # Components that are only noise give 0, where scikit-learn would magnify the noise.
+        real = model.score_deviations() > 0
+        components, variances = components * real[:, None], np.where(real, variances, 1.0)
+    arrays = {
+        "components_": components,
+        "explained_variance_": variances,
+        "explained_variance_ratio_": ratios_of(model),
+        "singular_values_": model.singular_values,
+        "mean_": mean,
+    }
+    attributes = {key: np.array(array, model.precision) for key, array in arrays.items()} | {
+        "noise_variance_": model.noise_variance,
+        "n_components_": model.n_components,
+        "n_features_in_": model.n_columns,
+    }
+    if name == "PCA":
+        return attributes | {"n_samples_": model.n_rows}
+    own = vars(estimator)
+    return attributes | {
+        "var_": np.array(as_numpy(own.get("var_", 0.0)), np.float64),
+        "n_samples_seen_": model.n_rows,
+        "batch_size_": own.get("batch_size_", model.n_columns),
+    }
+
+
+def _with_interface_of(estimator: Any, whole: Any, first_step: Any) -> Any:
+    """It takes the same columns, and gives the same kind of table."""
+    if "feature_names_in_" in vars(estimator):
+        first_step.feature_names_in_ = estimator.feature_names_in_.copy()
+    return whole.set_output(transform=output_of(estimator))

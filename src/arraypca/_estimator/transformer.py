@@ -1,0 +1,157 @@
+"""What the three estimators share: taking rows to scores and back, and being copied."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils._set_output import _get_output_config
+
+from .. import _store
+from .._backends import HOST, Array, is_array, move
+from .._core import model
+from .._sources import Source, is_few_rows, is_stream, open_source
+from .columns import check_names, output_of
+
+
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    #: The kind of its saved files, and the attributes that may be a device's arrays.
+    _KIND: ClassVar[str]
+    _RESULTS: ClassVar[tuple[str, ...]]
+    backend: str | None
+
+    def transform(self, X: Any) -> Array:
+        """Return the scores, of shape (n_samples, n_components), in the library and on the device of X."""
+        fitted = self._usable_model()
+        if (
+            is_few_rows(X, self.backend)
+            and X.shape[1] == fitted.n_columns
+            and "feature_names_in_" not in self.__dict__
+        ):
+            scores = model.project_few(fitted, X, self._whitens)
+            if scores is not None and scores.size:
+                return scores
+        return self._scores(X)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Return the rows, in the original units, that have the scores X."""
+        fitted = self._usable_model()
+        scores = _require_rows(open_source(X, None, self.backend, width=fitted.n_columns))
+        if scores.n_columns != fitted.n_components:
+            raise ValueError(
+                f"X has {scores.n_columns} columns, but inverse_transform takes the scores of the "
+                f"{fitted.n_components} components."
+            )
+        return model.reconstruct(fitted, scores, self._whitens)
+
+    def _usable_model(self) -> model.Model:
+        """The model as the public attributes now describe it."""
+        raise NotImplementedError
+
+    @property
+    def _whitens(self) -> bool:
+        return False
+
+    def _not_fitted(self) -> NotFittedError:
+        calls = "'fit' or 'partial_fit'" if hasattr(self, "partial_fit") else "'fit'"
+        return NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call {calls} first.")
+
+    def _fit_and_transform(self, X: Any, **arguments: Any) -> Array:
+        if is_stream(X):
+            raise TypeError(
+                "fit_transform reads the data twice, and an iterator can be read once. Call fit, then transform "
+                "each batch."
+            )
+        self.fit(X, **arguments)
+        return self._scores(X)
+
+    def _replace_results(self, results: dict[str, Any], names: Sequence[str] | None) -> Self:
+        for name in (*self._RESULTS, "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(results)
+        if names is not None:
+            self.feature_names_in_ = np.asarray(names, dtype=object)
+        return self
+
+    def _write(self, path: _store.PathLike, contents: _store.Saved, seed: int) -> None:
+        """`seed` is what the fit drew, if `random_state` is a generator."""
+        parameters = {name: getattr(self, name) for name in _store.parameter_names(self._KIND)}
+        if isinstance(parameters.get("random_state"), np.random.RandomState):
+            parameters["random_state"] = seed
+        names = self.__dict__.get("feature_names_in_")
+        contents.header.update(
+            names=None if names is None else [*map(str, names)],
+            parameters=parameters,
+            ran_on=self.backend_,
+            output=output_of(self),
+        )
+        _store.write(path, contents)
+
+    @classmethod
+    def _unfitted_from(cls, contents: _store.Saved) -> Self:
+        # A parameter that a later format added keeps its default.
+        known = _store.parameter_names(cls._KIND)
+        made = cls(**{name: value for name, value in contents.header["parameters"].items() if name in known})
+        made.set_output(transform=contents.header["output"])
+        return made
+
+    def _scores(self, X: Any) -> Array:
+        scores = model.project(*self._model_and(X), self._whitens)
+        # The data frame that `set_output` asks for cannot hold a device's array.
+        framed = is_array(scores) and _get_output_config("transform", self)["dense"] != "default"
+        return move(scores, HOST) if framed else scores
+
+    def _model_and(self, X: Any) -> tuple[model.Model, Source]:
+        fitted = self._usable_model()
+        source = open_source(X, None, self.backend, width=fitted.n_components)
+        self._check_columns(source, fitted.n_columns)
+        return fitted, _require_rows(source)
+
+    def _check_columns(self, source: Source, expected: int) -> None:
+        check_names(self, source)
+        if source.n_columns != expected:
+            raise ValueError(
+                f"X has {source.n_columns} features, but {type(self).__name__} is expecting {expected} features "
+                "as input."
+            )
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.components_.shape[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return on_host(super().__getstate__(), self._RESULTS)
+
+    # A copy stays in this process, so unlike a pickle it can keep a device's arrays.
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__dict__.update(deepcopy(self.__dict__, memo))
+        return twin
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
+        tags.array_api_support = True
+        return tags
+
+
+def on_host(values: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """Device arrays cannot be unpickled without their device."""
+    return values | {name: move(values[name], HOST) for name in names if is_array(values.get(name))}
+
+
+def _require_rows(source: Source) -> Source:
+    if source.n_rows == 0:
+        raise ValueError(
+            f"Found array with 0 sample(s) (shape=(0, {source.n_columns})), but at least 1 is required."
+        )
+    return source
