@@ -30,6 +30,13 @@ class Cost(NamedTuple):
     memory: float
 
 
+class Pace(NamedTuple):
+    """How many rounds Krylov should take, in passes of `width` vectors. None is a whole block."""
+
+    rounds: float
+    width: int | None
+
+
 class Rates(NamedTuple):
     """Each is per second."""
 
@@ -94,8 +101,11 @@ _SLOW_READ = 10
 # Smaller Krylov blocks can miss a member of a cluster and still meet the stopping rule.
 EXTRA_VECTORS = 10
 # How many times a whole block is multiplied, where the spectrum falls and where it is flat.
-_FALLING_PASSES = {"float32": 7, "float64": 11}
-_FLAT_PASSES = {"float32": 26, "float64": 40}
+_FALLING_ROUNDS = {"float32": 7, "float64": 11}
+_FLAT_ROUNDS = {"float32": 26, "float64": 40}
+# The rounds fall with the width of a pass, in a straight line to this share of those.
+_NARROWEST_SHARE = 0.45
+_NARROW_WIDTHS = (16, 32, 64)
 # In blocks. A longer basis saves few passes, and a shorter one costs many.
 _LONGEST_BASIS, _SHORTEST_BASIS, _AVERAGE_BASIS = 8, 4, 5
 _BASIS_BYTES = 2**28
@@ -108,16 +118,20 @@ _USUAL_ASPECT = 100
 # Householder's QR takes as long as this many symmetric products, and an SVD as this many eigenproblems.
 _QR_PRODUCTS, _SVD_EIGENPROBLEMS = 12, 3
 # How many float64 copies a solver holds at its peak: of its square matrix, of R, of a basis, of the components.
-_SQUARES, _FACTORS, _BASES, _COMPONENTS = 5, 8, 3, 3
+_SQUARES, _FACTORS, _BASES, _COMPONENTS = 5, 8, 2, 3
 
 
-def krylov_passes(job: Job) -> int:
-    return (_FLAT_PASSES if job.flat else _FALLING_PASSES)[job.precision]
+def krylov_pace(job: Job) -> Pace:
+    return _Work(job, _rates_of(job)).pace()
+
+
+def _rates_of(job: Job) -> Rates:
+    return GPU if job.accelerated else COMPILED if job.compiled else PORTABLE
 
 
 def basis_limit(n_columns: int, block_size: int) -> int:
-    """The most vectors in Krylov's basis, each of which is kept with its image."""
-    fitting = _BASIS_BYTES // (2 * 8 * n_columns)
+    """The most vectors in Krylov's basis."""
+    fitting = _BASIS_BYTES // (8 * n_columns)
     return max(_SHORTEST_BASIS * block_size, min(_LONGEST_BASIS * block_size, fitting))
 
 
@@ -126,7 +140,7 @@ def basis_bytes(n_columns: int, count: int) -> int:
 
 
 def usual_basis(count: int) -> int:
-    """The size of the eigenproblem that Krylov solves at each step."""
+    """The size of the eigenproblem that Krylov solves in each round."""
     return _AVERAGE_BASIS * (count + EXTRA_VECTORS)
 
 
@@ -137,7 +151,7 @@ def square_bytes(size: int) -> int:
 
 def estimate(job: Job, rates: Rates | None = None) -> dict[str, Cost]:
     """The cost of each solver that the source supports."""
-    work = _Work(job, rates or (GPU if job.accelerated else COMPILED if job.compiled else PORTABLE))
+    work = _Work(job, rates or _rates_of(job))
     costs = {"covariance": work.covariance()}
     if job.rereadable:
         costs["qr"] = work.qr()
@@ -241,10 +255,22 @@ class _Work:
         return _SVD_EIGENPROBLEMS * size**3 / self.rates.all_eigenpairs
 
     def krylov(self) -> Cost:
-        rates, count = self.rates, self.block - EXTRA_VECTORS
-        algebra = 2 * _BASIS_PRODUCTS * self.columns * usual_basis(count) * self.block / rates.operations
-        algebra += usual_basis(count) ** 3 / rates.all_eigenpairs
-        algebra += _STEP_ARRAYS * 8 * self.columns * self.block / rates.writing + 1 / rates.steps
-        step = self.read() + 2 * self.thin_product(self.block) + algebra
-        memory = basis_bytes(self.columns, count) + self.kept_bytes
-        return Cost(self.read() + krylov_passes(self.job) * step, memory)
+        memory = basis_bytes(self.columns, self.block - EXTRA_VECTORS) + self.kept_bytes
+        return Cost(self.read() + self.iteration(self.pace()), memory)
+
+    def pace(self) -> Pace:
+        rounds = (_FLAT_ROUNDS if self.job.flat else _FALLING_ROUNDS)[self.job.precision]
+        narrow = [
+            Pace(rounds * (_NARROWEST_SHARE + (1 - _NARROWEST_SHARE) * width / self.block), width)
+            for width in _NARROW_WIDTHS
+            # Each pass over a file or a cluster has costs that are not known.
+            if 2 * width <= self.block and self.job.in_memory
+        ]
+        return min([Pace(rounds, None), *narrow], key=self.iteration)
+
+    def iteration(self, pace: Pace) -> float:
+        rates, basis, width = self.rates, usual_basis(self.block - EXTRA_VECTORS), pace.width or self.block
+        algebra = 2 * _BASIS_PRODUCTS * self.columns * basis * width / rates.operations
+        algebra += _STEP_ARRAYS * 8 * self.columns * width / rates.writing + 1 / rates.steps
+        step = self.read() + 2 * self.thin_product(width) + algebra
+        return pace.rounds * (step * self.block / width + basis**3 / rates.all_eigenpairs)

@@ -148,7 +148,7 @@ def test_krylov_hands_over_on_a_flat_spectrum(rng, monkeypatch, passes):
 
 
 def test_krylov_warns_when_it_runs_out_of_passes(rng, monkeypatch):
-    monkeypatch.setattr(krylov, "MAX_PASSES", 3)
+    monkeypatch.setattr(krylov, "MAX_ROUNDS", 3)
     with pytest.warns(AccuracyWarning, match="did not converge"):
         fit_with("krylov", rng.standard_normal((600, 400)), 5)
 
@@ -196,7 +196,7 @@ def test_choice(job, solver):
 
 
 def test_no_handover_to_a_solver_that_does_not_fit():
-    assert choose(Job(200_000, 100_000, 20, free_bytes=2e10)).fallback_passes == math.inf
+    assert choose(Job(200_000, 100_000, 20, free_bytes=2e10)).fallback_rounds == math.inf
 
 
 def test_a_job_too_large_is_refused_at_once(passes):

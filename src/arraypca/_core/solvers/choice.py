@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..._costs import Cost, Job, estimate, krylov_passes
+from ..._costs import Cost, Job, estimate, krylov_pace
 from ..._errors import amount
 
 _OUR_NAME = {"covariance_eigh": "covariance", "full": "qr", "arpack": "krylov", "randomized": "krylov"}
@@ -17,9 +17,11 @@ _FEW_COLUMNS = 100
 
 class Plan(NamedTuple):
     solver: str
-    #: What Krylov hands over to, and what that costs in Krylov passes.
+    #: What Krylov hands over to, and what that costs in Krylov rounds.
     fallback: str | None = None
-    fallback_passes: float = math.inf
+    fallback_rounds: float = math.inf
+    #: The most vectors that Krylov multiplies in one pass. None is a whole round's.
+    width: int | None = None
 
 
 def choose(job: Job, requested: str = "auto") -> Plan:
@@ -44,17 +46,20 @@ def choose(job: Job, requested: str = "auto") -> Plan:
     exact = min(
         (name for name in fitting if name != "krylov"), key=lambda name: costs[name].seconds, default=None
     )
-    if "krylov" not in fitting or exact is None:
-        return Plan(exact or "krylov")
-    passes = krylov_passes(job)
-    one_pass, exact_seconds = costs["krylov"].seconds / passes, costs[exact].seconds
+    if "krylov" not in fitting:
+        assert exact is not None
+        return Plan(exact)
+    rounds, width = krylov_pace(job)
+    if exact is None:
+        return Plan("krylov", width=width)
+    one_round, exact_seconds = costs["krylov"].seconds / rounds, costs[exact].seconds
     if isinstance(job.n_components, float):
         iterate = exact_seconds > max(_PATIENCE_SECONDS, _OVERRUN * costs["krylov"].seconds)
     else:
         # The R of wide data is as large as the data, and would bring all of it to one process.
         iterate = requested == "krylov" or exact == "qr" or costs["krylov"].seconds < exact_seconds
-    patience = max(exact_seconds / one_pass, _OVERRUN * passes if requested == "krylov" else 0)
-    return Plan("krylov", exact, patience) if iterate else Plan(exact)
+    patience = max(exact_seconds / one_round, _OVERRUN * rounds if requested == "krylov" else 0)
+    return Plan("krylov", exact, patience, width) if iterate else Plan(exact)
 
 
 def _too_large(job: Job, costs: dict[str, Cost], requested: str) -> MemoryError:

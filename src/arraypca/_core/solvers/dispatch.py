@@ -51,5 +51,5 @@ def solve_otherwise(source: Source, request: Request, plan: Plan, backend: Backe
     if not problem.wanted:
         return Eigenpairs.none(problem, plan.solver)
     if plan.solver == "krylov":
-        return krylov.solve(problem, source, plan.fallback_passes)
+        return krylov.solve(problem, source, plan)
     return gram.solve(problem, source) if plan.solver == "gram" else qr.solve(problem, source)

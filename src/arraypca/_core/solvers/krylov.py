@@ -1,4 +1,8 @@
-"""A few eigenpairs by block Krylov iteration, each step one pass that computes Zᵀ(ZV)."""
+"""A few eigenpairs by block Krylov iteration, each step one pass that computes Zᵀ(ZV).
+
+A round multiplies one vector for each pair that is still sought. Where passes are cheap it does so a few at a time,
+which reaches higher powers of C and so needs about half as many vectors.
+"""
 
 import math
 import operator
@@ -12,6 +16,7 @@ from ..._errors import AccuracyWarning, amount, warn
 from ..._sources import Block, Centre, Source
 from .. import accuracy
 from ..problem import Eigenpairs, Problem
+from .choice import Plan
 from .krylov_space import KrylovSpace
 
 # A pair is found when ‖Cv − θv‖ ≤ tol·θ, which bounds the eigenvalue's relative error by tol.
@@ -19,8 +24,10 @@ _TOLERANCE = {"float32": 5e-5, "float64": 1e-8}
 _ARPACK_TOLERANCE = {"float32": 1e-5, "float64": 1e-12}
 # A looser rule stops before the leading directions have all appeared.
 _LOOSEST_TOLERANCE = 1e-2
-MAX_PASSES = 500
+MAX_ROUNDS = 500
 _FIRST_COUNT_FOR_FRACTION = 20
+# Values within this many tolerances of each other may be copies of one. A loose rule would make most of them so.
+_CROWD_SPAN, _LOOSEST_NARROW_TOLERANCE = 10, 1e-4
 # Pairs within this factor of the largest are found to rounding and set aside, so that smaller ones show.
 _DEFLATED_SPAN = 1e-3
 _DEFLATED_TOLERANCE = 500 * accuracy.EPSILON_64
@@ -29,15 +36,16 @@ _DEFLATED_TOLERANCE = 500 * accuracy.EPSILON_64
 class _Pairs(NamedTuple):
     values: Array
     vectors: Array
-    #: "converged", "graded" (too small beside the largest), "slow" or "exhausted" (no passes left).
+    #: "converged", "graded" (too small beside the largest), "crowded" (too many alike for a narrow step), "slow"
+    #: or "exhausted" (no rounds left).
     outcome: str
     worst: float = 0.0
 
 
-def solve(problem: Problem, source: Source, exact_cost: float) -> Eigenpairs | None:
-    """None hands over to an exact solver, whose cost in passes is `exact_cost` (infinite if none fits)."""
+def solve(problem: Problem, source: Source, plan: Plan) -> Eigenpairs | None:
+    """None hands over to the plan's exact solver."""
     xp, request = problem.backend.xp, problem.request
-    iteration = _Iteration(problem, source, exact_cost)
+    iteration = _Iteration(problem, source, plan)
     share = request.n_components if isinstance(request.n_components, float) else None
     count = problem.wanted if share is None else min(_FIRST_COUNT_FOR_FRACTION, problem.limit)
     while (pairs := iteration.leading(count)) is not None:
@@ -51,8 +59,8 @@ def solve(problem: Problem, source: Source, exact_cost: float) -> Eigenpairs | N
 
 
 class _Iteration:
-    def __init__(self, problem: Problem, source: Source, exact_cost: float) -> None:
-        self.problem, self.source, self.exact_cost = problem, source, exact_cost
+    def __init__(self, problem: Problem, source: Source, plan: Plan) -> None:
+        self.problem, self.source, self.exact_cost = problem, source, plan.fallback_rounds
         self.backend, self.xp = problem.backend, problem.backend.xp
         asked, defaults = problem.request.tol, _TOLERANCE
         if problem.request.solver == "arpack":  # SciPy squares the tolerance before ARPACK sees it.
@@ -60,7 +68,8 @@ class _Iteration:
         self.tolerance = max(min(asked, _LOOSEST_TOLERANCE), defaults[problem.summary.precision])
         self.epsilon = problem.summary.epsilon
         self.deflated = False
-        self.passes = 0
+        self.rounds = 0
+        self.width = plan.width if self.tolerance <= _LOOSEST_NARROW_TOLERANCE else None
 
     def require_room(self, count: int) -> None:
         needed = basis_bytes(self.problem.summary.n_columns, count)
@@ -74,20 +83,23 @@ class _Iteration:
         xp = self.xp
         values = xp.zeros(0, dtype=xp.float64, device=self.backend.device)
         vectors = xp.zeros((self.problem.summary.n_columns, 0), dtype=xp.float64, device=self.backend.device)
-        shared = self.source.shares_passes(vectors.shape[0] * (count + EXTRA_VECTORS))
+        shared = self.source.shares_passes(vectors.shape[0] * (self.width or count + EXTRA_VECTORS))
         while values.shape[0] < count:
             with self.backend.between_passes(usual_basis(count) ** 3) if shared else nullcontext():
                 pairs = self._converge(
                     count - values.shape[0], vectors, values[0] if values.shape[0] else 0.0
                 )
-            if pairs.outcome == "slow" or (pairs.outcome != "converged" and self.exact_cost < MAX_PASSES):
+            if pairs.outcome == "crowded":
+                self.width = None
+                continue
+            if pairs.outcome == "slow" or (pairs.outcome != "converged" and self.exact_cost < MAX_ROUNDS):
                 return None
             if pairs.outcome == "graded":
-                self.deflated, self.epsilon = True, accuracy.EPSILON_64
+                self.deflated, self.epsilon, self.width = True, accuracy.EPSILON_64, None
                 continue
             if pairs.outcome == "exhausted":
                 warn(
-                    f"Krylov iteration did not converge in {MAX_PASSES} passes: variances may be "
+                    f"Krylov iteration did not converge in {MAX_ROUNDS} rounds: variances may be "
                     f"{pairs.worst:.0e} wrong, relatively. Raise tol to accept that, or change n_components.",
                     AccuracyWarning,
                 )
@@ -101,15 +113,19 @@ class _Iteration:
         xp, problem = self.xp, self.problem
         size = problem.summary.n_columns
         block_size = min(count + EXTRA_VECTORS, problem.n_varying - found.shape[1])
-        start = xp.where(
-            problem.varies[:, None], self.backend.noise((size, block_size), problem.request.seed), 0.0
-        )
-        space = KrylovSpace(partial(self._apply, found), start, found)
+        width = min(self.width or block_size, block_size)
+        # Every image is in proportion to the columns' deviations. If the start is too, then so is all rounding.
+        start = self.backend.noise((size, width), problem.request.seed) * xp.sqrt(problem.variances)[:, None]
+        space = KrylovSpace(partial(self._apply, found), start, found, block_size)
+        narrow = width < block_size
+        if narrow and space.size < block_size:
+            return _Pairs(space.values, None, "crowded")
         history: list[float] = []
         while True:
+            self.rounds += 1
             values, lengths = space.values[:block_size], space.residual_lengths(block_size)
             kept, allowed = count, self.tolerance * values
-            # Early estimates of the smallest are too low, so they are trusted only after a few passes.
+            # Early estimates of the smallest are too low, so they are trusted only after a few rounds.
             trusted = len(history) >= 2 or bool(xp.all((lengths <= allowed)[:count]))
             largest, smallest = float(values[0]), float(values[count - 1])
             graded = trusted and 4 * self.epsilon * largest > self.tolerance * smallest
@@ -126,24 +142,32 @@ class _Iteration:
             excess = lengths / xp.where(allowed > 0, allowed, self.epsilon**2)
             history.append(float(xp.max(excess[:kept])))
             if outcome := "converged" if history[-1] <= 1 else self._reason_to_stop(history):
-                vectors = _polished(values[:kept], space.vectors(kept), space.images(kept), self.tolerance)
+                if narrow and outcome != "slow" and self._is_crowded(values[:count], width):
+                    return _Pairs(values, None, "crowded")
+                vectors = _polished(values[:kept], space.vectors(kept), space.residuals(kept), self.tolerance)
                 return _Pairs(values[:kept], vectors, outcome, history[-1] * self.tolerance)
             space.grow(xp.nonzero(excess > 1)[0], basis_limit(size, block_size))
+
+    def _is_crowded(self, values: Array, width: int) -> bool:
+        """Steps of `width` vectors find at most that many copies of a value, so half as many are suspect."""
+        run = width // 2
+        if values.shape[0] <= run:
+            return False
+        return bool(self.xp.any(values[run:] >= (1 - _CROWD_SPAN * self.tolerance) * values[:-run]))
 
     def _reason_to_stop(self, history: list[float]) -> str:
         remaining = 0.0
         if len(history) >= 3:
             # Convergence speeds up as the basis grows, so the latest rate overstates what is left.
             gain = max(math.log(history[-2] / history[-1]), 0.05)
-            remaining = min(math.log(history[-1]) / gain / 2, MAX_PASSES / 4)
-        if max(remaining, self.passes) > self.exact_cost:
+            remaining = min(math.log(history[-1]) / gain / 2, MAX_ROUNDS / 4)
+        if max(remaining, self.rounds) > self.exact_cost:
             return "slow"
-        return "exhausted" if self.passes >= MAX_PASSES else ""
+        return "exhausted" if self.rounds >= MAX_ROUNDS else ""
 
     def _apply(self, found: Array, vectors: Array) -> Array:
         """C @ vectors, without the directions already found."""
         problem = self.problem
-        self.passes += 1
         preparation = problem.preparation
         work = partial(
             _scatter_times, preparation.centre, preparation.for_centred_rows(vectors), self.deflated
@@ -159,9 +183,9 @@ def _scatter_times(centre: Centre, matrix: Array, widened: bool, block: Block) -
     return (block.widened() if widened else block).scatter_times(centre, matrix)
 
 
-def _polished(values: Array, vectors: Array, images: Array, tolerance: float) -> Array:
+def _polished(values: Array, vectors: Array, residuals: Array, tolerance: float) -> Array:
     """One free power step, Cv/θ, which makes the entries of small columns, and so their loadings, right."""
-    xp, residuals = namespace(vectors), images - vectors * values
+    xp = namespace(vectors)
     small = xp.linalg.vector_norm(residuals, axis=0) < min(100 * tolerance, 0.1) * values
     vectors = vectors + xp.where(small, residuals / xp.where(small, values, 1.0), 0.0)
     return vectors @ xp.linalg.inv(xp.linalg.cholesky(vectors.T @ vectors).T)

@@ -5,6 +5,7 @@ pair's value and the length of its residual, and no long vector is formed until 
 """
 
 import itertools
+import math
 import operator
 from collections.abc import Callable
 from functools import reduce
@@ -19,12 +20,17 @@ _INSIDE = 1e-12
 _OUTSIDE = 0.25
 # Nearly all of a new image lies in the last pieces, so the first projection leaves out the others.
 _NEIGHBOURS = 3
+# Older pieces are joined until they are this wide, since a narrow product is mostly traffic.
+_JOINED_WIDTH = 64
 # A smaller product gains less from a thread than it costs to hand over.
-_THREADED_PRODUCTS = 2**23
+_THREADED_PRODUCTS = 2**24
 
 
 class KrylovSpace:
-    """`apply` multiplies by C. The space grows from `start`, and stays orthogonal to `excluded`."""
+    """`apply` multiplies by C. The space grows from `start`, and stays orthogonal to `excluded`.
+
+    It begins with `size` vectors if it can, and never multiplies more at once than `start` has.
+    """
 
     #: H's eigenvalues, descending, and its eigenvectors; H; and B.
     values: Array
@@ -32,15 +38,15 @@ class KrylovSpace:
     _inner: Array
     _outer: Array
 
-    def __init__(self, apply: Callable[[Array], Array], start: Array, excluded: Array) -> None:
+    def __init__(self, apply: Callable[[Array], Array], start: Array, excluded: Array, size: int) -> None:
         self._apply, self._xp = apply, namespace(start)
         self._excluded = [excluded] if excluded.shape[1] else []
-        # Q and CQ are kept in pieces, since joining them would copy them at every step.
+        # Q is kept in pieces, since joining them all would copy them at every step.
         self._basis: list[Array] = []
-        self._images: list[Array] = []
         first = _extension(start, self._excluded)
         self._frontier, self._inner = first[:, :0], first[:0, :0]
         self._add(first, first.T[:, :0], first[:0, :0])
+        self._extend_to(size)
 
     @property
     def size(self) -> int:
@@ -53,33 +59,39 @@ class KrylovSpace:
     def vectors(self, count: int) -> Array:
         return _combined(self._basis, self._turn[:, :count])
 
-    def images(self, count: int) -> Array:
-        """C times `vectors`."""
-        return _combined(self._images, self._turn[:, :count])
+    def residuals(self, count: int) -> Array:
+        """Cv − θv for each of `vectors`."""
+        return self._frontier @ (self._outer @ self._turn[:, :count])
 
     def grow(self, pairs: Array, limit: int) -> None:
-        """Take in the residuals of the pairs with these numbers. At `limit`, first drop the worse half."""
-        xp = self._xp
-        turn = xp.linalg.qr(self._outer @ xp.take(self._turn, pairs, axis=1), mode="complete")[0]
-        count = min(pairs.shape[0], turn.shape[0])
+        """Take in a vector for each of the pairs with these numbers. At `limit`, first drop the worse half."""
+        xp, count = self._xp, pairs.shape[0]
+        residuals = self._outer @ xp.take(self._turn, pairs, axis=1)
         if self.size + count > limit:
             self._shrink(self.size // 2)
-        # The array API leaves a slice that starts at the end undefined.
-        taken, left = turn[:, :count], turn[:, count:] if count < turn.shape[1] else turn[:, :0]
-        fresh, self._frontier = self._frontier @ taken, self._frontier @ left
-        self._add(fresh, taken.T @ self._outer, left.T @ self._outer)
+        size = self.size + count
+        if count < self._frontier.shape[1]:  # Their residuals span only a part of the frontier.
+            turn = xp.linalg.qr(residuals, mode="complete")[0]
+            taken, left = turn[:, :count], turn[:, count:]
+            fresh, self._frontier = self._frontier @ taken, self._frontier @ left
+            self._add(fresh, taken.T @ self._outer, left.T @ self._outer)
+        self._extend_to(size)
+
+    def _extend_to(self, size: int) -> None:
+        while self.size < size and self._frontier.shape[1]:
+            fresh, self._frontier = self._frontier, self._frontier[:, :0]
+            self._add(fresh, self._outer, self._outer[:0, :])
+        self.values, self._turn = sorted_eigenpairs(self._inner, self.size)
 
     def _shrink(self, count: int) -> None:
         best = self._turn[:, :count]
         self._basis = [self.vectors(count)]
-        self._images = [self.images(count)]
         self._inner, self._outer = best.T @ self._inner @ best, self._outer @ best
 
     def _add(self, fresh: Array, across: Array, outer: Array) -> None:
         """`across` and `outer` are the products of `fresh` and of the frontier with the images so far."""
         xp, images = self._xp, self._apply(fresh)
-        self._basis.append(fresh)
-        self._images.append(images)
+        self._basis = [*_joined(self._basis[:-1]), *self._basis[-1:], fresh]
         beyond = _extension(images, [*self._excluded, *self._basis, self._frontier])
         self._frontier = xp.concat([self._frontier, beyond], axis=1)
         within = fresh.T @ images
@@ -89,24 +101,32 @@ class KrylovSpace:
             (beyond.shape[1], outer.shape[1]), dtype=outer.dtype, device=backend_of(outer).device
         )
         self._outer = xp.concat([xp.concat([outer, zeros]), self._frontier.T @ images], axis=1)
-        self.values, self._turn = sorted_eigenpairs(self._inner, self.size)
+
+
+def _joined(pieces: list[Array]) -> list[Array]:
+    """With the narrow pieces at the end as one, if together they are not narrow."""
+    narrow = [*itertools.takewhile(lambda piece: piece.shape[1] < _JOINED_WIDTH, reversed(pieces))][::-1]
+    if sum(piece.shape[1] for piece in narrow) < _JOINED_WIDTH:
+        return pieces
+    return [*pieces[: -len(narrow)], namespace(narrow[0]).concat(narrow, axis=1)]
 
 
 def _combined(pieces: list[Array], weights: Array) -> Array:
     """The pieces, side by side, times `weights`."""
     ends = itertools.accumulate(piece.shape[1] for piece in pieces)
     parts = [(piece, weights[end - piece.shape[1] : end, :]) for piece, end in zip(pieces, ends, strict=True)]
-    return _sum_of(lambda part: part[0] @ part[1], parts, pieces[0])
+    return _sum_of(lambda part: part[0] @ part[1], parts, pieces[0], math.prod(weights.shape))
 
 
 def _within(vectors: Array, pieces: list[Array]) -> Array:
     """The part of the vectors that lies in the space of orthonormal pieces."""
-    return _sum_of(lambda piece: piece @ (piece.T @ vectors), pieces, vectors)
+    products = vectors.shape[1] * sum(piece.shape[1] for piece in pieces)
+    return _sum_of(lambda piece: piece @ (piece.T @ vectors), pieces, vectors, products)
 
 
-def _sum_of(product: Callable[[Any], Array], tasks: list[Any], like: Array) -> Array:
+def _sum_of(product: Callable[[Any], Array], tasks: list[Any], like: Array, products_a_row: int) -> Array:
     """On the threads that make the passes. Those of BLAS would go on spinning during the next one."""
-    backend, large = backend_of(like), like.shape[0] * like.shape[1] ** 2 >= _THREADED_PRODUCTS
+    backend, large = backend_of(like), like.shape[0] * products_a_row >= _THREADED_PRODUCTS
     return reduce(operator.iadd, backend.run(product, tasks, backend.workers(0) if large else 1))
 
 
