@@ -65,7 +65,7 @@ def assert_orthonormal(components, tolerance):
     np.testing.assert_allclose(components @ components.T, np.eye(len(components)), atol=tolerance)
 
 
-def fit_with(solver, data, n_components=None, sample_weight=None, **options):
+def fit_with(solver, data, n_components=None, sample_weight=None, *, width=None, **options):
     """Fit with one of our solvers by its own name, which the public parameter cannot force."""
     from unittest import mock
 
@@ -73,7 +73,7 @@ def fit_with(solver, data, n_components=None, sample_weight=None, **options):
     from arraypca._core.solvers import dispatch
     from arraypca._core.solvers.choice import Plan
 
-    with mock.patch.object(dispatch, "choose", return_value=Plan(solver)):
+    with mock.patch.object(dispatch, "choose", return_value=Plan(solver, width=width)):
         return PCA(n_components, **options).fit(data, sample_weight=sample_weight)
 
 

@@ -203,6 +203,16 @@ def test_loadings_of_columns_in_very_different_units(rng, solver):
     assert_allclose(pca.loadings_[:, 0], np.corrcoef(values.T)[30], atol=1e-8)
 
 
+@pytest.mark.parametrize("large", [3, 12, 40, 200])
+@pytest.mark.parametrize("ratio", [1e-2, 1e-4, 1e-6, 1e-10])
+def test_krylov_loadings_of_small_float32_columns(large, ratio):
+    values = (correlated(500, 300) * np.where(np.arange(300) < large, 1, ratio)).astype("float32")
+    scores = values @ svd_pca(values)[1][0]
+    expected = np.corrcoef(values.T, scores)[-1, :-1]
+    loadings = fit_with("krylov", values, 2).loadings_[:, 0]
+    assert_allclose(loadings * np.sign(loadings @ expected), expected, atol=1e-4)
+
+
 def test_half_precision_computes_in_float32(target):
     values = correlated(300, 6, offset=100).astype("float16")
     for data in (values, target.convert(values)):

@@ -122,6 +122,39 @@ def test_krylov_on_hard_spectra(spectrum, precision):
     assert_orthonormal(pca.components_, 1e-6 if precision == "float32" else 1e-13)
 
 
+CROWDS = {
+    **SPECTRA,
+    "falling": np.arange(1, 151) ** -0.5,
+    "low rank": np.linspace(2, 1, 41),
+    **{
+        f"{copies} within {spread}": np.r_[3, 2 + np.linspace(spread, 0, copies), np.linspace(1.5, 1, 100)]
+        for copies in (7, 16, 17, 30)
+        for spread in (0, 1e-9, 1e-7, 1e-5, 1e-3)
+    },
+}
+
+
+@pytest.mark.parametrize("spectrum", CROWDS)
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_narrow_krylov_steps_miss_no_copy_of_a_value(spectrum, precision):
+    values = with_singular_values(CROWDS[spectrum], 450, 300).astype(precision)
+    pca = fit_with("krylov", values, 40, width=16)
+    assert_allclose(pca.explained_variance_, CROWDS[spectrum][:40] ** 2 / 449, rtol=KRYLOV_BOUND[precision])
+    assert_orthonormal(pca.components_, 1e-6 if precision == "float32" else 1e-13)
+
+
+def test_narrow_krylov_steps_in_every_library(library):
+    values = correlated(300, 200).astype("float32")
+    pca = fit_with("krylov", library.array(values), 30, width=16, backend=library.backend)
+    assert_allclose(to_numpy(pca.explained_variance_), svd_pca(values)[0][:30], rtol=1e-4)
+
+
+def test_krylov_steps_are_narrow_only_where_passes_are_cheap():
+    job = Job(30_000, 30_000, 100, density=0.005)
+    assert choose(job).width == 16
+    assert choose(job._replace(in_memory=False)).width is None
+
+
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_krylov_alone_copes_with_a_dominant_column(rng, precision):
     values = correlated(400, 150)

@@ -32,6 +32,7 @@ def rewritten(path, change):
     ("change", "message"),
     [
         (lambda header, _: header.update(arraypca_format=99), "newer arraypca"),
+        (lambda header, _: header["request"].update(later=True), "later.*Upgrade arraypca"),
         (lambda header, _: header.update(kind="other"), "unknown to this release"),
         (lambda _, arrays: arrays.pop("model/components"), "damaged"),
         (lambda _, arrays: arrays.update({"model/anchor": np.zeros(2)}), "damaged"),

@@ -32,11 +32,14 @@ def usable_cores() -> int:
 def free_memory() -> int:
     import psutil
 
-    free = [int(psutil.virtual_memory().available)]
+    memory = psutil.virtual_memory()
+    free = [int(memory.available)]
     for group in _groups("memory"):
         for limit_file, use_file, cache_keys in _MEMORY_FILES:
-            limit, use = _words(group / limit_file), _words(group / use_file)
-            if limit and use and limit[0].isdecimal():
+            limit = _words(group / limit_file)
+            # No limit is written as "max", or as a huge number.
+            binds = limit and limit[0].isdecimal() and int(limit[0]) < memory.total
+            if binds and (use := _words(group / use_file)):
                 statistics = _words(group / "memory.stat")
                 sizes = dict(zip(statistics[::2], statistics[1::2], strict=False))
                 droppable = sum(int(sizes.get(key, 0)) for key in cache_keys)

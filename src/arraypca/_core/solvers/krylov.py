@@ -144,9 +144,17 @@ class _Iteration:
             if outcome := "converged" if history[-1] <= 1 else self._reason_to_stop(history):
                 if narrow and outcome != "slow" and self._is_crowded(values[:count], width):
                     return _Pairs(values, None, "crowded")
-                vectors = _polished(values[:kept], space.vectors(kept), space.residuals(kept), self.tolerance)
+                vectors = self._finished(space, kept, found)
                 return _Pairs(values[:kept], vectors, outcome, history[-1] * self.tolerance)
             space.grow(xp.nonzero(excess > 1)[0], basis_limit(size, block_size))
+
+    def _finished(self, space: KrylovSpace, count: int, found: Array) -> Array:
+        values, vectors = space.values[:count], space.vectors(count)
+        # A basis that reaches far below these values is large in faint columns, and hides them in its rounding.
+        deep = float(space.values[-1]) < (self.epsilon / self.tolerance) ** 2 * float(values[0])
+        deep = deep or self.deflated or accuracy.has_faint_columns(self.problem)
+        residuals = self._apply(found, vectors) - vectors * values if deep else space.residuals(count)
+        return _polished(values, vectors, residuals, self.tolerance)
 
     def _is_crowded(self, values: Array, width: int) -> bool:
         """Steps of `width` vectors find at most that many copies of a value, so half as many are suspect."""
@@ -184,7 +192,7 @@ def _scatter_times(centre: Centre, matrix: Array, widened: bool, block: Block) -
 
 
 def _polished(values: Array, vectors: Array, residuals: Array, tolerance: float) -> Array:
-    """One free power step, Cv/θ, which makes the entries of small columns, and so their loadings, right."""
+    """One power step, Cv/θ, which makes the entries of small columns, and so their loadings, right."""
     xp = namespace(vectors)
     small = xp.linalg.vector_norm(residuals, axis=0) < min(100 * tolerance, 0.1) * values
     vectors = vectors + xp.where(small, residuals / xp.where(small, values, 1.0), 0.0)

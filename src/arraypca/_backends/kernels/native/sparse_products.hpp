@@ -93,13 +93,13 @@ class SparseProduct {
  private:
   // A run's rows are the terms of one sum in T.
   static constexpr Index kRunRows = 1024, kScoreValues = 1 << 18;
-  // Fewer entries of a row to a band would cost more in visits than the cache saves.
-  static constexpr Index kBandEntries = 24;
+  // Fewer entries of a row to a band, or vectors picked by them, would cost more in visits than the cache saves.
+  static constexpr Index kBandEntries = 24, kBandVectors = 256;
 
   Index band_width(const SparseRows& z) const {
     const double columns_an_entry = double(z.width) * z.height() / std::max<Index>(1, run.size());
-    const double widest =
-        std::max<double>(kCachedBytes / (stride * sizeof(T)), kBandEntries * columns_an_entry);
+    const Index entries = std::max(kBandEntries, kBandVectors * kLanes<T> / stride);
+    const double widest = std::max<double>(kCachedBytes / (stride * sizeof(T)), entries * columns_an_entry);
     return ceiling(z.width, std::max<Index>(1, Index(z.width / std::max(1.0, widest) + 0.5)));
   }
 
