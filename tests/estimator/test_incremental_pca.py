@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -122,10 +123,55 @@ class TestTruncated:
 
 
 @pytest.mark.filterwarnings("ignore::arraypca.AccuracyWarning")
-def test_it_runs_in_the_memory_that_scikit_learn_needs(monkeypatch):
-    # Its stack of k + b + 1 float64 rows, LAPACK's copy of that, and the singular vectors.
-    monkeypatch.setattr(room, "free_bytes", lambda *_: 3 * (4 + 10 + 1) * 2000 * 8)
-    values = correlated(200, 2000)
-    assert worst_error(streamed(IncrementalPCA(4), values), values) <= worst_error(
-        streamed(Theirs(4), values), values
+@pytest.mark.parametrize("allowance", [1, 1.5, 3])
+@pytest.mark.parametrize(("batch_rows", "n_columns"), [(32, 10_000), (100, 2000)])
+def test_it_runs_in_the_memory_that_scikit_learn_needs(monkeypatch, batch_rows, n_columns, allowance):
+    values = correlated(8 * batch_rows, n_columns)
+
+    def run(kind):
+        tracemalloc.start()
+        try:
+            pca = streamed(kind(4), values, batch_rows)
+            return pca.explained_variance_, tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    theirs, peak = run(Theirs)
+    monkeypatch.setattr(room, "free_bytes", lambda *_: allowance * peak - tracemalloc.get_traced_memory()[0])
+    ours, exact = run(IncrementalPCA)[0], svd_pca(values)[0][:4]
+    assert np.abs(ours / exact - 1).max() <= np.abs(theirs / exact - 1).max() * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("batch_rows", [5, 100])
+def test_small_components_of_float32_batches(batch_rows):
+    values = with_singular_values(np.geomspace(1, 1e-4, 8), 500, 8).astype("float32")
+    assert (
+        worst_error(streamed(IncrementalPCA(8 if batch_rows < 8 else None), values, batch_rows), values)
+        < 1e-4
     )
+
+
+def test_no_count_with_an_iterator_follows_the_first_batch():
+    assert IncrementalPCA().fit(iter(np.split(correlated(60, 200), [25]))).n_components_ == 25
+
+
+def test_it_continues_from_attributes_as_scikit_learn_does():
+    values = with_singular_values(np.array([9, 5, 0.1, 0.1]), 100, 6) + 3
+    theirs, ours = Theirs(2).fit(values[:50]), IncrementalPCA(2)
+    vars(ours).update({name: value for name, value in vars(theirs).items() if name.endswith("_")})
+    for pca in (ours, theirs):
+        pca.partial_fit(values[50:])
+    for name in ("n_samples_seen_", "mean_", "var_", "singular_values_", "explained_variance_ratio_"):
+        assert_allclose(getattr(ours, name), getattr(theirs, name))
+    ours.n_samples_seen_ = 5
+    with pytest.raises(ValueError, match="changed from 100 to 5"):
+        ours.partial_fit(values)
+
+
+@pytest.mark.parametrize("kind", [IncrementalPCA, arraypca.PCA])
+def test_a_batch_that_is_too_large_leaves_the_earlier_fit(kind):
+    values = correlated(40, 5).astype("float32")
+    pca = kind(2).partial_fit(values)
+    with pytest.raises(ValueError, match="Change the units"):
+        pca.partial_fit(values * np.float32(1e25))
+    assert_eigenvalues(pca, svd_pca(values)[0])

@@ -41,7 +41,7 @@ def test_libraries_imported_before_and_after(imported):
     before = imported("from sklearn.decomposition import PCA as Reducer")
     arraypca.patch_sklearn()
     arraypca.patch_sklearn()
-    after = imported("from sklearn.decomposition import PCA as Reducer")
+    after = imported("from sklearn.decomposition import PCA as Reducer  # Not arraypca.")
     by_choice = imported("import sklearn.decomposition\nfrom arraypca import PCA as Reducer")
     assert all(getattr(sklearn.decomposition, name) is getattr(arraypca, name) for name in NAMES)
     assert before.Reducer is after.Reducer is arraypca.PCA is not PCA
@@ -49,6 +49,14 @@ def test_libraries_imported_before_and_after(imported):
     assert [getattr(sklearn.decomposition, name) for name in NAMES] == theirs
     assert before.Reducer is after.Reducer is PCA
     assert by_choice.Reducer is arraypca.PCA is not PCA
+
+
+def test_a_subclass_keeps_its_base(imported):
+    module = imported(
+        "from sklearn.decomposition import PCA\nclass Doubled(PCA):\n    def fit(self, X): return PCA.fit(self, 2 * X)"
+    )
+    arraypca.patch_sklearn()
+    assert_close(module.Doubled(2).fit(DATA).mean_, 2 * DATA.mean(axis=0), 1e-14)
 
 
 def test_scikit_learns_own_models_still_pickle_and_are_still_exported():

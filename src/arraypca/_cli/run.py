@@ -1,5 +1,6 @@
 """`arraypca run`: a Python program, with our classes in the place of scikit-learn's."""
 
+import builtins
 import os
 import runpy
 import sys
@@ -40,6 +41,7 @@ def _run_file(path: str) -> None:
     """runpy would give a relative `__file__`, and take `__main__` away before threads and exit handlers end."""
     loader, module = SourceFileLoader("__main__", path), ModuleType("__main__")
     module.__file__, module.__loader__ = path, loader
+    vars(module)["__builtins__"] = builtins
     sys.modules["__main__"] = module
     exec(loader.source_to_code(loader.get_data(path), path), vars(module))
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._backends import HOST
+from .._backends import EPSILON, HOST, HUGE
 from .._errors import warn
 from .._sources import Source
 from .model import Model
+from .moments import Summary, out_of_range_error
 from .problem import Request
 
 _LISTED_COLUMNS = 10
@@ -33,6 +34,16 @@ def check_count(request: Request, n_rows: int, n_columns: int) -> None:
             f"n_components={request.fixed_count} must be between 0 and min(n_samples, n_features)={most} with "
             f"svd_solver='full' or any other: the data has n_samples={n_rows} and n_features={n_columns}."
         )
+
+
+def check_size(summary: Summary, request: Request) -> None:
+    """Rows that are too large would spoil a stream for good, so they are refused before it takes them."""
+    limit = HUGE[summary.precision]
+    if summary.precision == "float32" and summary.n_used:
+        with summary.backend.active():
+            largest = float(summary.backend.xp.max(summary.variances))
+        if largest > ((limit * EPSILON["float32"]) ** 2 if request.standardize else limit):
+            raise out_of_range_error("float32")
 
 
 def warn_of_constant_columns(model: Model, names: Sequence[Any] | None, centred: bool = True) -> None:

@@ -17,7 +17,7 @@ from .accuracy import WARNING_LEVEL
 from .model import Model
 
 # A sketch of this many rows gives less than half of the true vᵀDv once in a hundred times.
-_SKETCH_ROWS, _SAFETY = 32, 2
+SKETCH_ROWS, _SAFETY = 32, 2
 
 
 class Discarded(NamedTuple):
@@ -33,10 +33,18 @@ class Discarded(NamedTuple):
 def outside(source: Source, model: Model, count: int, seed: int) -> Discarded:
     """What the model's first `count` components leave out of the rows that it was fitted to."""
     work = partial(_block_sketch, model.preparation.centre, seed)
-    sketch = move(source.reduce(work, operator.iadd, _SKETCH_ROWS * source.n_columns), HOST)
+    sketch = move(source.reduce(work, operator.iadd, SKETCH_ROWS * source.n_columns), HOST)
     basis = HOST.cast(model.components[:count, :], "float64")
     sketch -= (sketch @ basis.T) @ basis
     return Discarded(sketch, float(model.eigenvalues[count]) * model.divisor)
+
+
+def unrecorded(scatter: Array, components: Array, singular_values: Array) -> Discarded:
+    """What another program's truncation left out, guessed from each column's scatter alone."""
+    left = HOST.xp.maximum(scatter - singular_values**2 @ components**2, 0.0)
+    sketch = HOST.noise((SKETCH_ROWS, len(left)), seed=0) * HOST.xp.sqrt(left / SKETCH_ROWS)
+    sketch -= (sketch @ components.T) @ components
+    return Discarded(sketch, float(min(left.sum(), singular_values.min() ** 2)))
 
 
 def warn_if_moved(discarded: Discarded, model: Model) -> None:
@@ -57,8 +65,8 @@ def warn_if_moved(discarded: Discarded, model: Model) -> None:
 
 def _block_sketch(centre: Centre, seed: int, block: Block) -> Array:
     sketch, start = 0.0, int(block.place.rows[0])
-    for chunk in block.dense(centre, at_least=2 * _SKETCH_ROWS):
-        noise = HOST.noise((_SKETCH_ROWS, chunk.shape[0]), seed=(seed << 40) + start)
+    for chunk in block.dense(centre, at_least=2 * SKETCH_ROWS):
+        noise = HOST.noise((SKETCH_ROWS, chunk.shape[0]), seed=(seed << 40) + start)
         sketch += block.widen(block.backend.multiply(block.operand(noise), chunk))
         start += chunk.shape[0]
-    return sketch * math.sqrt(block.mean_weight / _SKETCH_ROWS)
+    return sketch * math.sqrt(block.mean_weight / SKETCH_ROWS)

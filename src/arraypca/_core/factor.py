@@ -87,6 +87,5 @@ def turned(factor: Factor, precision: str) -> Piece:
 
 
 def _pieces(centre: Centre, block: Block) -> Factor:
-    # A chunk that holds the whole block has a buffer of its own, and so can be kept.
     (rows,) = block.dense(centre, at_least=block.n_rows)
     return (Piece(block.backend.cast(rows, block.result_precision), block.mean_weight),)

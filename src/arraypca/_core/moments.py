@@ -37,7 +37,7 @@ class Summary(NamedTuple):
     exact: bool
     #: True when checks were skipped to keep a device busy, and would have failed.
     needs_recheck: Array = False
-    #: The relative error of a product, as its kernel stated it. Not saved, and so 0 if not measured just now.
+    #: The relative error of a product, as its kernel stated it, or 0 if that is not known.
     rounding: float = 0.0
 
     @property
@@ -51,6 +51,11 @@ class Summary(NamedTuple):
     @property
     def variances(self) -> Array:
         return _diagonal(self.covariance)
+
+    @property
+    def has_wider_products(self) -> bool:
+        """Whether they are float32 values that were multiplied in float64."""
+        return 0 < self.rounding < self.epsilon
 
     def to(self, backend: Backend) -> "Summary":
         return self if self.backend is backend else move_all(self, backend)
@@ -189,7 +194,7 @@ def merge(first: Summary, second: Summary) -> Summary:
         epsilon=max(heavy.epsilon, light.epsilon),
         exact=heavy.exact and light.exact,
         needs_recheck=heavy.needs_recheck | light.needs_recheck,
-        rounding=max(heavy.rounding, light.rounding),
+        rounding=max(heavy.rounding or heavy.epsilon, light.rounding or light.epsilon),
     )
 
 

@@ -23,6 +23,8 @@ class Request(NamedTuple):
     seed: int = 0
     #: False takes the moments about 0.
     center: bool = True
+    #: Whether to try the leanest solver even if it does not seem to fit: a truncated factor cannot shrink further.
+    insists: bool = False
 
     @property
     def fixed_count(self) -> int | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .._backends import Backend, itemsize
 from .._costs import square_bytes
 from .._errors import amount
+from .discarded import SKETCH_ROWS
 
 # Up to here everything fits, and asking how much memory is free would slow a small fit.
 _COLUMNS_THAT_FIT = 1000
@@ -44,12 +45,14 @@ def copy_is_affordable(n_rows: int, n_columns: int, precision: str, backend: Bac
     return n_rows < n_columns and size <= _COPIED_BYTES and 4 * size <= free_bytes(n_columns, backend)
 
 
-def truncation(count: int, n_columns: int, precision: str, free: float) -> Truncation:
+def truncation(count: int, n_columns: int, precision: str, free: float, batch_rows: int = 0) -> Truncation:
     """For `count` components. `free` includes what the factor holds now."""
-    row_bytes = n_columns * itemsize(precision)
-    kept = max(count, int(min(count + max(count, _FEWEST_SPARE), free / 2 / (_DIRECTION_BYTES * n_columns))))
+    # A truncation holds the factor and its last batch twice, the directions, and three sketches.
+    row_bytes, direction_bytes = n_columns * itemsize(precision), n_columns * _DIRECTION_BYTES
+    spare = free - 2 * batch_rows * row_bytes - 3 * SKETCH_ROWS * n_columns * 8 - direction_bytes
+    kept = max(count, int(min(count + max(count, _FEWEST_SPARE), spare / 2 / direction_bytes)))
     wanted = max(min(_EXACT_BYTES // row_bytes, _TALLEST_FACTOR), 2 * kept)
-    return Truncation(tallest=max(kept, int(min(wanted, free / 4 / row_bytes))), kept=kept)
+    return Truncation(tallest=max(kept, int(min(wanted, spare / 4 / row_bytes))), kept=kept)
 
 
 def require_room(held: int, further: int, free: float) -> None:

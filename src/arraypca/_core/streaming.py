@@ -44,7 +44,7 @@ def fit_bounded(source: Source, request: Request) -> Resumable:
             return fit(source, request._replace(solver="covariance"))
         tally = added(None, source, count)
     else:
-        tally = leading(source, kept, seed=0)
+        tally = leading(source, kept, sketch_seed=0)
     return Resumable(fit_tally(tally, request, source.backend), tally)
 
 
@@ -63,14 +63,15 @@ def fit_tally(tally: Tally, request: Request, backend: Backend) -> Model:
         centre, zeros = problem.preparation.centre, algebra.xp.zeros_like(problem.variances)
         # The factor's rows are centred already.
         problem = problem._replace(preparation=replace(problem.preparation, centre=Centre(zeros, zeros)))
-        model = assemble(_eigenpairs_of_factor(problem, source), source if tally.discarded is None else None)
+        exact = tally.discarded is None
+        model = assemble(_eigenpairs_of_factor(problem, source, insists=not exact), source if exact else None)
         model = replace(model, preparation=replace(model.preparation, centre=move_all(centre, HOST)))
     if tally.discarded is not None:
         warn_if_moved(tally.discarded, model)
     return model
 
 
-def _eigenpairs_of_factor(problem: Problem, source: Source) -> Eigenpairs:
+def _eigenpairs_of_factor(problem: Problem, source: Source, insists: bool) -> Eigenpairs:
     """Those of the factor's own moments about 0, which differ from the problem's only in their divisor."""
     request = problem.request
     if not problem.wanted:
@@ -82,6 +83,7 @@ def _eigenpairs_of_factor(problem: Problem, source: Source) -> Eigenpairs:
         solver="covariance" if request.solver == "covariance_eigh" else "auto",
         seed=request.seed,
         center=False,
+        insists=insists,
     )
     pairs = pipeline.eigenpairs(source, own, plan_for(source, own), problem.backend)
     ratio = (pairs.problem.unit / problem.unit) * (pairs.problem.divisor / problem.divisor)

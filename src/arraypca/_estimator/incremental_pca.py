@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.utils import metadata_routing
 
-from .._backends import Array, move
-from .._core import streaming
+from .._backends import HOST, Array, as_numpy, move
+from .._core import moments, streaming, tally
 from .._core.problem import Request
-from .._sources import Source, open_source
+from .._sources import Centre, Source, open_source
 from .columns import feature_names
 from .export import exported_pca
 from .parameters import check_parameters
@@ -18,6 +19,7 @@ from .turns import TURNS
 
 # scikit-learn's default batch has this many rows for each column.
 _BATCH_ASPECT = 5
+_RESUMED = ("components_", "singular_values_", "mean_", "var_")
 
 
 class IncrementalPCA(Principal):
@@ -85,15 +87,15 @@ class IncrementalPCA(Principal):
         names, step = feature_names(source), self._batch_rows(source.n_columns)
         request = self._request(source, step)
         try:
-            fitted, tally = streaming.fit_bounded(source, request)
+            fitted, kept = streaming.fit_bounded(source, request)
         except MemoryError:
             if not (source.rereadable and source.n_rows and source.n_rows > step):
                 raise
             rows = X.tocsr() if hasattr(X, "tocsr") else X
             batches = (rows[start : start + step] for start in range(0, source.n_rows, step))
-            fitted, tally = streaming.fit_bounded(open_source(batches, None, self.backend), request)
+            fitted, kept = streaming.fit_bounded(open_source(batches, None, self.backend), request)
         return self._adopt(
-            State(request, tally, fitted, source.home, source.names), names, source.backend_name
+            State(request, kept, fitted, source.home, source.names), names, source.backend_name
         )
 
     def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
@@ -101,13 +103,14 @@ class IncrementalPCA(Principal):
         check_parameters(self, "IncrementalPCA")
         source = open_source(X, None, self.backend)
         with TURNS.of(self):
-            request = self._state.request if "_state" in self.__dict__ else self._request(source, None)
+            earlier = self._state_to_continue()
+            request = self._request(source, None) if earlier is None else earlier.request
             if self.n_components not in (None, request.n_components):
                 raise ValueError(
                     f"n_components has changed from {request.n_components} to {self.n_components} between "
                     "batches. Set it back, or call fit to start afresh."
                 )
-            return self._add(source, request, truncate_to=request.fixed_count)
+            return self._add(source, request, earlier, truncate_to=request.fixed_count)
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """`fit`, then `transform`."""
@@ -116,6 +119,18 @@ class IncrementalPCA(Principal):
     def to_sklearn(self) -> Any:
         """Return the same transform as scikit-learn's own `IncrementalPCA`, which needs no arraypca."""
         return exported_pca(self, self._usable_model(), "IncrementalPCA")
+
+    def _state_to_continue(self) -> State | None:
+        """Programs written for scikit-learn resume by setting the attributes of a new estimator."""
+        own = self.__dict__
+        if "_state" not in own:
+            return _state_from(own) if own.get("n_samples_seen_") else None
+        if own["n_samples_seen_"] != own["n_samples_"]:
+            raise ValueError(
+                f"n_samples_seen_ was changed from {own['n_samples_']} to {own['n_samples_seen_']}, but the rows seen "
+                "cannot be weighed again. Set it back, or use PCA.partial_fit with a growing sample_weight."
+            )
+        return self._state
 
     def _batch_rows(self, n_columns: int) -> int:
         return int(self.batch_size or _BATCH_ASPECT * n_columns)
@@ -128,9 +143,8 @@ class IncrementalPCA(Principal):
                 "Found array with 0 sample(s), but with n_components=None the first batch sets the number of "
                 "components. Give a count, or start with a batch that has rows."
             )
-        return Request(
-            min(size for size in (source.n_rows, batch_rows, source.n_columns) if size is not None)
-        )
+        sizes = (source.n_rows, source.first_batch_rows or None, batch_rows, source.n_columns)
+        return Request(min(size for size in sizes if size is not None))
 
     def _adopt(self, state: State, names: Sequence[str] | None, ran_on: str) -> Self:
         assert state.tally is not None
@@ -142,3 +156,26 @@ class IncrementalPCA(Principal):
         self.var_, self.n_samples_seen_ = variances, summary.n_rows
         self.batch_size_ = self._batch_rows(summary.n_columns)
         return self
+
+
+def _state_from(attributes: dict[str, Any]) -> State:
+    if absent := [name for name in _RESUMED if name not in attributes]:
+        raise ValueError(
+            f"To continue from attributes, partial_fit also needs {', '.join(absent)}. Set them, or call fit."
+        )
+    components, singular_values, mean, variances = (
+        as_numpy(attributes[name]).astype(np.float64) for name in _RESUMED
+    )
+    count = int(attributes["n_samples_seen_"])
+    summary = moments.empty(len(mean), "float64", diagonal=True)._replace(
+        n_rows=count,
+        n_used=count,
+        weight=float(count),
+        centre=Centre(mean, np.zeros_like(mean)),
+        covariance=variances,
+        varies=variances > 0,
+        exact=False,
+    )
+    return State(
+        Request(len(components)), tally.of_components(summary, components, singular_values), None, HOST
+    )

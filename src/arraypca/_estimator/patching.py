@@ -1,5 +1,6 @@
 """Putting our classes in the place of scikit-learn's."""
 
+import ast
 import inspect
 import sys
 from collections.abc import Iterator
@@ -33,7 +34,8 @@ def patch_sklearn() -> None:
     ours = {id(original(kind.__name__)): kind for kind in _OURS}
     for binding, kind in _bindings_of(ours):
         # Pickles of scikit-learn's own estimators find their class where it is defined.
-        if vars(binding.module) is not caller and binding.module.__name__ not in DEFINED_IN.values():
+        keeps = vars(binding.module) is caller or binding.module.__name__ in DEFINED_IN.values()
+        if not keeps and not _defines_subclass(binding):
             setattr(*binding, kind)
             _patched.add(binding)
 
@@ -44,7 +46,7 @@ def unpatch_sklearn() -> None:
         return
     theirs = {id(kind): original(kind.__name__) for kind in _OURS}
     for binding, kind in _bindings_of(theirs):
-        if binding in _patched or _imports_from_sklearn(binding.module):
+        if binding in _patched or _imports_from_sklearn(binding):
             setattr(*binding, kind)
     _patched.clear()
 
@@ -59,13 +61,18 @@ def _bindings_of(replacements: dict[int, Any]) -> Iterator[tuple[_Binding, Any]]
                     yield _Binding(module, name), replacements[id(value)]
 
 
-def _imports_from_sklearn(module: ModuleType) -> bool:
-    """For a module that holds one of our classes. One that asked for ours by name must keep it."""
-    with suppress(OSError, TypeError):
-        source = inspect.getsource(module)
-        return (
-            "decomposition" in source
-            and "arraypca" not in source
-            and not module.__name__.startswith("arraypca")
+def _defines_subclass(binding: _Binding) -> bool:
+    """Its base stays scikit-learn's, and its methods may call that by this name."""
+    return any(kind.__module__ == binding.module.__name__ for kind in getattr(*binding).__subclasses__())
+
+
+def _imports_from_sklearn(binding: _Binding) -> bool:
+    """For a name of one of our classes. A module that asked for ours must keep it."""
+    with suppress(OSError, TypeError, SyntaxError):
+        return any(
+            (alias.asname or alias.name) in (binding.name, "*")
+            for node in ast.walk(ast.parse(inspect.getsource(binding.module)))
+            if isinstance(node, ast.ImportFrom) and (node.module or "").endswith("decomposition")
+            for alias in node.names
         )
     return False

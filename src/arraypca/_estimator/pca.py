@@ -132,7 +132,7 @@ class PCA(Principal):
         request = request_of(self)
         source = open_source(X, sample_weight, self.backend)
         with TURNS.of(self):
-            return self._add(source, request)
+            return self._add(source, request, self.__dict__.get("_state"))
 
     def fit_moments(self, moments: Moments) -> Self:
         """Fit afresh to the rows that a `Moments` summarizes."""

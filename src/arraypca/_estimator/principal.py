@@ -9,6 +9,7 @@ import numpy as np
 from .. import _store
 from .._backends import Array
 from .._core import likelihood, model, moments, tally
+from .._core.checks import check_size
 from .._core.problem import Request
 from .._sources import Source, pooled_names
 from . import saved
@@ -47,15 +48,16 @@ class Principal(Transformer):
     def _whitens(self) -> bool:
         return self.whiten
 
-    def _add(self, source: Source, request: Request, truncate_to: int | None = None) -> Self:
+    def _add(
+        self, source: Source, request: Request, earlier: State | None, truncate_to: int | None = None
+    ) -> Self:
         """The caller holds this estimator's turn."""
-        earlier = self.__dict__.get("_state")
         if earlier is None:
             names, home = feature_names(source), source.home
         else:
-            self._check_columns(source, self.n_features_in_)
+            self._check_columns(source, earlier.n_columns)
             names, home = self.__dict__.get("feature_names_in_"), earlier.home
-        labels = pooled_names(earlier and earlier.names, source.names, "This batch")
+        labels = pooled_names(earlier.names if earlier else None, source.names, "This batch")
         if request.fixed_count is not None and request.fixed_count > source.n_columns > 0:
             raise ValueError(
                 f"n_components={request.fixed_count} is more than the n_features={source.n_columns} of X."
@@ -66,7 +68,8 @@ class Principal(Transformer):
                 "matrix nor a copy of the rows. Use partial_fit from the start, or fit with "
                 'svd_solver="covariance_eigh".'
             )
-        rows = tally.added(earlier and earlier.tally, source, truncate_to)
+        rows = tally.added(earlier.tally if earlier else None, source, truncate_to)
+        check_size(rows.summary, request)
         return self._adopt(State(request, rows, None, home, labels), names, source.backend_name)
 
     def _adopt(self, state: State, names: Sequence[str] | None, ran_on: str) -> Self:
@@ -74,7 +77,7 @@ class Principal(Transformer):
         shapes = state.model or (state.tally and state.tally.summary)
         assert shapes
         results = {} if state.model is None else state.attributes(self.backend)
-        facts = {"backend_": ran_on, "n_samples_": shapes.n_rows, "n_features_in_": shapes.n_columns}
+        facts = {"backend_": ran_on, "n_samples_": shapes.n_rows, "n_features_in_": state.n_columns}
         return self._replace_results({**results, **facts, "_state": state}, names)
 
     def _fitted_state(self) -> State:

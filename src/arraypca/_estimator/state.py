@@ -55,6 +55,12 @@ class State:
         return twin
 
     @property
+    def n_columns(self) -> int:
+        shapes = self.model or (self.tally and self.tally.summary)
+        assert shapes
+        return shapes.n_columns
+
+    @property
     def attributes_read(self) -> dict[str, Any]:
         """The attributes, if any has been handed out: the caller may have changed it in place."""
         return self._attributes or {}

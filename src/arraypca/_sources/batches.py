@@ -44,6 +44,7 @@ class BatchSource(Source):
         first = open_local(self._first.rows, None, name)
         self.backend, self.home, self.precision = first.backend, first.home, first.precision
         self.n_columns, self.names, self.density = first.n_columns, first.names, first.density
+        self.first_batch_rows = first.n_rows
         self.header = None if first.header is None else first.header[:0]
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:

@@ -152,7 +152,10 @@ class Block(ABC):
         return total
 
     def dense(self, centre: Centre, at_least: int = 1) -> Iterator[Array]:
-        """Z in dense chunks of `at_least` rows, if there are that many. Each may be overwritten."""
+        """Z in dense chunks of `at_least` rows, if there are that many.
+
+        Each may be overwritten. One that holds the whole block has a buffer of its own, and can be kept.
+        """
         return kernels.dense_chunks(self._centred(centre), at_least)
 
     def _about(self, anchor: Array, offset: Array | None) -> Rows:

@@ -20,6 +20,8 @@ class Source(ABC):
     n_columns: int
     #: None while unknown; a whole pass sets it.
     n_rows: int | None
+    #: Of rows that arrive in batches.
+    first_batch_rows: int | None = None
     #: "float32" or "float64": the type of results.
     precision: str
     #: Column names, if the data has them, and a frame that carries them.

@@ -62,6 +62,7 @@ _MOMENTS = {
     "precision": {"float32", "float64"},
     "epsilon": float,
     "exact": bool,
+    "rounding": Omissible(float),
 }
 _MOMENTS_ARRAYS = {
     "moments/anchor": Entry("d", given=("moments",)),

@@ -71,6 +71,8 @@ def put_summary(saved: Saved, summary: Summary, group: str = "moments") -> None:
         "epsilon": summary.epsilon,
         "exact": summary.exact,
     }
+    if summary.has_wider_products:
+        saved.header[group]["rounding"] = summary.rounding
     saved.arrays.update(
         {
             f"{group}/anchor": summary.centre.anchor,
@@ -95,6 +97,7 @@ def get_summary(saved: Saved, group: str = "moments") -> Summary | None:
         precision=keys["precision"],
         epsilon=keys["epsilon"],
         exact=keys["exact"],
+        rounding=keys.get("rounding", 0.0),
     )
 
 

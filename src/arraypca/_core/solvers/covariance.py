@@ -32,7 +32,7 @@ def eigh(problem: Problem) -> tuple[Array, Array]:
 def refine(problem: Problem, values: Array, vectors: Array, source: Source | None) -> Eigenpairs:
     """These sorted pairs if rounding has left them exact enough, and otherwise better ones from the source."""
     summary = problem.summary
-    if source is not None and source.rereadable and 0 < summary.rounding < summary.epsilon:
+    if summary.has_wider_products:
         return _refine_wider_products(problem, values, vectors, source)
     epsilon = summary.epsilon if source is None else max(summary.epsilon, summary.rounding)
     errors = accuracy.rounding_error(values, vectors, problem.multiplied_variances, epsilon)
@@ -49,11 +49,16 @@ def refine(problem: Problem, values: Array, vectors: Array, source: Source | Non
     return _refine_wider_products(problem, *sort(*eigh(problem)), source)
 
 
-def _refine_wider_products(problem: Problem, values: Array, vectors: Array, source: Source) -> Eigenpairs:
+def _refine_wider_products(
+    problem: Problem, values: Array, vectors: Array, source: Source | None
+) -> Eigenpairs:
     """For float32 values that were multiplied in float64, which loses next to nothing."""
     errors = accuracy.rounding_error(values, vectors, problem.multiplied_variances, problem.summary.rounding)
     floor = accuracy.noise_floor(problem, values[0], vectors)
-    if accuracy.count_unresolved(problem, values, errors, floor):
+    if source is None or not source.rereadable:
+        _warn_if_unresolved(problem, values, errors)
+        floor = problem.backend.xp.maximum(floor, accuracy.MARGIN * errors)
+    elif accuracy.count_unresolved(problem, values, errors, floor):
         return _unsquared(problem, source)
     return Eigenpairs(problem, values, vectors, floor, "covariance")
 

@@ -1,12 +1,12 @@
 """From a source to a plan, and from a plan to the solver that carries it out."""
 
 from ..._backends import Backend, kernels
-from ..._costs import Job
+from ..._costs import Job, estimate
 from ..._sources import Source
+from .. import room
 from ..checks import check_count
 from ..moments import covariance
 from ..problem import Eigenpairs, Request, standardize
-from ..room import free_bytes
 from . import gram, krylov, qr
 from .choice import Plan, choose
 from .flatness import looks_flat
@@ -24,10 +24,14 @@ def plan_for(source: Source, request: Request) -> Plan:
         rereadable=source.rereadable,
         has_column_blocks=source.has_column_blocks,
         in_memory=source.in_memory,
-        free_bytes=free_bytes(source.n_columns, backend),
+        free_bytes=room.free_bytes(source.n_columns, backend),
         compiled=kernels.are_compiled(backend),
         resident=backend.accelerated and source.home is backend,
     )
+    if request.insists:
+        job = job._replace(
+            free_bytes=max(job.free_bytes, min(cost.memory for cost in estimate(job).values()))
+        )
     plan = choose(job, request.solver)
     if plan.solver != "krylov" or request.fixed_count is None:
         return plan

@@ -8,7 +8,7 @@ import math
 import operator
 from contextlib import nullcontext
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..._backends import Array, move, namespace
 from ..._costs import EXTRA_VECTORS, basis_bytes, basis_limit, usual_basis
@@ -33,12 +33,14 @@ _DEFLATED_SPAN = 1e-3
 _DEFLATED_TOLERANCE = 500 * accuracy.EPSILON_64
 
 
+# "graded" is too small beside the largest, "crowded" too many alike for a narrow step, and "exhausted" out of rounds.
+_Outcome = Literal["converged", "graded", "crowded", "slow", "exhausted"]
+
+
 class _Pairs(NamedTuple):
     values: Array
     vectors: Array
-    #: "converged", "graded" (too small beside the largest), "crowded" (too many alike for a narrow step), "slow"
-    #: or "exhausted" (no rounds left).
-    outcome: str
+    outcome: _Outcome
     worst: float = 0.0
 
 
@@ -141,7 +143,7 @@ class _Iteration:
                 allowed = xp.full_like(values, _DEFLATED_TOLERANCE * largest)
             excess = lengths / xp.where(allowed > 0, allowed, self.epsilon**2)
             history.append(float(xp.max(excess[:kept])))
-            if outcome := "converged" if history[-1] <= 1 else self._reason_to_stop(history):
+            if outcome := self._reason_to_stop(history):
                 if narrow and outcome != "slow" and self._is_crowded(values[:count], width):
                     return _Pairs(values, None, "crowded")
                 vectors = self._finished(space, kept, found)
@@ -163,7 +165,9 @@ class _Iteration:
             return False
         return bool(self.xp.any(values[run:] >= (1 - _CROWD_SPAN * self.tolerance) * values[:-run]))
 
-    def _reason_to_stop(self, history: list[float]) -> str:
+    def _reason_to_stop(self, history: list[float]) -> _Outcome | None:
+        if history[-1] <= 1:
+            return "converged"
         remaining = 0.0
         if len(history) >= 3:
             # Convergence speeds up as the basis grows, so the latest rate overstates what is left.
@@ -171,7 +175,7 @@ class _Iteration:
             remaining = min(math.log(history[-1]) / gain / 2, MAX_ROUNDS / 4)
         if max(remaining, self.rounds) > self.exact_cost:
             return "slow"
-        return "exhausted" if self.rounds >= MAX_ROUNDS else ""
+        return "exhausted" if self.rounds >= MAX_ROUNDS else None
 
     def _apply(self, found: Array, vectors: Array) -> Array:
         """C @ vectors, without the directions already found."""
