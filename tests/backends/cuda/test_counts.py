@@ -1,5 +1,7 @@
 """What a fit moves, allocates and waits for, counted on the simulator. None of it depends on timing."""
 
+import gc
+
 import cuda_simulator
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from oracle import (
 
 from arraypca import PCA
 from arraypca._backends.cuda import CudaBackend
+from arraypca._core import room
 from arraypca._core.moments import merge, summarize_block
 from arraypca._sources import open_source
 
@@ -38,6 +41,7 @@ def growth(measure, sizes):
 def small_budgets(monkeypatch):
     for name in ("resident_block_bytes", "copied_block_bytes", "chunk_bytes"):
         monkeypatch.setattr(CudaBackend, name, getattr(CudaBackend, name) // SCALE)
+    monkeypatch.setattr(room, "_COPIED_BYTES", room._COPIED_BYTES // SCALE)
 
 
 @pytest.mark.parametrize(
@@ -162,6 +166,7 @@ def test_many_passes_upload_once_if_the_data_fits(simulated, small_budgets):
 
     expected = svd_pca(values)[0]
     assert uploads() < 1.5
+    gc.collect()  # What earlier tests left would otherwise be freed later, and make room.
     pool = simulated.get_default_memory_pool()
     pool.free_all_blocks()
     cuda_simulator.settings.memory_bytes = pool.total_bytes() + values.nbytes
