@@ -86,7 +86,7 @@ def test_never_dense_as_a_whole():
     centred = sp.linalg.aslinearoperator(matrix.astype(float)) - sp.linalg.aslinearoperator(
         np.ones((60_000, 1))
     ) @ sp.linalg.aslinearoperator(mean[None])
-    singular = sp.linalg.svds(centred, 3, return_singular_vectors=False, rng=0)
+    singular = sp.linalg.svds(centred, 3, return_singular_vectors=False, v0=np.ones(20_000))
     assert_allclose(np.linalg.norm(scores.astype(float), axis=0), np.sort(singular)[::-1], rtol=1e-5)
 
 
