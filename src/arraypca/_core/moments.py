@@ -53,9 +53,14 @@ class Summary(NamedTuple):
         return _diagonal(self.covariance)
 
     @property
+    def product_error(self) -> float:
+        """`rounding`, or that of the data's own type if it is not known."""
+        return self.rounding or self.epsilon
+
+    @property
     def has_wider_products(self) -> bool:
         """Whether they are float32 values that were multiplied in float64."""
-        return 0 < self.rounding < self.epsilon
+        return self.product_error < self.epsilon
 
     def to(self, backend: Backend) -> "Summary":
         return self if self.backend is backend else move_all(self, backend)
@@ -194,7 +199,7 @@ def merge(first: Summary, second: Summary) -> Summary:
         epsilon=max(heavy.epsilon, light.epsilon),
         exact=heavy.exact and light.exact,
         needs_recheck=heavy.needs_recheck | light.needs_recheck,
-        rounding=max(heavy.rounding or heavy.epsilon, light.rounding or light.epsilon),
+        rounding=max(heavy.product_error, light.product_error),
     )
 
 

@@ -46,7 +46,7 @@ class Tally(NamedTuple):
             matrix *= waiting.weight / summary.weight
             if self.folded is not None:
                 matrix += move(self.folded.covariance, backend) * (self.folded.weight / summary.weight)
-                rounding = max(rounding, self.folded.rounding or self.folded.epsilon)
+                rounding = max(rounding, self.folded.product_error)
         return summary._replace(covariance=matrix, rounding=rounding)
 
 

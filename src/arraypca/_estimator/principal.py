@@ -55,7 +55,7 @@ class Principal(Transformer):
         if earlier is None:
             names, home = feature_names(source), source.home
         else:
-            self._check_columns(source, earlier.n_columns)
+            self._check_columns(source, earlier.sizes.n_columns)
             names, home = self.__dict__.get("feature_names_in_"), earlier.home
         labels = pooled_names(earlier.names if earlier else None, source.names, "This batch")
         if request.fixed_count is not None and request.fixed_count > source.n_columns > 0:
@@ -74,10 +74,12 @@ class Principal(Transformer):
 
     def _adopt(self, state: State, names: Sequence[str] | None, ran_on: str) -> Self:
         """Replace the whole fit. Everything that can fail comes first."""
-        shapes = state.model or (state.tally and state.tally.summary)
-        assert shapes
         results = {} if state.model is None else state.attributes(self.backend)
-        facts = {"backend_": ran_on, "n_samples_": shapes.n_rows, "n_features_in_": state.n_columns}
+        facts = {
+            "backend_": ran_on,
+            "n_samples_": state.sizes.n_rows,
+            "n_features_in_": state.sizes.n_columns,
+        }
         return self._replace_results({**results, **facts, "_state": state}, names)
 
     def _fitted_state(self) -> State:

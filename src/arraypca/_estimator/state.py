@@ -12,6 +12,7 @@ from .._backends import HOST, Array, Backend, as_numpy, resolve
 from .._config import backend_name
 from .._core.checks import check_count, warn_of_constant_columns
 from .._core.model import Model
+from .._core.moments import Summary
 from .._core.pipeline import ratios_of
 from .._core.preparation import Preparation
 from .._core.problem import Request
@@ -55,10 +56,12 @@ class State:
         return twin
 
     @property
-    def n_columns(self) -> int:
-        shapes = self.model or (self.tally and self.tally.summary)
-        assert shapes
-        return shapes.n_columns
+    def sizes(self) -> Model | Summary:
+        """Whichever is there to give `n_rows` and `n_columns`."""
+        if self.model is not None:
+            return self.model
+        assert self.tally is not None
+        return self.tally.summary
 
     @property
     def attributes_read(self) -> dict[str, Any]:
