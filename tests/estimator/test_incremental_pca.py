@@ -139,7 +139,17 @@ def test_it_runs_in_the_memory_that_scikit_learn_needs(monkeypatch, batch_rows, 
     theirs, peak = run(Theirs)
     monkeypatch.setattr(room, "free_bytes", lambda *_: allowance * peak - tracemalloc.get_traced_memory()[0])
     ours, exact = run(IncrementalPCA)[0], svd_pca(values)[0][:4]
-    assert np.abs(ours / exact - 1).max() <= np.abs(theirs / exact - 1).max() * (1 + 1e-9)
+    assert np.abs(ours / exact - 1).max() <= np.abs(theirs / exact - 1).max()
+
+
+@pytest.mark.filterwarnings("ignore::arraypca.AccuracyWarning")
+def test_it_runs_in_three_copies_of_scikit_learns_stack(monkeypatch):
+    # Its stack of k + b + 1 float64 rows, LAPACK's copy of that, and the singular vectors.
+    monkeypatch.setattr(room, "free_bytes", lambda *_: 3 * (4 + 10 + 1) * 2000 * 8)
+    values = correlated(200, 2000)
+    assert worst_error(streamed(IncrementalPCA(4), values), values) <= worst_error(
+        streamed(Theirs(4), values), values
+    )
 
 
 @pytest.mark.parametrize("batch_rows", [5, 100])

@@ -50,7 +50,7 @@ def truncation(count: int, n_columns: int, precision: str, free: float, batch_ro
     # A truncation holds the factor and its last batch twice, the directions, and three sketches.
     row_bytes, direction_bytes = n_columns * itemsize(precision), n_columns * _DIRECTION_BYTES
     spare = free - 2 * batch_rows * row_bytes - 3 * SKETCH_ROWS * n_columns * 8 - direction_bytes
-    kept = max(count, int(min(count + max(count, _FEWEST_SPARE), spare / 2 / direction_bytes)))
+    kept = max(count + 1, int(min(count + max(count, _FEWEST_SPARE), spare / 2 / direction_bytes)))
     wanted = max(min(_EXACT_BYTES // row_bytes, _TALLEST_FACTOR), 2 * kept)
     return Truncation(tallest=max(kept, int(min(wanted, spare / 4 / row_bytes))), kept=kept)
 
