@@ -11,22 +11,27 @@ if TYPE_CHECKING:
     from ._analysis.analysis import Analysis
     from ._analysis.analyze import analyze
     from ._backends import available_backends
+    from ._decompose import Decomposition, decompose
     from ._estimator import PCA, IncrementalPCA, TruncatedSVD
     from ._estimator.patching import patch_sklearn, unpatch_sklearn
     from ._load import load
     from ._moments import Moments
+    from ._projection import Projection
 
 __all__ = [
     "PCA",
     "AccuracyWarning",
     "Analysis",
     "BackendUnavailableError",
+    "Decomposition",
     "IncrementalPCA",
     "Moments",
+    "Projection",
     "TruncatedSVD",
     "analyze",
     "available_backends",
     "config_context",
+    "decompose",
     "get_config",
     "load",
     "patch_sklearn",
@@ -37,12 +42,15 @@ __all__ = [
 # Loaded on first use: scikit-learn and pandas take seconds to import, and few programs need both.
 _MODULES = {
     "Analysis": "._analysis.analysis",
+    "Decomposition": "._decompose",
     "IncrementalPCA": "._estimator",
     "Moments": "._moments",
     "PCA": "._estimator",
+    "Projection": "._projection",
     "TruncatedSVD": "._estimator",
     "analyze": "._analysis.analyze",
     "available_backends": "._backends",
+    "decompose": "._decompose",
     "load": "._load",
     "patch_sklearn": "._estimator.patching",
     "unpatch_sklearn": "._estimator.patching",

@@ -201,9 +201,9 @@ class _Work:
         )
 
     def read(self) -> float:
-        if self.job.density is not None:
-            return self.stored / self.rates.stored
-        return self.dense_bytes / self.rates.reading * (1 if self.job.in_memory else _SLOW_READ)
+        sparse = self.job.density is not None
+        seconds = self.stored / self.rates.stored if sparse else self.dense_bytes / self.rates.reading
+        return seconds * (1 if self.job.in_memory else _SLOW_READ)
 
     def copy(self) -> float:
         """Forming Z, dense."""

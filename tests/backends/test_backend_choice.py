@@ -115,7 +115,7 @@ def test_a_model_keeps_its_backend_and_suggests_a_way_out():
 def test_pytorch_settings_do_not_leak_in():
     torch = pytest.importorskip("torch")
     expected = PCA(3).fit_transform(DATA)
-    with torch.autocast("cpu"):
+    with torch.autocast("cpu"), pytest.warns(UserWarning, match="detached"):
         assert_close(PCA(3).fit_transform(torch.tensor(DATA, requires_grad=True)), expected, 1e-5)
     coarse = torch.tensor(DATA).bfloat16()
     for backend in ("torch", "numpy"):

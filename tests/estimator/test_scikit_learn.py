@@ -77,7 +77,8 @@ def test_scikit_learns_own_pca_tests(tmp_path, module):
 
 def test_parameters_are_scikit_learns_and_a_few_more():
     theirs = sklearn.decomposition.PCA().get_params()
-    assert PCA().get_params() == {**theirs, "standardize": False, "center": True, "ddof": 1, "backend": None}
+    ours = {"standardize": False, "center": True, "column_weights": None, "ddof": 1, "backend": None}
+    assert PCA().get_params() == theirs | ours
     for kind in (IncrementalPCA, TruncatedSVD):
         assert kind().get_params() == getattr(sklearn.decomposition, kind.__name__)().get_params() | {
             "backend": None

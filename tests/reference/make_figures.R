@@ -1,4 +1,4 @@
-# Writes prcomp.json, factominer.json and diagnostics.json: the figures that the tests compare with.
+# Writes the JSON files of this folder: the figures that the tests compare with.
 #
 # Needs R with FactoMineR, psych, jsonlite and missMDA, which Debian lacks. On Debian 12, from the repository
 # root, with scikit-learn installed:
@@ -110,6 +110,17 @@ write_figures(
     prcomp_scaled = prcomp_figures(TRUE),
     prcomp_unscaled = prcomp_figures(FALSE)
   )
+)
+
+weighted_columns <- function(standardize) {
+  fit <- FactoMineR::PCA(active, standardize, ncp = 3, col.w = seq_len(ncol(active)) / 4, graph = FALSE)
+  list(eigenvalue = fit$eig[, 1], var.cor = fit$var$cor, var.contrib = fit$var$contrib, ind.coord = fit$ind$coord[1:10, ])
+}
+
+write_figures(
+  "column_weights.json",
+  paste("From", versioned("FactoMineR"), "(PCA), with col.w = 1/4, 2/4, ... 11/4. First 3 components, first 10 rows."),
+  list(scaled = weighted_columns(TRUE), unscaled = weighted_columns(FALSE))
 )
 
 three_loadings <- factominer_figures()$var.cor

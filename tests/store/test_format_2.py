@@ -57,3 +57,11 @@ def test_pickles_of_format_2_load():
 def test_an_analysis_of_format_2_opens():
     analysis = arraypca.load(RELEASED / "analysis-2.npz")
     assert_allclose(analysis.transform(IRIS).var(), np.linalg.eigvalsh(IRIS.corr())[:1:-1])
+
+
+def test_column_weights_of_format_2_open():
+    """The file holds PCA(2, column_weights=[4, 0, 1, 9]).partial_fit(IRIS[:75])."""
+    pca = arraypca.load(RELEASED / "column-weights-2.npz")
+    scaled = IRIS.to_numpy()[:, [0, 2, 3]] * [2, 1, 3]
+    assert_eigenvalues(pca, svd_pca(scaled[:75])[0])
+    assert_eigenvalues(pca.partial_fit(IRIS[75:]), svd_pca(scaled)[0])

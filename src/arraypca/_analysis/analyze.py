@@ -16,6 +16,7 @@ from .analysis import Analysis
 from .fitted import Fitted, Supplement
 from .fitting import fit, request_for
 from .prepare.census import blank_counts
+from .prepare.direct import direct_table
 from .prepare.filling import fit_filler, present_means, unfillable
 from .prepare.roles import Recipe, plan, roles_of
 from .prepare.rows import PreparedTable
@@ -45,7 +46,7 @@ def analyze(
 
     Parameters
     ----------
-    data : pandas or polars DataFrame, array of shape (n_rows, n_columns), path, or list of paths
+    data : pandas or polars DataFrame, anything else that `PCA.fit` takes, path, or list of paths
         Files may be delimited text (also gzipped), xlsx, Parquet or npy. Large ones are read in blocks.
     n_components : int, float, "parallel", "kaiser" or None, default=None
         How many components to keep. A fraction keeps the fewest whose cumulative ratio exceeds it, and
@@ -98,15 +99,15 @@ def analyze(
         missing=missing,
     )
     orient = _orienting_column(orient, table, recipe)
-    imputation = None
-    if missing == "mean":
+    imputation, direct = None, direct_table(table, recipe, backend)
+    if missing == "mean" and not direct:
         recipe = replace(recipe, fill=present_means(table, recipe))
     elif missing == "iterative":
         filler, imputation = fit_filler(
             PreparedTable(table, recipe), present_means(table, recipe), request, backend
         )
         recipe = replace(recipe, filler=filler)
-    prepared = PreparedTable(table, recipe)
+    prepared = direct or PreparedTable(table, recipe)
     model, whole, moments, ran_on = fit(prepared, request, backend)
     census = prepared.census
     assert census is not None

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._backends import as_numpy
 from .._core.model import Model, hotelling_t2, project, reconstruction_error
 from .._errors import warn
 from .._sources import Source, open_local
@@ -16,10 +17,12 @@ from .fitted import Fitted, remembered
 from .frames import component_names
 from .not_applicable import NotApplicableError
 from .prepare.census import blank_counts
+from .prepare.direct import DirectTable, direct_table
 from .prepare.roles import repeat
 from .prepare.rows import Prepared, PreparedTable
 from .prepare.sources import choose_backend
 
+Measure = Callable[[Model, Source], Any]
 ROW_TABLES = ("scores", "row_cos2", "row_contributions")
 _FATES = {
     "drop": "have no score",
@@ -33,6 +36,7 @@ class RowResults:
         self.prepared = prepared
         self.model = model
         self._backend = backend
+        self._whole: dict[Measure, Floats] = {}
 
     @property
     def header(self) -> list[Hashable]:
@@ -44,7 +48,7 @@ class RowResults:
 
     def labelled_blocks(self, tables: Sequence[str]) -> Iterator[tuple[Any, list[Floats]]]:
         """For each block, its labels or row numbers, and its part of each of these tables."""
-        for block in self.prepared.blocks(labels=True):
+        for block in self.prepared.further_columns(labels=True):
             labels = self.prepared.table.row_labels(block.offsets) if block.labels is None else block.labels
             yield labels, self._compute(block, tables)
 
@@ -52,7 +56,7 @@ class RowResults:
         """The pandas index of the rows, and one table, or some of its columns."""
         chosen = slice(None) if components is None else list(components)
         names, parts = [], [np.empty((0, self.model.n_components))[:, chosen]]
-        for block in self.prepared.blocks(labels=True):
+        for block in self.prepared.further_columns(labels=True):
             names.append((block.offsets, block.labels))
             parts.append(self._compute(block, [table])[0][:, chosen])
         return self.prepared.index(names), np.concatenate(parts)
@@ -68,11 +72,10 @@ class RowResults:
         import pandas as pd
 
         names, parts = [], [np.empty((0, 2))]
-        for block in self.prepared.blocks(labels=True):
-            source = self._source(block)
+        for block in self.prepared.further_columns(labels=True):
             names.append((block.offsets, block.labels))
             parts.append(
-                np.column_stack([hotelling_t2(self.model, source), reconstruction_error(self.model, source)])
+                np.column_stack([self._of(block, hotelling_t2), self._of(block, reconstruction_error)])
             )
         return pd.DataFrame(np.concatenate(parts), self.prepared.index(names), ["t2", "q"], copy=False)
 
@@ -85,7 +88,7 @@ class RowResults:
         is_number = table.kinds[name] == "number" or name in self.prepared.recipe.active
         names, parts = [], []
         numbers, texts = ([name], []) if is_number else ([], [name])
-        for block in self.prepared.blocks(numbers, texts, labels=True):
+        for block in self.prepared.further_columns(numbers, texts, labels=True):
             names.append((block.offsets, block.labels))
             parts.append(block.numbers[:, 0].copy() if is_number else block.texts[0])
         values = np.concatenate(parts)
@@ -104,19 +107,26 @@ class RowResults:
             )
 
     def _compute(self, block: Prepared, tables: Sequence[str]) -> list[Floats]:
-        rows = self._source(block)
-        scores = project(self.model, rows)
+        scores = self._of(block, project)
         formulas: dict[str, Callable[[], Floats]] = {
             "scores": lambda: scores,
-            "row_cos2": lambda: interpretation.row_cos2(scores, reconstruction_error(self.model, rows)),
+            "row_cos2": lambda: interpretation.row_cos2(scores, self._of(block, reconstruction_error)),
             "row_contributions": lambda: interpretation.row_contributions(
                 scores, block.frequencies, interpretation.score_squares(self.model)
             ),
         }
         return [formulas[table]() for table in tables]
 
-    def _source(self, block: Prepared) -> Source:
-        return open_local(block.active, None, self._backend, width=self.model.n_components)
+    def _of(self, block: Prepared, measure: Measure) -> Any:
+        prepared = self.prepared
+        if not isinstance(prepared, DirectTable):
+            return measure(
+                self.model, open_local(block.active, None, self._backend, width=self.model.n_components)
+            )
+        if measure not in self._whole:
+            prepared.require_unchanged()
+            self._whole[measure] = as_numpy(measure(self.model, prepared.source()))
+        return self._whole[measure][block.offsets]
 
 
 def own_rows(fitted: Fitted) -> RowResults:
@@ -129,7 +139,10 @@ def new_rows(fitted: Fitted, data: Any, missing: str | None = None, backend: str
     """Other rows, prepared as the analysed ones were."""
     table, provenance, means = open_table(data), fitted.provenance, fitted.model.preparation.centre.mean
     recipe = repeat(provenance, table, missing or provenance.missing, means, fitted.filler)
-    return RowResults(PreparedTable(table, recipe), fitted.model, choose_backend(backend or fitted.backend))
+    backend = choose_backend(backend or fitted.backend)
+    return RowResults(
+        direct_table(table, recipe, backend) or PreparedTable(table, recipe), fitted.model, backend
+    )
 
 
 @remembered

@@ -28,7 +28,7 @@ def relate(
     correlations = supplementary.Correlations()
     categories = [_Categories(kept) for _ in texts]
     blanks = np.zeros(len(numbers) + len(texts), dtype=np.int64)
-    for block in rows.prepared.blocks(numbers, texts):
+    for block in rows.prepared.further_columns(numbers, texts):
         blanks[: len(numbers)] += np.isnan(block.numbers).sum(axis=0)
         scores, weights = rows.scores(block), block.frequencies
         if numbers:

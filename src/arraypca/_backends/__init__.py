@@ -6,6 +6,16 @@ from .device_csr import DeviceCsr
 from .dtypes import EPSILON, HUGE, TINY, dtype_name, itemsize
 from .host import HOST
 from .threads import spans
+from .tracing import (
+    beside,
+    carries_gradient,
+    device_of,
+    full_precision,
+    has_float64,
+    is_traced,
+    rounds_products,
+    uncompiled,
+)
 from .transfer import as_numpy, move, move_all, namespace
 from .wide_values import may_be_wide, split_wide_values
 
@@ -21,15 +31,23 @@ __all__ = [
     "available_backends",
     "backend_of",
     "backend_status",
+    "beside",
+    "carries_gradient",
+    "device_of",
     "dtype_name",
+    "full_precision",
     "gpu_is_started",
+    "has_float64",
     "is_array",
+    "is_traced",
     "itemsize",
     "may_be_wide",
     "move",
     "move_all",
     "namespace",
     "resolve",
+    "rounds_products",
     "spans",
     "split_wide_values",
+    "uncompiled",
 ]

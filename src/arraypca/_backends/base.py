@@ -152,6 +152,9 @@ class Backend:
         """The rows with these numbers, which are on the host."""
         return self.xp.take(rows, self.from_host(numbers.astype(np.int32)), axis=0)
 
+    def take_columns(self, rows: Array, numbers: Array) -> Array:
+        return self.xp.take(rows, self.from_host(numbers.astype(np.int32)), axis=1)
+
     def workers(self, result_bytes: int) -> int:
         """How many blocks to work on at once, when each gives a result of this size."""
         return 1

@@ -57,6 +57,9 @@ class NumpyBackend(Backend):
     def take_rows(self, rows: Array, numbers: Array) -> Array:
         return rows[numbers]  # take() would first copy the whole of a strided array.
 
+    def take_columns(self, rows: Array, numbers: Array) -> Array:
+        return rows.take(numbers, axis=1) if rows.flags.c_contiguous else rows[:, numbers]
+
     def workers(self, result_bytes: int) -> int:
         return BLAS.threads() if self.shares_out(result_bytes) else 1
 

@@ -49,7 +49,10 @@ on_device = cache(JaxBackend)
 
 def of(array: Array) -> JaxBackend:
     if isinstance(array, jax.core.Tracer):
-        raise TypeError("arraypca cannot run inside jax.jit, grad or vmap. Call it on concrete arrays.")
+        raise TypeError(
+            "An estimator cannot be fitted or scored inside jax.jit, grad or vmap. Use arraypca.decompose there, "
+            "or fit outside and use transform or projection()."
+        )
     return on_device(min(array.devices(), key=lambda device: device.id))
 
 

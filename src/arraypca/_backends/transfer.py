@@ -1,7 +1,9 @@
 """Moving arrays, and results made of arrays, from wherever they are."""
 
+import sys
 from typing import Any, TypeVar, cast
 
+import array_api_compat as compat
 import numpy as np
 
 from .base import Array, Backend
@@ -12,7 +14,16 @@ T = TypeVar("T")
 
 
 def namespace(array: Array) -> Any:
-    return backend_of(array).xp
+    """Of any array, even a traced one."""
+    if is_tensor(array):  # PyTorch's compiler warns of the cache in `array_namespace`.
+        import array_api_compat.torch
+
+        return array_api_compat.torch
+    return HOST.xp if isinstance(array, np.ndarray | np.generic) else compat.array_namespace(array)
+
+
+def is_tensor(data: Any) -> bool:
+    return "torch" in sys.modules and isinstance(data, sys.modules["torch"].Tensor)
 
 
 def move(array: Array, target: Backend, dtype: str | None = None) -> Array:

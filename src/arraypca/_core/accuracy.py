@@ -82,6 +82,5 @@ def sharpened(problem: Problem, values: Array, vectors: Array, images: Array) ->
 
 def has_faint_columns(problem: Problem) -> bool:
     xp = problem.backend.xp
-    return problem.preparation.scale is None and bool(
-        xp.any(problem.varies & (problem.variances < 1e-12 * problem.trace))
-    )
+    uneven = problem.preparation.scale is None or problem.request.column_weights is not None
+    return uneven and bool(xp.any(problem.varies & (problem.variances < 1e-12 * problem.trace)))

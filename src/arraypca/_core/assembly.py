@@ -32,8 +32,10 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
         and not TINY[summary.precision] <= eigenvalues[rank - 1] <= eigenvalues[0] <= HUGE[summary.precision]
     ):
         raise out_of_range_error(summary.precision)
+    centre, scale = move_all((problem.preparation.centre, problem.preparation.scale), HOST)
+    weights = problem.request.column_weights
     return Model(
-        preparation=Preparation(*move_all((problem.preparation.centre, problem.preparation.scale), HOST)),
+        preparation=Preparation(centre, scale, None if weights is None else HOST.xp.sqrt(weights)),
         components=HOST.xp.asarray(move(components, HOST), order="C"),
         eigenvalues=eigenvalues,
         column_variances=move(problem.variances, HOST) * problem.unit,

@@ -49,7 +49,8 @@ def check_size(summary: Summary, request: Request) -> None:
 def warn_of_constant_columns(model: Model, names: Sequence[Any] | None, centred: bool = True) -> None:
     if model.preparation.scale is None:
         return
-    columns = [int(column) for column in HOST.xp.nonzero(model.column_variances == 0)[0]]
+    constant = (model.column_variances == 0) & (model.preparation.factor > 0)
+    columns = [int(column) for column in HOST.xp.nonzero(constant)[0]]
     if columns:
         listed = ", ".join(
             repr(column if names is None else names[column]) for column in columns[:_LISTED_COLUMNS]

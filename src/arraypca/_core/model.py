@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from .._backends import HOST, Array, namespace
+from .._backends import HOST, Array, move, namespace
 from .._sources import Block, Centre, Source
 from .preparation import Preparation
 
@@ -52,11 +52,12 @@ class Model:
         return xp.where(real, 1 / deviations if inverse else deviations, 0.0)
 
 
-def project(model: Model, source: Source, whiten: bool = False) -> Array:
-    """The scores of the source's rows."""
-    return source.map(
-        partial(block_times, model.preparation.centre, projection(model, whiten)), model.n_components
+def project(model: Model, source: Source, whiten: bool = False, checked: bool = True) -> Array:
+    """The scores of the source's rows. Unless `checked`, those of a row that is not finite are NaN."""
+    work = partial(
+        block_times if checked else _times_or_nan, model.preparation.centre, projection(model, whiten)
     )
+    return source.map(work, model.n_components, checked)
 
 
 def project_few(model: Model, rows: Array, whiten: bool = False) -> Array | None:
@@ -76,12 +77,25 @@ def projection(model: Model, whiten: bool = False) -> Array:
 
 def reconstruct(model: Model, scores: Source, whiten: bool = False) -> Array:
     """The rows, in their original units, that have these scores."""
+    xp, gain = namespace(model.eigenvalues), model.preparation.gain
+    origin = xp.zeros_like(model.eigenvalues)
+    work = partial(
+        _reconstruct_block,
+        Centre(origin, origin),
+        reconstruction(model, whiten),
+        model.preparation.centre.mean,
+    )
+    rows = scores.map(work, model.n_columns)
+    if gain is not None and not xp.all(gain > 0):
+        with scores.home.active():
+            rows += move(xp.where(gain > 0, 0.0, xp.nan), scores.home, scores.precision)
+    return rows
+
+
+def reconstruction(model: Model, whiten: bool = False) -> Array:
+    """The k × d matrix that takes scores to centred rows."""
     matrix = model.preparation.in_original_units(model.components)
-    if whiten:
-        matrix = matrix * model.score_deviations()[:, None]
-    origin = namespace(model.eigenvalues).zeros_like(model.eigenvalues)
-    work = partial(_reconstruct_block, Centre(origin, origin), matrix, model.preparation.centre.mean)
-    return scores.map(work, model.n_columns)
+    return matrix * model.score_deviations()[:, None] if whiten else matrix
 
 
 def hotelling_t2(model: Model, source: Source) -> Array:
@@ -98,6 +112,12 @@ def reconstruction_error(model: Model, source: Source) -> Array:
 
 def block_times(centre: Centre, matrix: Array, block: Block) -> Array:
     return block.times(centre, matrix, block.room)
+
+
+def _times_or_nan(centre: Centre, matrix: Array, block: Block) -> Array:
+    scores = block_times(centre, matrix, block)
+    xp = namespace(scores)
+    return xp.where(xp.isfinite(scores), scores, xp.nan)
 
 
 def block_distances(

@@ -35,8 +35,10 @@ class Preparation:
         return matrix if self.scale is None else matrix / self.scale[:, None]
 
     def in_original_units(self, rows: Array) -> Array:
-        """Prepared rows as centred ones. There must be no gain."""
-        assert self.gain is None
+        """Prepared rows as centred ones. A column that is left out gives 0."""
+        if self.gain is not None:
+            xp = namespace(self.gain)
+            rows = rows / xp.where(self.gain > 0, self.gain, xp.inf)
         return rows if self.scale is None else rows * self.scale
 
     def split(self, block: Block, basis: Array) -> Iterator[tuple[Array, Array]]:

@@ -25,6 +25,8 @@ class Request(NamedTuple):
     center: bool = True
     #: Whether to try the leanest solver even if it does not seem to fit: a truncated factor cannot shrink further.
     insists: bool = False
+    #: One for each column, in float64 on the host. Solvers take only positive ones: see `weighting`.
+    column_weights: Array | None = None
 
     @property
     def fixed_count(self) -> int | None:
@@ -35,7 +37,7 @@ class Request(NamedTuple):
 class Problem(NamedTuple):
     """C is the covariance of the prepared rows.
 
-    Without standardizing, all columns share one gain, which keeps every product far from overflow.
+    Besides its weight, every column has the same gain, which keeps every product far from overflow.
     """
 
     request: Request
@@ -138,9 +140,20 @@ def standardize(measured: Summary, request: Request) -> Problem:
     else:
         if largest > HUGE[precision] or 0 < largest < TINY[precision]:
             raise out_of_range_error(precision)
-        root = 2.0 ** (math.frexp(largest)[1] // 2 - 1)  # A power of two, so scaling rounds nothing.
+        root = _root_near(largest)
         scale, unit = None, root * root
         gain, variances = ones / root, variances / unit
+    if request.column_weights is not None:
+        weights = summary.backend.from_host(request.column_weights)
+        largest = float(xp.max(variances * weights))
+        root = _root_near(largest)
+        gain, variances, unit = (
+            gain * xp.sqrt(weights) / root,
+            variances * weights / root / root,
+            unit * root * root,
+        )
+        if not (math.isfinite(largest) and 0 < unit < math.inf):
+            raise out_of_range_error("float64")
     mean = summary.centre.mean
     near_zero = xp.abs(mean) <= deviations
     centre = Centre(
@@ -159,3 +172,8 @@ def standardize(measured: Summary, request: Request) -> Problem:
         trace=trace,
         n_varying=n_varying,
     )
+
+
+def _root_near(variance: float) -> float:
+    """A power of two, so that scaling by it rounds nothing."""
+    return 2.0 ** (math.frexp(variance)[1] // 2 - 1)

@@ -1,4 +1,7 @@
-"""From eigenpairs to components: order, signs, rank, how many to keep, ratios and loadings."""
+"""From eigenpairs to components: order, signs, rank, how many to keep, ratios and loadings.
+
+`sort`, `ratios`, `loadings` and `signs` take any leading axes and read no value, so `batched` shares them.
+"""
 
 from .._backends import Array, Backend, backend_of, namespace
 from .mle import most_likely_count
@@ -11,7 +14,7 @@ _SIGN_TIE = 1e-3
 def sort(values: Array, vectors: Array) -> tuple[Array, Array]:
     """Eigenpairs that come ascending, as those of `eigh` do, descending. A negative value is rounding."""
     xp = namespace(values)
-    return xp.flip(xp.where(values > 0, values, 0.0)), xp.flip(vectors, axis=1)
+    return xp.flip(xp.where(values > 0, values, 0.0), axis=-1), xp.flip(vectors, axis=-1)
 
 
 def sorted_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
@@ -21,25 +24,28 @@ def sorted_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
 
 def ratios(eigenvalues: Array, column_variances: Array) -> Array:
     """Each component's share of the total variance, however many are kept."""
-    total = float(namespace(eigenvalues).sum(column_variances))
-    return eigenvalues / (total or 1.0)
+    xp = namespace(eigenvalues)
+    total = xp.sum(column_variances, axis=-1, keepdims=True)
+    return eigenvalues / xp.where(total > 0, total, 1.0)
 
 
 def loadings(components: Array, eigenvalues: Array, column_variances: Array) -> Array:
     """The correlation of each column with each score, d × k: √λ·v over the column's deviation."""
     xp = namespace(eigenvalues)
     deviations = xp.sqrt(xp.where(column_variances > 0, column_variances, xp.inf))
-    return xp.clip(components.T * xp.sqrt(eigenvalues) / deviations[:, None], -1.0, 1.0)
+    # Chosen before the root is taken, whose slope at 0 would spoil every gradient.
+    roots = xp.sqrt(xp.where(eigenvalues > 0, eigenvalues, 0.0))
+    return xp.clip(components.mT * roots[..., None, :] / deviations[..., None], -1.0, 1.0)
 
 
 def signs(components: Array) -> Array:
     """For each row, the ±1 that makes its first largest entry positive."""
     xp = namespace(components)
     sizes = xp.abs(components)
-    tied = sizes >= (1 - _SIGN_TIE) * xp.max(sizes, axis=1, keepdims=True)
-    first = xp.argmax(xp.astype(tied, xp.int8), axis=1)
-    rows = xp.arange(first.shape[0], dtype=first.dtype, device=backend_of(components).device)
-    return xp.sign(components[rows, first])
+    tied = sizes >= (1 - _SIGN_TIE) * xp.max(sizes, axis=-1, keepdims=True)
+    first = xp.argmax(xp.astype(tied, xp.int8), axis=-1, keepdims=True)
+    largest = xp.take_along_axis(components, first, axis=-1)[..., 0]
+    return 1 - 2 * xp.astype(largest < 0, components.dtype)
 
 
 def rank(values: Array, floor: Array) -> int:

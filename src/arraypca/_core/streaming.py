@@ -84,10 +84,11 @@ def _eigenpairs_of_factor(problem: Problem, source: Source, insists: bool) -> Ei
         seed=request.seed,
         center=False,
         insists=insists,
+        column_weights=request.column_weights,
     )
     pairs = pipeline.eigenpairs(source, own, plan_for(source, own), problem.backend)
-    ratio = (pairs.problem.unit / problem.unit) * (pairs.problem.divisor / problem.divisor)
-    values = pairs.values[: problem.wanted] * (1.0 if request.standardize else ratio)
+    ratio = 1.0 if request.standardize else pairs.problem.divisor / problem.divisor
+    values = pairs.values[: problem.wanted] * (pairs.problem.unit / problem.unit * ratio)
     vectors = pairs.vectors[:, : problem.wanted]
     return Eigenpairs(
         problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), pairs.solver

@@ -35,6 +35,8 @@ def exported(estimator: Any, name: str, attributes: dict[str, Any]) -> Any:
 
 def exported_pca(estimator: Any, model: Model, name: str) -> Any:
     mean, scale, dtype = model.preparation.centre.mean, model.preparation.scale, model.precision
+    if (gain := model.preparation.gain) is not None:  # A column that is left out has components of 0.
+        scale = (1 if scale is None else scale) / np.where(gain > 0, gain, 1)
     deviations = model.score_deviations()
     smallest = deviations.min(where=deviations > 0, initial=1)
     if estimator.whiten and smallest < np.finfo(dtype).eps:

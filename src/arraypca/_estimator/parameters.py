@@ -1,12 +1,13 @@
 """The estimators' parameters, checked and turned into a request for the core."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.utils._param_validation import InvalidParameterError
 
+from .._backends import Array, as_numpy
 from .._config import backend_name
 from .._core.problem import Request
 
@@ -93,7 +94,40 @@ def seed_of(state: Any) -> int:
     return int(state.randint(2**31) if isinstance(state, np.random.RandomState) else state or 0)
 
 
+def weight_values(given: Any) -> Array:
+    # A masked weight belongs to a masked column.
+    return as_numpy(given.filled(0) if isinstance(given, np.ma.MaskedArray) else given)
+
+
+def column_weights_of(pca: Any, n_columns: int, names: Sequence[Any] | None) -> Array | None:
+    given = pca.column_weights
+    if given is None:
+        return None
+    subject = "The 'column_weights' parameter of PCA"
+    weights = weight_values(given)
+    if weights.dtype.kind not in "biuf" or weights.shape != (n_columns,):
+        raise InvalidParameterError(
+            f"{subject} must hold one number for each of the {n_columns} columns of X. Got "
+            f"{weights.dtype} values of the shape {weights.shape} instead."
+        )
+    labels = list(given.index) if hasattr(given, "iloc") else None
+    if names is not None and labels and labels != list(names) and not set(labels).isdisjoint(names):
+        raise InvalidParameterError(
+            f"{subject} is labelled with column names, but not with those of X in their order. "
+            "Pass column_weights[X.columns]."
+        )
+    weights = weights.astype(np.float64)
+    faults = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if faults.size or not weights.any():
+        found = f"{weights[faults[0]]} for column {faults[0]}" if faults.size else "only zeros"
+        raise InvalidParameterError(
+            f"{subject} must be finite and not negative, with at least one above 0. Got {found} instead."
+        )
+    return weights
+
+
 def request_of(pca: Any) -> Request:
+    """Without the column weights, which are checked against the data."""
     check_parameters(pca, "PCA")
     wanted = pca.n_components
     if isinstance(wanted, _NUMBERS):

@@ -7,11 +7,13 @@ from .._config import backend_name
 from .._core import likelihood, model, pipeline, streaming
 from .._core.checks import warn_of_constant_columns
 from .._core.tally import Tally
+from .._core.weighting import leave_out, narrow_request, narrow_summary, widened
 from .._moments import Moments, contents_of
+from .._projection import Projection
 from .._sources import open_source
 from .columns import feature_names, textual
 from .export import exported_pca
-from .parameters import request_of
+from .parameters import column_weights_of, request_of
 from .principal import Principal
 from .state import State
 from .turns import TURNS
@@ -37,6 +39,9 @@ class PCA(Principal):
     center : bool, default=True
         False takes moments about 0. `mean_` is then 0, `singular_values_` are those of X, `standardize`
         divides by each column's root mean square, and loadings are cosines.
+    column_weights : array of shape (n_features,), optional
+        After centring and standardizing, each column is multiplied by the root of its weight. 0 leaves it
+        out, even if it holds NaN: its components and loadings are 0, and `inverse_transform` gives NaN.
     ddof : float, default=1
         Variances have the divisor ``sum(weights) - ddof``.
     backend : str or None, default=None
@@ -76,8 +81,9 @@ class PCA(Principal):
     # With metadata routing, weights come here only on request, as scikit-learn's PCA takes none.
     __metadata_request__fit: ClassVar = {"sample_weight": False}
     __metadata_request__partial_fit: ClassVar = {"sample_weight": False}
-    #: For the pickles of releases that had no such parameter.
+    #: For the pickles of releases that had no such parameters.
     center = True
+    column_weights: Any = None
 
     def __init__(
         self,
@@ -93,6 +99,7 @@ class PCA(Principal):
         random_state: Any = None,
         standardize: bool = False,
         center: bool = True,
+        column_weights: Any = None,
         ddof: float = 1,
         backend: str | None = None,
     ) -> None:
@@ -107,6 +114,7 @@ class PCA(Principal):
         self.random_state = random_state
         self.standardize = standardize
         self.center = center
+        self.column_weights = column_weights
         self.ddof = ddof
         self.backend = backend
 
@@ -118,7 +126,10 @@ class PCA(Principal):
         request = request_of(self)
         source = open_source(X, sample_weight, self.backend)
         names = feature_names(source)
-        fitted, tally = streaming.fit(source, request)
+        weights = column_weights_of(self, source.n_columns, source.names)
+        request = request._replace(column_weights=weights)
+        fitted, tally = streaming.fit(leave_out(source, weights), narrow_request(request))
+        fitted = widened(fitted, weights)
         warn_of_constant_columns(fitted, source.names, request.center)
         return self._adopt(
             State(request, tally, fitted, source.home, source.names), names, source.backend_name
@@ -132,7 +143,9 @@ class PCA(Principal):
         request = request_of(self)
         source = open_source(X, sample_weight, self.backend)
         with TURNS.of(self):
-            return self._add(source, request, self.__dict__.get("_state"))
+            earlier = self.__dict__.get("_state")
+            weights = column_weights_of(self, (earlier or source).n_columns, source.names)
+            return self._add(source, request._replace(column_weights=weights), earlier)
 
     def fit_moments(self, moments: Moments) -> Self:
         """Fit afresh to the rows that a `Moments` summarizes."""
@@ -143,13 +156,15 @@ class PCA(Principal):
         request = request_of(self)
         summary, names, home = contents_of(moments)
         backend = resolve(backend_name(self.backend), home)
-        fitted = pipeline.fit_summary(summary, request, backend)
+        weights = column_weights_of(self, summary.n_columns, names)
+        request, summary = request._replace(column_weights=weights), narrow_summary(summary, weights)
+        fitted = widened(pipeline.fit_summary(summary, narrow_request(request), backend), weights)
         warn_of_constant_columns(fitted, names, request.center)
         state = State(request, Tally.of_matrix(summary), fitted, home, names)
         return self._adopt(state, textual(names), backend.name)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """`fit`, then `transform`."""
+        """`fit`, then `transform`. A row of weight 0 may hold NaN, and its scores are then NaN."""
         return self._fit_and_transform(X, sample_weight=sample_weight)
 
     def score_samples(self, X: Any) -> Array:
@@ -177,6 +192,13 @@ class PCA(Principal):
     def loadings_(self) -> Array:
         loadings = pipeline.loadings_of(self._model())
         return self._state.at_home(loadings)
+
+    def projection(self, like: Any = None) -> Projection:
+        """Return `transform` as a fixed function that checks no values, for use inside a model.
+
+        Its arrays have the library, device and type of `like`, or else those of `components_`.
+        """
+        return self._projection(self.components_ if like is None else like)
 
     def to_sklearn(self) -> Any:
         """Return the same transform as scikit-learn's own `PCA`, or as a `Pipeline` of a scaler and that.

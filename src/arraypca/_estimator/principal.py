@@ -1,6 +1,6 @@
 """What `PCA` and `IncrementalPCA` share: a fit that more rows can join, and whose results wait until they are read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from .._backends import Array
 from .._core import likelihood, model, moments, tally
 from .._core.checks import check_size
 from .._core.problem import Request
+from .._core.weighting import leave_out, narrow_model, widened_matrix
 from .._sources import Source, pooled_names
 from . import saved
 from .columns import feature_names
@@ -25,11 +26,11 @@ class Principal(Transformer):
 
     def get_covariance(self) -> Array:
         """Return the covariance under probabilistic PCA, in the original units."""
-        return self._representable(likelihood.covariance(self._model()))
+        return self._matrix(likelihood.covariance, left_out=np.nan)
 
     def get_precision(self) -> Array:
         """Return the inverse of `get_covariance`; if that is singular, warn and return the pseudo-inverse."""
-        return self._representable(likelihood.precision(self._model()))
+        return self._matrix(likelihood.precision, left_out=0.0)
 
     def save(self, path: _store.PathLike) -> None:
         """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
@@ -55,9 +56,15 @@ class Principal(Transformer):
         if earlier is None:
             names, home = feature_names(source), source.home
         else:
-            self._check_columns(source, earlier.sizes.n_columns)
+            self._check_columns(source, earlier.n_columns)
+            if not np.array_equal(*(_kept(each, source.n_columns) for each in (earlier.request, request))):
+                raise ValueError(
+                    "The columns of weight 0 have changed between batches, and earlier batches were read without "
+                    "them. Set column_weights back, or call fit to start afresh."
+                )
             names, home = self.__dict__.get("feature_names_in_"), earlier.home
         labels = pooled_names(earlier.names if earlier else None, source.names, "This batch")
+        source = leave_out(source, request.column_weights)
         if request.fixed_count is not None and request.fixed_count > source.n_columns > 0:
             raise ValueError(
                 f"n_components={request.fixed_count} is more than the n_features={source.n_columns} of X."
@@ -75,11 +82,7 @@ class Principal(Transformer):
     def _adopt(self, state: State, names: Sequence[str] | None, ran_on: str) -> Self:
         """Replace the whole fit. Everything that can fail comes first."""
         results = {} if state.model is None else state.attributes(self.backend)
-        facts = {
-            "backend_": ran_on,
-            "n_samples_": state.sizes.n_rows,
-            "n_features_in_": state.sizes.n_columns,
-        }
+        facts = {"backend_": ran_on, "n_samples_": state.n_rows, "n_features_in_": state.n_columns}
         return self._replace_results({**results, **facts, "_state": state}, names)
 
     def _fitted_state(self) -> State:
@@ -95,12 +98,13 @@ class Principal(Transformer):
             return assembled(self.__dict__)
         return self._model()
 
-    def _representable(self, matrix: Array) -> Array:
-        precision = self._model().precision
+    def _matrix(self, compute: Callable[[model.Model], Array], left_out: float) -> Array:
+        fitted = self._model()
+        matrix, precision = compute(narrow_model(fitted)), fitted.precision
         sizes, limits = np.diagonal(matrix), np.finfo(precision)
         if sizes.max() > limits.max or 0 < sizes.max() < limits.tiny:
             raise moments.out_of_range_error(precision)
-        return self._state.at_home(matrix)
+        return self._state.at_home(widened_matrix(matrix, fitted, left_out))
 
     def __getattr__(self, name: str) -> Any:
         # Reached only for what is not set: after `partial_fit`, results are solved for on first use.
@@ -116,7 +120,7 @@ class Principal(Transformer):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        values = super().__getstate__()
+        values = on_host(super().__getstate__(), ["column_weights"])
         if state := values.get("_state"):
             plain = _store.as_plain(saved.as_saved(self._KIND, state, state.model))
             return on_host({**state.attributes_read, **values, "_state": plain}, ATTRIBUTES)
@@ -131,3 +135,7 @@ class Principal(Transformer):
         # As in scikit-learn, attributes set by hand are enough to transform with.
         needed = {"components_", "mean_", "explained_variance_"} if self.whiten else {"components_", "mean_"}
         return "_state" in self.__dict__ or needed <= self.__dict__.keys()
+
+
+def _kept(request: Request, n_columns: int) -> Array:
+    return np.ones(n_columns, bool) if request.column_weights is None else request.column_weights > 0

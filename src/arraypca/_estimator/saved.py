@@ -23,7 +23,14 @@ def from_saved(saved: _store.Saved) -> State:
     tally, model = _store.get_tally(saved), _store.get_model(saved)
     if tally is None and (model is None or saved.kind == "incremental_pca"):
         raise KeyError("moments")
-    return State(_store.get_request(saved), tally, model, HOST, saved.header["names"])
+    state = State(_store.get_request(saved), tally, model, HOST, saved.header["names"])
+    weights = state.request.column_weights
+    if weights is not None and not (weights >= 0).all():
+        raise KeyError("request/column_weights")
+    width = state.n_columns if weights is None else (weights > 0).sum()
+    if (tally and tally.summary.n_columns != width) or (state.names and len(state.names) != state.n_columns):
+        raise KeyError("moments")
+    return state
 
 
 def from_pickle(pickled: State | dict[str, Any]) -> State:

@@ -18,6 +18,7 @@ from .._core.preparation import Preparation
 from .._core.problem import Request
 from .._core.streaming import fit_tally
 from .._core.tally import Tally
+from .._core.weighting import narrow_request, widened
 from .._sources import Centre
 
 _ARRAYS: dict[str, Callable[[Model], Array | None]] = {
@@ -56,8 +57,17 @@ class State:
         return twin
 
     @property
-    def sizes(self) -> Model | Summary:
-        """Whichever is there to give `n_rows` and `n_columns`."""
+    def n_rows(self) -> int:
+        return self._sizes.n_rows
+
+    @property
+    def n_columns(self) -> int:
+        """Of the data. The tally leaves out those of weight 0."""
+        weights = self.request.column_weights
+        return self._sizes.n_columns if weights is None else len(weights)
+
+    @property
+    def _sizes(self) -> Model | Summary:
         if self.model is not None:
             return self.model
         assert self.tally is not None
@@ -78,7 +88,9 @@ class State:
             except ValueError as error:
                 raise NotFittedError(f"{error} Give partial_fit more rows first.") from None
             runner = resolve(backend_name(backend), summary.backend)
-            model = fit_tally(self.tally, self.request, runner)
+            model = widened(
+                fit_tally(self.tally, narrow_request(self.request), runner), self.request.column_weights
+            )
             warn_of_constant_columns(model, self.names, self.request.center)
             self.model = model
         return self.model
@@ -157,7 +169,7 @@ def with_edits(model: Model, attribute: Callable[[str], Any]) -> Model:
     return replace(
         model,
         components=components,
-        preparation=Preparation(centre, current("scale_", model.preparation.scale)),
+        preparation=Preparation(centre, current("scale_", model.preparation.scale), model.preparation.gain),
         eigenvalues=eigenvalues,
         noise_variance=0.0 if noise is None else float(noise),
         rank=min(model.rank, len(components)),

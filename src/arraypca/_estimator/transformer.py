@@ -1,6 +1,7 @@
 """What the three estimators share: taking rows to scores and back, and being copied."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, ClassVar, Self
 
@@ -10,10 +11,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils._set_output import _get_output_config
 
 from .. import _store
-from .._backends import HOST, Array, is_array, move
+from .._backends import HOST, Array, carries_gradient, is_array, is_traced, move, namespace, uncompiled
 from .._core import model
+from .._core.weighting import leave_out, narrow_model
+from .._errors import warn
+from .._projection import Projection, projection_of
 from .._sources import Source, is_few_rows, is_stream, open_source
 from .columns import check_names, output_of
+from .parameters import weight_values
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -23,20 +28,29 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     backend: str | None
 
     def transform(self, X: Any) -> Array:
-        """Return the scores, of shape (n_samples, n_components), in the library and on the device of X."""
-        fitted = self._usable_model()
-        if (
-            is_few_rows(X, self.backend)
-            and X.shape[1] == fitted.n_columns
-            and "feature_names_in_" not in self.__dict__
-        ):
-            scores = model.project_few(fitted, X, self._whitens)
+        """Return the scores, of shape (..., n_components), in the library and on the device of X.
+
+        No gradient flows through them, unless X is being traced.
+        """
+        if is_few_rows(X, self.backend) and "feature_names_in_" not in self.__dict__:
+            fitted = self._usable_model()
+            fits = X.shape[1] == fitted.n_columns
+            scores = model.project_few(fitted, X, self._whitens) if fits else None
             if scores is not None and scores.size:
                 return scores
-        return self._scores(X)
+        return uncompiled(self._applied)(X, inverse=False)
 
     def inverse_transform(self, X: Any) -> Array:
-        """Return the rows, in the original units, that have the scores X."""
+        """Return the rows, in the original units, that have the scores X, of shape (..., n_components)."""
+        return uncompiled(self._applied)(X, inverse=True)
+
+    def _applied(self, X: Any, inverse: bool) -> Array:
+        if is_traced(X):
+            projection = self._projection(X)
+            return projection.inverse(X) if inverse else projection(X)
+        return _over_leading_axes(self._rows if inverse else self._scores, X)
+
+    def _rows(self, X: Any) -> Array:
         fitted = self._usable_model()
         scores = _require_rows(open_source(X, None, self.backend, width=fitted.n_columns))
         if scores.n_columns != fitted.n_components:
@@ -45,6 +59,9 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                 f"{fitted.n_components} components."
             )
         return model.reconstruct(fitted, scores, self._whitens)
+
+    def _projection(self, like: Any) -> Projection:
+        return projection_of(self._usable_model(), self._whitens, like)
 
     def _usable_model(self) -> model.Model:
         """The model as the public attributes now describe it."""
@@ -65,7 +82,9 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                 "each batch."
             )
         self.fit(X, **arguments)
-        return self._scores(X)
+        _warn_of_gradient(X)
+        # The fit has checked every row that has a weight.
+        return self._scores(X, checked=arguments.get("sample_weight") is None)
 
     def _replace_results(self, results: dict[str, Any], names: Sequence[str] | None) -> Self:
         for name in (*self._RESULTS, "feature_names_in_"):
@@ -80,6 +99,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         parameters = {name: getattr(self, name) for name in _store.parameter_names(self._KIND)}
         if isinstance(parameters.get("random_state"), np.random.RandomState):
             parameters["random_state"] = seed
+        if (weights := parameters.pop("column_weights", None)) is not None:
+            parameters["column_weights"] = weight_values(weights).tolist()
         names = self.__dict__.get("feature_names_in_")
         contents.header.update(
             names=None if names is None else [*map(str, names)],
@@ -97,8 +118,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         made.set_output(transform=contents.header["output"])
         return made
 
-    def _scores(self, X: Any) -> Array:
-        scores = model.project(*self._model_and(X), self._whitens)
+    def _scores(self, X: Any, checked: bool = True) -> Array:
+        scores = model.project(*self._model_and(X), self._whitens, checked)
         # The data frame that `set_output` asks for cannot hold a device's array.
         framed = is_array(scores) and _get_output_config("transform", self)["dense"] != "default"
         return move(scores, HOST) if framed else scores
@@ -107,7 +128,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         fitted = self._usable_model()
         source = open_source(X, None, self.backend, width=fitted.n_components)
         self._check_columns(source, fitted.n_columns)
-        return fitted, _require_rows(source)
+        return narrow_model(fitted), leave_out(_require_rows(source), fitted.preparation.gain)
 
     def _check_columns(self, source: Source, expected: int) -> None:
         check_names(self, source)
@@ -147,6 +168,22 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 def on_host(values: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
     """Device arrays cannot be unpickled without their device."""
     return values | {name: move(values[name], HOST) for name in names if is_array(values.get(name))}
+
+
+def _over_leading_axes(of_rows: Callable[[Any], Array], X: Any) -> Array:
+    _warn_of_gradient(X)
+    if not (is_array(X) and X.ndim > 2):
+        return of_rows(X)
+    rows = of_rows(namespace(X).reshape(X, (math.prod(X.shape[:-1]), X.shape[-1])))
+    return namespace(rows).reshape(rows, (*X.shape[:-1], rows.shape[-1]))
+
+
+def _warn_of_gradient(X: Any) -> None:
+    if carries_gradient(X):
+        warn(
+            "X requires a gradient, and this result is detached from it. To differentiate, use the function "
+            "that PCA.projection(like=X) returns. If you need no gradient, pass X.detach()."
+        )
 
 
 def _require_rows(source: Source) -> Source:

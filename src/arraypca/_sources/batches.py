@@ -46,13 +46,17 @@ class BatchSource(Source):
         self.n_columns, self.names, self.density = first.n_columns, first.names, first.density
         self.first_batch_rows = first.n_rows
         self.header = None if first.header is None else first.header[:0]
+        self._width, self._chosen = first.n_columns, None
+
+    def keep_columns(self, columns: Array) -> None:
+        self.n_columns, self._chosen = len(columns), columns
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
         with self.backend.active():
             return fold((batch.reduce(work, merge, result_size) for batch in self.parts()), merge)
 
-    def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
-        parts = [move(batch.map(work, width), self.home) for batch in self.parts() if batch.n_rows]
+    def map(self, work: Callable[[Block], Array], width: int | None, checked: bool = True) -> Array:
+        parts = [move(batch.map(work, width, checked), self.home) for batch in self.parts() if batch.n_rows]
         if not parts:
             raise ValueError("The batches hold no rows.")
         with self.home.active():
@@ -74,9 +78,11 @@ class BatchSource(Source):
             weights = batch.weights if self._weights is None else _WeightsFrom(self._weights, start)
             source = open_local(batch.rows, weights, self.backend, first_row=start)
             subject = f"Batch {number}, counting from 0,"
-            require_width(self.n_columns, source.n_columns, subject)
+            require_width(self._width, source.n_columns, subject)
             self.names = pooled_names(self.names, source.names, subject)
             start += source.n_rows
+            if self._chosen is not None:
+                source.keep_columns(self._chosen)
             yield source
         self.n_rows = start
         if self._weights is not None and self._weights.ndim and len(self._weights) != start:

@@ -16,6 +16,7 @@ from .._backends.kernels import Rows, Sums
 
 # Scores that are used as they come should still be in the cache.
 _SCORE_BYTES = 2**22
+EMPTY_COLUMN_REMEDY = "So do the rows after it. Drop the column, or give it 0 in PCA's column_weights."
 
 
 class Centre(NamedTuple):
@@ -28,7 +29,7 @@ class Centre(NamedTuple):
     def mean(self) -> Array:
         return self.anchor + self.offset
 
-    def columns(self, span: slice) -> "Centre":
+    def columns(self, span: slice | Array) -> "Centre":
         return Centre(self.anchor[span], self.offset[span])
 
 
@@ -39,14 +40,18 @@ class Place(NamedTuple):
     first_column: int = 0
     names: Sequence[Any] | None = None
     part: str = ""
+    #: The numbers of the columns that are read, if not all are.
+    chosen: Array | None = None
 
-    def refuse(self, value: float, row: int, column: int) -> NoReturn:
+    def refuse(self, value: float, row: int, column: int, whole_column: bool = False) -> NoReturn:
         column += self.first_column
+        column = column if self.chosen is None else int(self.chosen[column])
+        remedy = EMPTY_COLUMN_REMEDY if whole_column else "Drop the row or fill in the value."
         name = "" if self.names is None else f" ({self.names[column]!r})"
         kind = "NaN" if np.isnan(value) else "infinity"
         raise ValueError(
             f"Input X contains {kind} at row {self.rows[row]}{self.part}, column {column}{name}, counting "
-            "from 0. Drop the row or fill in the value."
+            f"from 0. {remedy}"
         )
 
 

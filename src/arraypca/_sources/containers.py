@@ -16,6 +16,26 @@ def is_sparse(data: object) -> bool:
     return _is_sparse_in("scipy.sparse", data) or _is_sparse_in("cupyx.scipy.sparse", data)
 
 
+def is_dask(data: object) -> bool:
+    return is_instance(data, "dask.array", "Array") or is_instance(data, "dask.dataframe", "DataFrame")
+
+
+def is_stored_sparse(data: Any) -> bool:
+    """Whether it is a sparse matrix in a file as anndata writes one: its dataset, or the HDF5 or zarr group."""
+    if is_instance(data, "h5py", "Group") or is_instance(data, "zarr", "Group"):
+        return data.attrs.get("encoding-type") in ("csr_matrix", "csc_matrix")
+    return is_instance(data, "anndata.abc", "CSRDataset") or is_instance(data, "anndata.abc", "CSCDataset")
+
+
+def matrix_of(data: Any) -> Any:
+    """The values of an `AnnData`, and anything else as it is."""
+    if not is_instance(data, "anndata", "AnnData"):
+        return data
+    if (matrix := data.X) is None:
+        raise ValueError("This AnnData has no X. Pass one of its layers, such as adata.layers['counts'].")
+    return matrix
+
+
 def home_of(data: Any) -> Backend:
     """Where the values are."""
     if is_array(data):

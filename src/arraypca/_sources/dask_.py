@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from importlib import import_module
 from itertools import accumulate
 from typing import Any, NamedTuple, cast
@@ -29,8 +30,10 @@ class _Partition(NamedTuple):
     n_columns: int
     names: Sequence[Any] | None
     carries_weights: bool
+    in_float64: bool
     first_row: int = 0
     part: str = ""
+    chosen: Array | None = None
 
 
 class _Outcome(NamedTuple):
@@ -40,17 +43,22 @@ class _Outcome(NamedTuple):
 
 
 class DaskSource(Source):
-    def __init__(self, data: Any, sample_weight: Any, backend: str, progress: bool) -> None:
+    #: Whether `map` gives a Dask array, or computes it.
+    lazy = True
+
+    def __init__(self, data: Any, sample_weight: Any, backend: str, progress: bool, in_float64: bool) -> None:
         # The client only holds small matrices, so it needs no GPU even when the workers use theirs.
         self.backend = self.home = HOST
         self._ran_on, self._progress, carried = backend, progress, False
         self._lengths: list[Any]
+        self._is_sparse = False
         if isinstance(data, dask.array.Array):
             check_shape([0 if math.isnan(size) else size for size in data.shape])
             if math.isnan(data.shape[1]):
                 raise ValueError("The number of columns is unknown. Call X.compute_chunk_sizes() first.")
             self._pieces = [list(row) for row in data.to_delayed()]
             self._lengths = list(data.chunks[0])
+            self._is_sparse = is_sparse(data._meta)  # noqa: SLF001
             empty = np.empty((0, data.shape[1]), data.dtype)
         else:
             empty = data._meta  # noqa: SLF001  # Dask's documented name for it.
@@ -59,12 +67,12 @@ class DaskSource(Source):
                 data, sample_weight, carried = data.assign(**{_WEIGHT_COLUMN: sample_weight}), None, True
             self._pieces = [[partition] for partition in data.to_delayed()]
             self._lengths = [math.nan] * len(self._pieces)
-        example = open_local(empty, None, "numpy")
+        example = open_local(empty, None, "numpy", in_float64=in_float64)
         self.n_columns, self.precision = example.n_columns, example.precision
         self.names, self.header = example.names, example.header
         self._weights = self._weights_by_partition(sample_weight)
         self.n_rows = sum(self._lengths) if self._knows_lengths else None
-        layout = _Partition(backend, self.n_columns, self.names, carried)
+        layout = _Partition(backend, self.n_columns, self.names, carried, in_float64)
         self._partitions = [
             layout._replace(first_row=start)
             if self._knows_lengths
@@ -75,6 +83,21 @@ class DaskSource(Source):
     @property
     def backend_name(self) -> str:
         return self._ran_on
+
+    @cached_property
+    def density(self) -> float | None:  # type: ignore[override]
+        """That of the longest partition, which has to be computed for it."""
+        if not self._is_sparse:
+            return None
+        longest = int(np.argmax(self._lengths))
+        density: float | None = dask.delayed(_density)(
+            self._pieces[longest], _shared(self._partitions[longest])
+        ).compute()
+        return density
+
+    def keep_columns(self, columns: Array) -> None:
+        self.n_columns = len(columns)
+        self._partitions = [partition._replace(chosen=columns) for partition in self._partitions]
 
     @property
     def _knows_lengths(self) -> bool:
@@ -96,17 +119,18 @@ class DaskSource(Source):
         result: T | None = outcome.result
         return result
 
-    def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
+    def map(self, work: Callable[[Block], Array], width: int | None, checked: bool = True) -> Array:
         columns = () if width is None else (width,)
         empty = np.empty((0, *columns), self.precision)
-        job = _shared((work, width, empty))
+        job = _shared((work, width, checked, empty))
         parts = [
             dask.array.from_delayed(
                 dask.delayed(_map_partition)(job, pieces, _shared(partition)), (length, *columns), meta=empty
             )
             for pieces, partition, length in zip(self._pieces, self._partitions, self._lengths, strict=True)
         ]
-        return dask.array.concatenate(parts)
+        joined = dask.array.concatenate(parts)
+        return joined if self.lazy else joined.compute()
 
     def _progress_bar(self) -> Any:
         if not self._progress:
@@ -172,11 +196,24 @@ def _open(pieces: list[Any], weights: Any, partition: _Partition) -> LocalSource
     rows = _side_by_side(pieces)
     if partition.carries_weights:
         rows, weights = rows.drop(columns=_WEIGHT_COLUMN), rows[_WEIGHT_COLUMN]
-    source = open_local(rows, weights, partition.backend, first_row=partition.first_row, part=partition.part)
+    source = open_local(
+        rows,
+        weights,
+        partition.backend,
+        first_row=partition.first_row,
+        part=partition.part,
+        in_float64=partition.in_float64,
+    )
     require_width(partition.n_columns, source.n_columns, "A partition")
     pooled_names(partition.names, source.names, "A partition")
     source.threaded = False  # Dask already runs a task on every core.
+    if partition.chosen is not None:
+        source.keep_columns(partition.chosen)
     return source
+
+
+def _density(pieces: list[Any], partition: _Opaque) -> float | None:
+    return _open(pieces, None, partition.value._replace(backend="numpy")).density
 
 
 def _reduce_partition(job: _Opaque, pieces: list[Any], weights: Any, partition: _Opaque) -> _Outcome:
@@ -193,6 +230,6 @@ def _merge_outcomes(merge: _Opaque, *outcomes: _Outcome) -> _Outcome:
 
 
 def _map_partition(job: _Opaque, pieces: list[Any], partition: _Opaque) -> Array:
-    work, width, empty = job.value
+    work, width, checked, empty = job.value
     source = _open(pieces, None, partition.value)
-    return move(source.map(work, width), HOST, empty.dtype.name) if source.n_rows else empty
+    return move(source.map(work, width, checked), HOST, empty.dtype.name) if source.n_rows else empty

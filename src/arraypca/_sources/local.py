@@ -29,15 +29,19 @@ class LocalSource(Source):
     threaded = True
 
     def __init__(
-        self, reader: Reader, weights: Array | None, backend: Backend, progress: bool, place: Place
+        self,
+        reader: Reader,
+        weights: Array | None,
+        backend: Backend,
+        progress: bool,
+        place: Place,
+        in_float64: bool = False,
     ) -> None:
         self.backend, self.home = backend, reader.home
         self.n_rows: int = reader.shape[0]
-        self.n_columns = reader.shape[1]
         self.names, self.header = reader.names, reader.header
         self.has_column_blocks, self.in_memory = reader.slices_columns, reader.in_memory
-        self.density = reader.density
-        self.precision = _result_precision(reader.dtype, backend, reader.home)
+        self.precision = "float64" if in_float64 else _result_precision(reader.dtype, backend, reader.home)
         widened = self.precision == "float32" and reader.needs_float64(backend)
         self._arithmetic = Arithmetic(backend, "float64" if widened else self.precision, self.precision)
         self._weights, self._progress, self._place = weights, progress, place
@@ -45,6 +49,11 @@ class LocalSource(Source):
 
     def _use(self, reader: Reader) -> None:
         self._reader, self._divider = reader, Divider(reader, self._arithmetic, self._weights, self._place)
+        self.n_columns, self.density = reader.shape[1], reader.density
+
+    def keep_columns(self, columns: Array) -> None:
+        self._place = self._place._replace(chosen=columns)
+        self._use(self._reader.with_columns(columns))
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
         if whole := self._whole(result_size, 0):
@@ -56,7 +65,7 @@ class LocalSource(Source):
 
         return self._retrying(attempt, result_size)
 
-    def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
+    def map(self, work: Callable[[Block], Array], width: int | None, checked: bool = True) -> Array:
         if whole := self._whole(0, width or 1):
             result = self._on_window(lambda block: HOST.cast(work(block), self.precision), whole)
             finite = np.isfinite(result).all()
@@ -66,11 +75,11 @@ class LocalSource(Source):
                 HOST.active(),
                 closing(self._over_rows(partial(self._fill, result, work), 0, width or 1, 1)) as parts,
             ):
-                finite = all(parts)
+                finite = all(parts) if checked else all([*parts])
         else:
             result = self._delivered(work, width or 1)
             finite = _all_finite(result)
-        if not finite:
+        if checked and not finite:
             self.reduce(lambda block: block.refuse_nonfinite(), lambda *_: None)
             raise ValueError(
                 f"The results are too large for {self.precision}. Check that the data is in the units that "
@@ -178,6 +187,7 @@ def open_local(
     progress: bool = False,
     first_row: int = 0,
     part: str = "",
+    in_float64: bool = False,
 ) -> LocalSource:
     """`sample_weight` may be a function of the number of rows."""
     reader = reader_for(data, backend)
@@ -186,7 +196,7 @@ def open_local(
         backend = resolve(backend, reader.home, backend == "auto" and gains_from_gpu(reader, width))
     weights = host_weights(sample_weight(n_rows) if callable(sample_weight) else sample_weight, n_rows)
     place = Place(range(first_row, first_row + n_rows), 0, reader.names, part)
-    return LocalSource(reader, weights, backend, progress, place)
+    return LocalSource(reader, weights, backend, progress, place, in_float64)
 
 
 def gains_from_gpu(reader: Reader, width: int | None) -> bool:

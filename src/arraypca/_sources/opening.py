@@ -7,7 +7,7 @@ import numpy as np
 
 from .._config import backend_name, shows_progress
 from .batches import Batch, BatchSource
-from .containers import is_instance
+from .containers import is_dask, is_instance, matrix_of
 from .local import open_local
 from .source import Source
 
@@ -32,28 +32,38 @@ def is_few_rows(data: object, backend: str | None) -> bool:
 
 
 def open_source(
-    data: Any, sample_weight: Any = None, backend: str | None = None, *, width: int | None = None
+    data: Any,
+    sample_weight: Any = None,
+    backend: str | None = None,
+    *,
+    width: int | None = None,
+    in_float64: bool = False,
 ) -> Source:
     """Resolve the backend, once, and check what can be checked without reading the values.
 
-    `width` is the number of columns that the rows will be multiplied by, if the job is not a fit.
+    `width` is the number of columns that the rows will be multiplied by, if the job is not a fit. `in_float64`
+    computes and answers in float64, for rows that can be read again.
     """
-    name = backend_name(backend)
+    name, data = backend_name(backend), matrix_of(data)
     if is_stream(data):
         return BatchSource(lambda: map(_as_batch, data), name, rereadable=False, sample_weight=sample_weight)
-    if _is_dask(data):
+    # Read by rows, an xarray array would compute each of its chunks many times.
+    labelled = is_instance(data, "xarray", "DataArray") and data.chunks is not None
+    if labelled or is_dask(data):
         from .dask_ import DaskSource
 
-        return DaskSource(data, sample_weight, name, shows_progress())
-    return open_local(data, sample_weight, name, width=width, progress=shows_progress())
-
-
-def _is_dask(data: object) -> bool:
-    return is_instance(data, "dask.array", "Array") or is_instance(data, "dask.dataframe", "DataFrame")
+        source = DaskSource(
+            data.data if labelled else data, sample_weight, name, shows_progress(), in_float64
+        )
+        source.lazy = not labelled
+        return source
+    return open_local(
+        data, sample_weight, name, width=width, progress=shows_progress(), in_float64=in_float64
+    )
 
 
 def _as_batch(rows: Any) -> Batch:
-    if _is_dask(rows):
+    if is_dask(rows):
         raise TypeError(
             "A batch is a Dask collection. Concatenate them and pass the result, or compute each one."
         )
@@ -61,4 +71,4 @@ def _as_batch(rows: Any) -> Batch:
         raise TypeError(
             "A batch is a group of arrays, such as (X, y). Pass only the rows: (item[0] for item in batches)."
         )
-    return Batch(rows)
+    return Batch(matrix_of(rows))

@@ -47,8 +47,15 @@ class Source(ABC):
         """
 
     @abstractmethod
-    def map(self, work: Callable[[Block], Array], width: int | None) -> Array:
-        """Join `work`'s rows for each block, at home. A `width` of None means one number for each row."""
+    def map(self, work: Callable[[Block], Array], width: int | None, checked: bool = True) -> Array:
+        """Join `work`'s rows for each block, at home. A `width` of None means one number for each row.
+
+        If `checked`, a result that is not finite is an error.
+        """
+
+    @abstractmethod
+    def keep_columns(self, columns: Array) -> None:
+        """From now on hold only the columns with these numbers. Messages and `names` still refer to all."""
 
     def reduce_columns(self, work: Callable[[Block, slice], T], merge: Merge[T], result_size: int = 0) -> T:
         """As `reduce`, over blocks that hold all the rows of a span of columns."""

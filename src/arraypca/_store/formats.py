@@ -180,20 +180,27 @@ _FACTOR_ARRAYS = {
 }
 
 
-def _principal(*parameters: str) -> Schema:
-    header, arrays = _FORMAT_1["pca"]
+def _principal(parameters: dict[str, Any]) -> Schema:
     added = {
-        "parameters": dict.fromkeys(parameters, object),
-        "request": _REQUEST | {"center": bool},
+        "parameters": parameters,
+        "request": _REQUEST | {"center": bool, "weighted": Omissible(bool)},
         "factor": Omissible(_FACTOR),
     }
-    return Schema(header | added, arrays | _FACTOR_ARRAYS)
+    # These leave out the columns of weight 0.
+    tally = {
+        name: entry._replace(axes=entry.axes.replace("d", "u"))
+        for name, entry in (_MOMENTS_ARRAYS | _FACTOR_ARRAYS).items()
+    }
+    weights = {"request/column_weights": Entry("d", given=("request", "weighted"))}
+    return Schema(_FORMAT_1["pca"].header | added, _MODEL_ARRAYS | tally | weights)
 
 
 _SVD_PARAMETERS = ("n_components", "algorithm", "n_iter", "n_oversamples", "power_iteration_normalizer")
 _FORMAT_2 = _FORMAT_1 | {
-    "pca": _principal(*_PARAMETERS, "center"),
-    "incremental_pca": _principal("n_components", "whiten", "copy", "batch_size", "backend"),
+    "pca": _principal(_PARAMETERS | {"center": object, "column_weights": Omissible(list)}),
+    "incremental_pca": _principal(
+        dict.fromkeys(("n_components", "whiten", "copy", "batch_size", "backend"), object)
+    ),
     "truncated_svd": Schema(
         {
             "parameters": dict.fromkeys((*_SVD_PARAMETERS, "random_state", "tol", "backend"), object),

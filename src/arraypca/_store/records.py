@@ -1,6 +1,6 @@
 """The core's records under the keys of the saved format. The fields may be renamed; the keys may not."""
 
-from .._backends import HOST
+from .._backends import HOST, Array
 from .._core.discarded import Discarded
 from .._core.factor import Piece, turned
 from .._core.model import Model
@@ -42,10 +42,12 @@ def put_model(saved: Saved, model: Model) -> None:
 def get_model(saved: Saved) -> Model | None:
     if "model" not in saved.header:
         return None
-    keys, arrays = saved.header["model"], saved.arrays
+    keys, arrays, weights = saved.header["model"], saved.arrays, _column_weights(saved)
     return Model(
         preparation=Preparation(
-            Centre(arrays["model/anchor"], arrays["model/offset"]), arrays.get("model/scale")
+            Centre(arrays["model/anchor"], arrays["model/offset"]),
+            arrays.get("model/scale"),
+            None if weights is None else weights**0.5,
         ),
         components=arrays["model/components"],
         eigenvalues=arrays["model/eigenvalues"],
@@ -138,6 +140,9 @@ def put_request(saved: Saved, request: Request) -> None:
         "seed": request.seed,
         "center": request.center,
     }
+    if request.column_weights is not None:
+        saved.header["request"]["weighted"] = True
+        saved.arrays["request/column_weights"] = request.column_weights
 
 
 def get_request(saved: Saved) -> Request:
@@ -150,4 +155,9 @@ def get_request(saved: Saved) -> Request:
         tol=keys["tol"],
         seed=keys["seed"],
         center=keys.get("center", True),
+        column_weights=_column_weights(saved),
     )
+
+
+def _column_weights(saved: Saved) -> Array | None:
+    return saved.arrays.get("request/column_weights")

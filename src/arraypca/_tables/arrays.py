@@ -1,4 +1,4 @@
-"""A matrix of any array library, in memory or in an npy file."""
+"""A dense matrix that the host can slice, in memory or in a file."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
@@ -10,8 +10,6 @@ from .table import Table, TableRows, check_width, to_numpy
 
 
 class ArrayTable(Table):
-    """A matrix of any array library."""
-
     def __init__(self, array: Any, source: str | None = None) -> None:
         if array.ndim != 2:
             raise ValueError(

@@ -1,21 +1,34 @@
 """From whatever the caller passes to a table."""
 
 import os
+import sys
 from typing import Any
 
 import numpy as np
 
-from .._sources.containers import is_instance, is_sparse, sparse_on_host
+from .._backends import is_array, namespace
+from .._sources import is_stream, pooled_names
+from .._sources.containers import is_dask, is_instance, is_sparse, is_stored_sparse, sparse_on_host
+from .._sources.readers.vectors import unpacked
 from .arrays import ArrayTable
 from .arrow import open_arrow
 from .files import open_files
 from .frames import FrameTable
-from .table import ReadOptions, Table
+from .matrices import MatrixTable
+from .table import ReadOptions, Table, to_numpy
 
 
 def open_table(data: Any) -> Table:
     if isinstance(data, Table):
         return data
+    if is_stream(data):
+        return open_table(_joined(list(data)))
+    if is_instance(data, "dask.dataframe", "DataFrame"):
+        data = data.compute()
+    if is_instance(data, "xarray", "DataArray") and data.chunks is not None:
+        data = data.data
+    if (rows := unpacked(data)) is not None and (len(data.shape) == 1 or data.shape[1] == 1):
+        data = rows
     paths = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         try:
@@ -33,10 +46,41 @@ def open_table(data: Any) -> Table:
     if is_instance(data, "pyarrow", "Table"):
         return open_arrow(data)
     if isinstance(data, list | tuple):
-        data = np.asarray(data)
+        data = np.asarray([to_numpy(row) if is_array(row) else row for row in data])
+    elsewhere = is_array(data) and not isinstance(data, np.ndarray) and data.ndim == 2
+    if (
+        elsewhere
+        or is_sparse(data)
+        or is_stored_sparse(data)
+        or is_dask(data)
+        or is_instance(data, "anndata", "AnnData")
+    ):
+        return MatrixTable(data)
     if hasattr(data, "ndim") and hasattr(data, "dtype"):
-        return ArrayTable(sparse_on_host(data).tocsr() if is_sparse(data) else data)
+        return ArrayTable(data)
     raise TypeError(
         f"Expected a pandas or polars DataFrame, an array or a path, not {type(data).__name__}. "
         "Collect a lazy frame first, and put other data in a DataFrame."
     )
+
+
+def _joined(batches: list[Any]) -> Any:
+    """An analysis reads its rows again, so those of an iterator are held."""
+    if not batches:
+        raise ValueError("The iterator gave no batches. If it has been read before, make a new one.")
+    first = batches[0]
+    if isinstance(first, str | os.PathLike):
+        return batches
+    if is_instance(first, "pandas", "DataFrame"):
+        for batch in batches:
+            pooled_names(list(first.columns), list(batch.columns), "A batch")
+        return sys.modules["pandas"].concat(batches)
+    if is_instance(first, "polars", "DataFrame"):
+        return sys.modules["polars"].concat(batches)
+    if is_sparse(first):
+        import scipy.sparse
+
+        return scipy.sparse.vstack([*map(sparse_on_host, batches)], format="csr")
+    if is_array(first) and not isinstance(first, np.ndarray):
+        return namespace(first).concat(batches)
+    return np.ma.concatenate(batches)  # type: ignore[no-untyped-call]

@@ -143,7 +143,8 @@ def to_numpy(values: Any) -> NDArray[Any]:
     elif isinstance(values, np.matrix):
         values = np.asarray(values)
     array: NDArray[Any] = np.asanyarray(move(values, HOST) if is_array(values) else values)
-    return array
+    # bfloat16 and its kin come from an extension of NumPy, which gives them no kind.
+    return array.astype(np.float32) if array.dtype.kind == "V" and "float" in array.dtype.name else array
 
 
 def check_width(source: str, width: int) -> None:

@@ -24,20 +24,21 @@ class Census:
         self.last_row: Floats = np.zeros(width)
         self.last_place = ""
         self.first_blank_place = ""
-        self.checksum = 0
+        self.checksum: int | None = 0
+        self.sample_size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(1, width))
         # Odd, so that no change of a single value cancels; and unequal, so that its column matters.
         self._multipliers = np.cumprod(np.full(width, 0x9E3779B97F4A7C15, dtype=np.uint64))
 
     def count(self, active: Floats, rows: TableRows, names: Sequence[Hashable]) -> NDArray[np.bool_] | None:
         """Take a block into account. Gives the mask of its blanks, if it has any."""
-        room = min(_SAMPLE_ROWS, _SAMPLE_CELLS // active.shape[1]) - self.rows
+        room = self.sample_size - self.rows
         if room > 0:
             self.first_rows = np.concatenate([self.first_rows, active[:room]])
         self.rows += len(active)
         self.last_row, self.last_place = active[-1].copy(), rows.place(len(active) - 1)
         # One word for each row keeps this cheap. It depends on the rows' order, but not on where blocks end.
         words = np.einsum("ij,j->i", active.view(np.uint64), self._multipliers)
-        self.checksum = zlib.crc32(words.tobytes(), self.checksum)
+        self.checksum = zlib.crc32(words.tobytes(), self.checksum or 0)
         with np.errstate(all="ignore"):
             sums = active.sum(axis=0)
             blank = None

@@ -46,14 +46,26 @@ class PreparedTable:
     def blocks(
         self, numbers: Sequence[Hashable] = (), texts: Sequence[Hashable] = (), *, labels: bool = False
     ) -> Iterator[Prepared]:
-        recipe, width = self.recipe, len(self.recipe.active)
+        return self._blocks(self.recipe.active, numbers, texts, labels)
+
+    def further_columns(
+        self, numbers: Sequence[Hashable] = (), texts: Sequence[Hashable] = (), *, labels: bool = False
+    ) -> Iterator[Prepared]:
+        """As `blocks`, for a caller that can do without the active columns if they are costly to read."""
+        return self.blocks(numbers, texts, labels=labels)
+
+    def _blocks(
+        self, names: list[Hashable], numbers: Sequence[Hashable], texts: Sequence[Hashable], labels: bool
+    ) -> Iterator[Prepared]:
+        """`names` is the active columns, or none."""
+        recipe, width = self.recipe, len(names)
         weighted_by = [] if recipe.weights_column is None else [recipe.weights_column]
         labelled_by = [recipe.label] if labels and recipe.label is not None else []
-        wanted = [*recipe.active, *numbers, *weighted_by]
+        wanted = [*names, *numbers, *weighted_by]
         census = Census(width)
         for rows in self._read(wanted, [*texts, *labelled_by]):
             offsets = np.arange(census.rows, census.rows + len(rows.numbers))
-            blank = census.count(rows.numbers[:, :width], rows, recipe.active)
+            blank = census.count(rows.numbers[:, :width], rows, names)
             if report := on_progress.get():
                 report(census.rows)
             weights = self._weights(rows, offsets)
@@ -61,7 +73,7 @@ class PreparedTable:
                 # Read on, so that the message can count them all.
                 continue
             kept: Any = ~blank.any(axis=1) if blank is not None and recipe.missing == "drop" else slice(None)
-            values = self._transformed(rows, kept, [*recipe.active, *numbers])
+            values = self._transformed(rows, kept, [*names, *numbers], width)
             active = values[:, :width]
             if blank is not None and recipe.missing == "mean" and recipe.fill is not None:
                 active = np.where(blank, recipe.fill, active)
@@ -70,9 +82,10 @@ class PreparedTable:
             if len(active):
                 weights = None if weights is None else weights[kept]
                 cells = [column[kept] for column in rows.texts]
-                names = cells.pop() if labelled_by else None
-                yield Prepared(active, weights, offsets[kept], names, values[:, width:], cells)
-        self._finish(census)
+                row_names = cells.pop() if labelled_by else None
+                yield Prepared(active, weights, offsets[kept], row_names, values[:, width:], cells)
+        if names:
+            self._finish(census)
 
     def index(self, blocks: Sequence[tuple[NDArray[np.int64], NDArray[Any] | None]]) -> Any:
         """The pandas index for the offsets and labels of some blocks."""
@@ -99,10 +112,10 @@ class PreparedTable:
                 cells = [rows.texts[distinct_texts.index(name)] for name in texts]
                 yield TableRows(rows.numbers[:, repeats], cells, rows.positions, rows.unit)
 
-    def _transformed(self, rows: TableRows, kept: Any, names: Sequence[Hashable]) -> Floats:
+    def _transformed(self, rows: TableRows, kept: Any, names: Sequence[Hashable], n_active: int) -> Floats:
         values: Floats = rows.numbers[kept, : len(names)]
         used = TableRows(values, [], rows.positions[kept], rows.unit)
-        further = slice(len(self.recipe.active), None)
+        further = slice(n_active, None)
         problem = "is not finite. Correct it, or blank it."
         refuse_where(np.isinf(values[:, further]), values[:, further], used, names[further], problem)
         logged = set(self.recipe.logged)
@@ -137,11 +150,8 @@ class PreparedTable:
 
     def _finish(self, census: Census) -> None:
         recipe, earlier = self.recipe, self.census
-        if earlier and (earlier.rows != census.rows or earlier.checksum != census.checksum):
-            raise ValueError(
-                f"The values in {self.table.source} have changed since they were analysed. "
-                "Analyse them again, or pass them to transform."
-            )
+        if earlier and (earlier.rows != census.rows or earlier.checksum not in (None, census.checksum)):
+            raise self._changed()
         if recipe.weights is not None and len(recipe.weights) != census.rows:
             raise ValueError(
                 f"There are {len(recipe.weights):,} weights for {census.rows:,} rows. Give one per row."
@@ -149,3 +159,9 @@ class PreparedTable:
         if census.incomplete_rows and recipe.missing == "error":
             raise ValueError(missing_message(census, recipe.active, self.table.source))
         self.census = census
+
+    def _changed(self) -> ValueError:
+        return ValueError(
+            f"The values in {self.table.source} have changed since they were analysed. "
+            "Analyse them again, or pass them to transform."
+        )

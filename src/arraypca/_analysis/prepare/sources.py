@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._backends import HOST, backend_of, is_array, resolve
+from ..._backends import HOST, resolve
 from ..._config import backend_name
 from ..._core import pipeline
 from ..._core.model import Model
 from ..._core.problem import Request
 from ..._sources import Batch, BatchSource, Source, open_source
+from ..._sources.containers import home_of
 from ..._tables.messages import listed, quoted
 from ..._tables.table import Floats
 from .census import blank_counts
+from .direct import DirectTable
 from .rows import Prepared, PreparedTable
 
 WHOLE_SPECTRUM_COLUMNS = 1000
@@ -27,7 +29,7 @@ _HELD_WIDE_CELLS = 1 << 25
 def choose_backend(backend: str | None, data: Any = None) -> str:
     """The name of the backend, with "input" settled while the array is still where its owner has it."""
     name = backend_name(backend)
-    home = backend_of(data) if is_array(data) else HOST
+    home = home_of(data)
     chosen = resolve(name, home)
     if name in ("input", "auto") and (chosen is HOST or chosen.name == "input" or not chosen.has_float64):
         return name
@@ -40,24 +42,29 @@ def choose_backend(backend: str | None, data: Any = None) -> str:
 
 
 def as_source(prepared: PreparedTable, backend: str) -> Source:
+    source = (
+        prepared.source(prepared.all_weights())
+        if isinstance(prepared, DirectTable)
+        else _read(prepared, backend)
+    )
+    source.names = prepared.recipe.active
+    return source
+
+
+def _read(prepared: PreparedTable, backend: str) -> Source:
     width = len(prepared.recipe.active)
     room = _HELD_WIDE_CELLS if width > WHOLE_SPECTRUM_COLUMNS else _HELD_CELLS
     blocks = prepared.blocks()
     held: list[Prepared] = []
-    source: Source
     for block in blocks:
         held.append(block)
         room -= block.active.size
         if room < 0:
-            source = BatchSource(_Passes(prepared, chain(_drained(held), blocks)), backend)
-            break
-    else:
-        _check_rows(prepared, sum(len(block.active) for block in held))
-        weighted = held[0].weights is not None
-        weights = np.concatenate([block.frequencies for block in held]) if weighted else None
-        source = open_source(np.concatenate([block.active for block in held]), weights, backend)
-    source.names = prepared.recipe.active
-    return source
+            return BatchSource(_Passes(prepared, chain(_drained(held), blocks)), backend)
+    _check_rows(prepared, sum(len(block.active) for block in held))
+    weighted = held[0].weights is not None
+    weights = np.concatenate([block.frequencies for block in held]) if weighted else None
+    return open_source(np.concatenate([block.active for block in held]), weights, backend)
 
 
 class _Passes:

@@ -1,6 +1,6 @@
 """Whether the spectrum is flat where it is cut, judged from a few rows. Krylov is then three times as slow."""
 
-from ..._backends import backend_of
+from ..._backends import backend_of, dtype_name, move
 from ..._costs import EXTRA_VECTORS
 from ..._sources import Source
 from ..problem import Request
@@ -28,6 +28,10 @@ def looks_flat(source: Source, request: Request, count: int) -> bool:
     rows /= xp.where(sizes > 0, sizes, 1.0)
     if request.standardize:
         rows /= xp.where(sizes > 0, xp.linalg.vector_norm(rows, axis=0), 1.0)
+    if request.column_weights is not None:
+        rows *= move(
+            (request.column_weights / request.column_weights.max()) ** 0.5, backend, dtype_name(rows)
+        )
     # A sample's own eigenvalues fall even in pure noise. So half of it gives directions, and half their variances.
     with backend.between_passes(2 * size * size * source.n_columns):
         products = xp.astype(rows @ rows[0::2, :].T, xp.float64)

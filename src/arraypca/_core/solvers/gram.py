@@ -39,8 +39,7 @@ def measure(source: Source, request: Request, backend: Backend, widened: bool = 
     problem = standardize(summary._replace(n_rows=source.n_rows).to(backend), request)
     assert columns is not None  # Without rows, standardizing has raised.
     gram = move(columns.gram, backend)
-    if not request.standardize:
-        gram *= summary.weight / problem.divisor / problem.unit
+    gram *= (1 if request.standardize else summary.weight / problem.divisor) / problem.unit
     if not math.isfinite(float(backend.xp.linalg.trace(gram))):
         raise out_of_range_error("float64")
     return problem._replace(summary=problem.summary._replace(rounding=columns.rounding), gram=gram)
@@ -86,17 +85,26 @@ def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, bool]:
     return values, left, not accuracy.count_unresolved(problem, values, errors)
 
 
-def _measure_block(request: Request, widened: bool, defer_checks: bool, block: Block, _: slice) -> _Columns:
+def _measure_block(
+    request: Request, widened: bool, defer_checks: bool, block: Block, span: slice
+) -> _Columns:
     block = block.widened() if widened else block
     columns, standardized = summarize_block(True, False, defer_checks, block), request.standardize
     summary = columns if request.center else about_zero(columns)
     xp, variances = summary.backend.xp, summary.variances
+    factor = 1 / xp.sqrt(
+        xp.where(
+            summary.varies & (variances > 0), variances if standardized else xp.ones_like(variances), xp.inf
+        )
+    )
+    if request.column_weights is not None:
+        factor *= block.widen(request.column_weights[span] ** 0.5)
     # Values near 1 neither overflow nor underflow in a product. A power of two rounds nothing.
-    unit = variances if standardized else 4.0 ** xp.floor(xp.log2(xp.max(variances)) / 2)
-    factor = 1 / xp.sqrt(xp.where(summary.varies & (unit > 0), unit, xp.inf))
+    root = 2.0 ** xp.floor(xp.log2(xp.max(xp.sqrt(variances) * factor)))
+    factor /= xp.where(root > 0, root, 1.0)
     sums = block.row_products(summary.centre, factor)
     gram = sums.products
-    gram *= (1 if standardized else unit) / block.n_rows
+    gram *= root * root / block.n_rows
     return _Columns((columns,), gram, summary.needs_recheck, sums.rounding)
 
 

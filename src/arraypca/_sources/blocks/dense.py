@@ -44,4 +44,5 @@ class DenseBlock(Block):
             if not bool(xp.all(xp.isfinite(chunk))):
                 values = self.backend.to_host(chunk)
                 row, column = np.argwhere(~np.isfinite(values))[0]
-                self.place.refuse(values[row, column], span.start + row, column)
+                empty = len(values) > 1 and not np.isfinite(values[:, column]).any()
+                self.place.refuse(values[row, column], span.start + row, column, empty)

@@ -5,18 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends import Backend, is_array, resolve
-from ..containers import home_of, is_instance, is_sparse
+from ..._backends import HOST, Backend, as_numpy, backend_of, is_array, resolve
+from ..containers import home_of, is_instance, is_sparse, is_stored_sparse
 from .array import ArrayReader
 from .base import Reader
 from .frame import FrameReader
 from .sliced import SlicedReader
+from .vectors import unpacked
 
 _LIST_OF_TABLES = "Found array with dim 3: a list is read as rows. If it holds batches, pass iter(X)."
 
 
 def reader_for(data: Any, backend: str | Backend) -> Reader:
     """A sparse matrix stays on its device only if that is where the work runs."""
+    if type(data) is np.ndarray:
+        return _dense_reader(data)
+    if is_stored_sparse(data):
+        from .stored_sparse import stored_reader
+
+        return stored_reader(data)
     if not is_sparse(data):
         return _dense_reader(data)
     from .device_sparse import DeviceSparseReader  # SciPy is imported only for sparse matrices.
@@ -34,6 +41,8 @@ def _dense_reader(data: Any) -> Reader:
         return ArrayReader(np.asarray(data))
     if is_array(data):
         return ArrayReader(data)
+    if (rows := unpacked(data)) is not None:
+        return _dense_reader(rows)
     if is_instance(data, "pandas", "DataFrame") or is_instance(data, "polars", "DataFrame"):
         if not data.shape[1]:
             return ArrayReader(np.empty(data.shape))
@@ -48,6 +57,8 @@ def _dense_reader(data: Any) -> Reader:
         )
     if isinstance(data, list) and data and getattr(data[0], "ndim", 1) == 2:
         raise ValueError(_LIST_OF_TABLES)
+    if isinstance(data, Sequence) and len(data) and is_array(data[0]) and backend_of(data[0]) is not HOST:
+        data = [as_numpy(row) for row in data]
     try:
         masked = isinstance(data, list) and any(np.ma.isMaskedArray(row) for row in data)
         values = np.ma.asarray(data) if masked else np.asarray(data)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from copy import copy
 from typing import Any, cast
 
 from ..._backends import Array, Backend, dtype_name, itemsize, may_be_wide, move, spans, split_wide_values
@@ -18,6 +19,8 @@ _BYTES_A_ROW = 32
 class ArrayReader(Reader):
     #: Whether reading makes a copy.
     copies = False
+    #: The numbers of the columns that are read, if not all are.
+    _chosen: Array | None = None
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
@@ -28,7 +31,19 @@ class ArrayReader(Reader):
         return check_dtype(dtype_name(self.data))
 
     def read(self, rows: slice, columns: slice) -> Array:
-        return self.data[rows, columns]
+        if self._chosen is None:
+            return self.data[rows, columns]
+        return self.home.take_columns(self.data[rows, :], self._chosen[columns])
+
+    def with_columns(self, columns: Array) -> Reader:
+        narrow = copy(self)
+        narrow.shape, narrow.copies = (self.shape[0], len(columns)), True
+        narrow._chosen = columns  # noqa: SLF001
+        return narrow
+
+    def _numbers(self, columns: slice) -> Any:
+        """Where these columns stand in the data."""
+        return (range(self.shape[1]) if self._chosen is None else self._chosen)[columns]
 
     def dense_rows(self, rows: slice) -> Array:
         return self.read(rows, ALL)

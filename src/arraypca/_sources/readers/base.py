@@ -70,6 +70,10 @@ class Reader(ABC):
     def dense_rows(self, rows: slice) -> Array:
         """A few rows, as an array."""
 
+    @abstractmethod
+    def with_columns(self, columns: Array) -> "Reader":
+        """A reader of only the columns with these numbers, in this order. The others may hold anything."""
+
     def needs_float64(self, backend: Backend) -> bool:
         """Whether float32 values are best multiplied in float64."""
         return not backend.has_exact_float32

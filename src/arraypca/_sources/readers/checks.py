@@ -8,7 +8,9 @@ import numpy as np
 from ..._backends import Array
 
 
-def as_numbers(values: Array, dtype: str, corner: tuple[int, int], names: Sequence[Any] | None) -> Array:
+def as_numbers(
+    values: Array, dtype: str, first_row: int, columns: Sequence[int], names: Sequence[Any] | None
+) -> Array:
     try:
         return values.astype(dtype, copy=False)
     except (TypeError, ValueError):
@@ -16,7 +18,7 @@ def as_numbers(values: Array, dtype: str, corner: tuple[int, int], names: Sequen
             try:
                 float(np.nan if value is None else value)
             except (TypeError, ValueError) as error:
-                row, column = row + corner[0], column + corner[1]
+                row, column = first_row + row, columns[column]
                 name = "" if names is None else f" ({names[column]!r})"
                 raise type(error)(
                     f"Input X holds {value!r} at row {row}, column {column}{name}, counting from 0, which is "
@@ -35,7 +37,9 @@ def check_shape(shape: Sequence[int]) -> tuple[int, int]:
     if len(shape) > 2:
         raise ValueError(
             f"Found array with dim {len(shape)} and shape {shape}, while PCA needs rows and columns. "
-            "Flatten each sample with X.reshape(len(X), -1)."
+            "If the last axis holds the columns, as in (batch, tokens, width), pass X.reshape(-1, X.shape[-1]). "
+            "If each sample is an image or the like, pass X.reshape(len(X), -1). For one PCA of each matrix, "
+            "use arraypca.decompose(X)."
         )
     return int(shape[0]), int(shape[1])
 

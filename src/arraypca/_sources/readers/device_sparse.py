@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from ..._backends import Backend, DeviceCsr, split_wide_values
+from ..._backends import Array, Backend, DeviceCsr, split_wide_values
 from ..block import Block
 from ..blocks.dense import DenseBlock
 from .base import ALL, Arithmetic, Window
@@ -33,6 +33,10 @@ class DeviceSparseReader(SparseReader):
         starts = self.home.to_host(compressed.indptr)
         rows = DeviceCsr(self.home, compressed.data, compressed.indices, starts, n_columns)
         return rows.view(slice(0, len(starts) - 1))  # Without any entries beyond the last row's.
+
+    def _columns_of_rows(self, columns: Array) -> DeviceCsr:
+        with self.home.active():
+            return self._as_csr(self.home.sparse(self._by_row)[:, self.home.from_host(columns)])
 
     @cached_property
     def _by_column(self) -> DeviceCsr:

@@ -54,15 +54,20 @@ class FrameReader(ArrayReader):
         return np.dtype(np.float64 if dtype.kind in "OUS" else dtype)
 
     def read(self, rows: slice, columns: slice) -> Array:
+        picked = columns if self._chosen is None else self._chosen[columns].tolist()
         if not self._is_pandas:
-            values = self._polars_values(self.data[rows, columns])
+            values = self._polars_values(self.data[rows][:, picked])
         else:
-            frame = self.data.iloc[rows, columns]
+            frame = (
+                self.data.iloc[rows].iloc[:, picked]
+                if self._chosen is not None
+                else self.data.iloc[rows, columns]
+            )
             try:
                 values = frame.to_numpy(self.dtype, **({"na_value": np.nan} if "float" in self.dtype else {}))
             except (TypeError, ValueError):
                 values = frame.astype(object).to_numpy(na_value=np.nan)
-        return as_numbers(values, self.dtype, (rows.start, columns.start or 0), self.names)
+        return as_numbers(values, self.dtype, rows.start, self._numbers(columns), self.names)
 
     def _polars_values(self, frame: Any) -> Array:
         if all(dtype.is_numeric() for dtype in frame.dtypes):
@@ -79,7 +84,7 @@ class FrameReader(ArrayReader):
         return self._kept(values, window), None if residue is None else self._kept(residue, window)
 
     def _residue(self, rows: slice, columns: slice) -> Array | None:
-        wanted = range(self.shape[1])[columns]
+        wanted = {int(number): place for place, number in enumerate(self._numbers(columns))}
         residue = None
         for column in self._long_columns:
             if column not in wanted:
@@ -89,5 +94,5 @@ class FrameReader(ArrayReader):
             remainders = split_wide_values(values, "float64")[1] if values.dtype.kind in "iu" else None
             if remainders is not None:
                 residue = np.zeros((len(values), len(wanted))) if residue is None else residue
-                residue[:, column - wanted.start] = remainders
+                residue[:, wanted[column]] = remainders
         return residue

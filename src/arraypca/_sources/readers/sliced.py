@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._backends import Array
+from ..block import EMPTY_COLUMN_REMEDY
 from .array import ArrayReader
 from .checks import as_numbers, check_dtype
 
@@ -20,12 +21,21 @@ class SlicedReader(ArrayReader):
         return "float64" if dtype == np.object_ else check_dtype(dtype.name)
 
     def read(self, rows: slice, columns: slice) -> Array:
-        values = self.data[rows] if columns == slice(None) else self.data[rows, columns]
-        corner = (rows.start, columns.start or 0)
+        numbers = self._numbers(columns)
+        if self._chosen is None:
+            values = self.data[rows] if columns == slice(None) else self.data[rows, columns]
+        else:  # Files are slow to pick single columns from.
+            first, stop = (int(numbers.min()), int(numbers.max()) + 1) if self.slices_columns else (0, None)
+            values = self.data[rows, first:stop] if self.slices_columns else self.data[rows]
+            values = np.asanyarray(values)[:, numbers - first]
         if np.ma.is_masked(values):
-            row, column = np.argwhere(np.ma.getmaskarray(values))[0] + corner
+            mask = np.ma.getmaskarray(values)
+            row, column = np.argwhere(mask)[0]
+            remedy = "Drop the row or fill in the value, for example with X.filled(value)."
+            if len(mask) > 1 and mask[:, column].all():
+                remedy = EMPTY_COLUMN_REMEDY
             raise ValueError(
-                f"Input X has a masked value at row {row}, column {column}, counting from 0. Drop the row or "
-                "fill in the value, for example with X.filled(value)."
+                f"Input X has a masked value at row {rows.start + row}, column {numbers[column]}, counting from 0. "
+                + remedy
             )
-        return as_numbers(np.asarray(values), self.dtype, corner, None)
+        return as_numbers(np.asarray(values), self.dtype, rows.start, numbers, None)

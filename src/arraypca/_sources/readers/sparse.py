@@ -1,5 +1,6 @@
 """A sparse matrix whose rows are kept on the host."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -29,8 +30,21 @@ class SparseReader(Reader):
     def __init__(self, matrix: Any) -> None:
         super().__init__(matrix)
         self.dtype = check_dtype(dtype_name(matrix))
-        self._by_row = self._as_csr(matrix)
-        self.density = max(1, self._by_row.nnz) / max(1, self.shape[0] * self.shape[1])
+        self._hold(self._as_csr(matrix))
+
+    def _hold(self, rows: Any) -> None:
+        self._by_row, self.shape = rows, rows.shape
+        self.density = max(1, rows.nnz) / max(1, self.shape[0] * self.shape[1])
+        vars(self).pop("_by_column", None)
+
+    def with_columns(self, columns: Array) -> Reader:
+        # Copied once, since finding their values takes longer than a pass over them does.
+        narrow = copy(self)
+        narrow._hold(self._columns_of_rows(columns))  # noqa: SLF001
+        return narrow
+
+    def _columns_of_rows(self, columns: Array) -> Any:
+        return self._by_row[:, columns]
 
     def _as_csr(self, matrix: Any) -> Any:
         """It shares the memory of a matrix that is CSR already."""
@@ -41,13 +55,16 @@ class SparseReader(Reader):
         return self._by_row.tocsc()
 
     def block(self, window: Window, arithmetic: Arithmetic) -> Block:
-        if window.columns == ALL:
-            values = kernels.sparse_view(self._by_row, window.rows)
-        else:
-            values = self._by_column[:, window.columns].tocsr()
+        values = self._rows(window.rows) if window.columns == ALL else self._columns(window.columns)
         return self._make(
             SparseBlock, values if window.kept is None else values[window.kept], window, arithmetic
         )
+
+    def _rows(self, rows: slice) -> Any:
+        return kernels.sparse_view(self._by_row, rows)
+
+    def _columns(self, columns: slice) -> Any:
+        return self._by_column[:, columns].tocsr()
 
     def block_rows(self, arithmetic: Arithmetic, result_size: int, width: int, drops_rows: bool) -> int:
         values = _BLOCK_VALUES if drops_rows else max(_BLOCK_VALUES, _VALUES_A_RESULT * result_size)

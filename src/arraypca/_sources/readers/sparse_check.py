@@ -39,13 +39,16 @@ def _as_indices(values: Array) -> Array:
 def _check_compressed(matrix: Any) -> None:
     sizes = np.floor_divide(matrix.shape, getattr(matrix, "blocksize", 1))
     (outer, inner), axis = (sizes[::-1], "row") if matrix.format == "csc" else (sizes, "column")
-    starts = matrix.indptr
-    if starts.shape != (outer + 1,):
-        _refuse(f"its indptr has {starts.size} entries, where its shape calls for {outer + 1}")
-    stored = min(len(matrix.indices), len(matrix.data))
+    check_starts(matrix.indptr, outer, min(len(matrix.indices), len(matrix.data)))
+    _check_range(matrix.indices[: int(matrix.indptr[-1])], int(inner), axis)
+
+
+def check_starts(starts: Array, count: int, stored: int) -> None:
+    """Of `count` rows or columns, among this many stored values."""
+    if starts.shape != (count + 1,):
+        _refuse(f"its indptr has {starts.size} entries, where its shape calls for {count + 1}")
     if starts[0] != 0 or starts[-1] > stored or (starts[1:] < starts[:-1]).any():
         _refuse(f"its indptr does not rise from 0 to at most the {stored} values that it stores")
-    _check_range(matrix.indices[: int(starts[-1])], int(inner), axis)
 
 
 def _check_range(indices: Array, size: int, axis: str) -> None:

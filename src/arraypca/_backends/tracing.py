@@ -1,0 +1,93 @@
+"""Arrays inside a model: under autograd, `jit`, `vmap` or export, where no value can be read or moved.
+
+PyTorch's compiler follows these functions too, so they keep to what it understands.
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+import array_api_compat as compat
+import numpy as np
+
+from .base import Array
+from .choice import backend_of
+from .dtypes import dtype_name
+from .transfer import is_tensor, move
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def is_traced(data: Any) -> bool:
+    """Whether the data only stands for values, so that what is done to it is recorded or batched."""
+    if type(data) is np.ndarray:
+        return False
+    if not is_tensor(data):
+        return "jax" in sys.modules and isinstance(data, sys.modules["jax"].core.Tracer)
+    torch = sys.modules["torch"]
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or data.is_meta:
+        return True
+    try:
+        data.data_ptr()  # The tensors of `vmap` and `grad` have no memory of their own.
+    except RuntimeError:
+        return bool(data.layout == torch.strided)
+    return False
+
+
+def carries_gradient(data: Any) -> bool:
+    return is_tensor(data) and data.requires_grad and sys.modules["torch"].is_grad_enabled()
+
+
+def device_of(array: Array) -> Any:
+    """None for a JAX tracer, which has none yet."""
+    return getattr(array, "device", None)
+
+
+def full_precision(array: Array) -> AbstractContextManager[Any]:
+    """Keeps the array's library from multiplying with fewer bits than the type has, where a context can."""
+    context: AbstractContextManager[Any] = nullcontext()
+    if isinstance(array, np.ndarray):
+        context = np.errstate(all="ignore")  # Overflow and NaN are found in the results.
+    elif is_tensor(array):
+        if array.device.type != "meta":
+            context = sys.modules["torch"].autocast(array.device.type, enabled=False)
+    elif compat.is_jax_array(array):
+        context = sys.modules["jax"].default_matmul_precision("highest")
+    return context
+
+
+def rounds_products(array: Array) -> bool:
+    """Whether PyTorch is set to multiply these float32 values with fewer bits, which no context undoes."""
+    if not is_tensor(array) or array.dtype.itemsize != 4 or sys.modules["torch"].compiler.is_compiling():
+        return False
+    return not backend_of(array).has_exact_float32
+
+
+def has_float64(array: Array) -> bool:
+    if is_tensor(array):
+        return bool(array.device.type != "mps")
+    return (
+        bool(sys.modules["jax"].config.jax_enable_x64) if is_traced(array) else backend_of(array).has_float64
+    )
+
+
+def beside(values: Any, like: Array, dtype: Any = None) -> Array:
+    """Values in the library and on the device of `like`, which may be traced. A gradient through them is kept."""
+    if is_tensor(like):
+        values = values if is_tensor(values) else sys.modules["torch"].tensor(np.array(values))
+        return values.to(like.device, dtype)
+    xp = compat.array_namespace(like)
+    if is_traced(like) or is_traced(values):
+        return xp.asarray(values, dtype=dtype)
+    home = backend_of(like)
+    with home.active():
+        values = values if compat.is_array_api_obj(values) else np.asarray(values)
+        wanted = "float32" if dtype_name(values) == "float64" and not home.has_float64 else None
+        values = move(values, home, wanted)
+        return values if dtype is None else xp.astype(values, dtype, copy=False)
+
+
+def uncompiled(function: F) -> F:
+    """The function, run as it stands under `torch.compile`, which would rewrite its NumPy calls."""
+    return sys.modules["torch"].compiler.disable(function) if "torch._dynamo" in sys.modules else function

@@ -1,0 +1,121 @@
+"""The six steps for each matrix of an array of shape (..., n, d), in the array's own library and type.
+
+Nothing here reads a value, so it can be traced, batched and differentiated. For that, whatever would be infinite
+is replaced before it is computed, since a gradient of 0 times infinity is NaN.
+"""
+
+from typing import NamedTuple
+
+from .._backends import Array, device_of, namespace
+from . import spectrum
+
+# An eigenvalue counts toward the rank if rounding moves it by less than its inverse.
+_RESOLVED = 100
+
+
+class Results(NamedTuple):
+    components: Array
+    eigenvalues: Array
+    ratios: Array
+    loadings: Array
+    mean: Array
+    scale: Array
+    rank: Array
+    #: False for a matrix with a value that is not finite, or with variances that its type cannot hold.
+    valid: Array
+
+
+def pca(
+    rows: Array, weights: Array | None, count: int, standardize: bool, center: bool, ddof: float
+) -> Results:
+    """`weights` has the shape (..., n), and the type of the rows."""
+    xp, (n_rows, n_columns) = namespace(rows), rows.shape[-2:]
+
+    # 1. Standardize. Z is scaled as its products are taken, which saves a pass over it.
+    z, mean, divisor = _centred(rows, weights, center, ddof)
+    wide = n_rows < n_columns
+    products = None if wide else z.mT @ z / divisor[..., None]
+    variances = xp.sum(z * z, axis=-2) / divisor if products is None else xp.linalg.diagonal(products)
+    valid = _in_range(z, variances, standardize)
+    scale = xp.sqrt(xp.where(variances > 0, variances, 1.0)) if standardize else xp.ones_like(variances)
+    variances = variances / (scale * scale)
+
+    # 2. Covariance, ZᵀZ. For wide data ZZᵀ is smaller, and has the same eigenvalues.
+    if products is None:
+        z = z / (scale * xp.sqrt(divisor))[..., None, :]
+        matrix = z @ z.mT
+    else:
+        matrix = products / scale[..., None] / scale[..., None, :] if standardize else products
+
+    # 3. Eigh, and 4. sort.
+    values, vectors = spectrum.sort(*xp.linalg.eigh(_untied(xp.where(valid[..., None, None], matrix, 0.0))))
+    values, vectors = values[..., :count], vectors[..., :count]
+    epsilon = float(xp.finfo(rows.dtype).eps)
+    resolved = values > _RESOLVED * epsilon * values[..., :1]
+    if wide:
+        vectors = _orthonormal(z.mT @ vectors, resolved)
+    components = vectors.mT * spectrum.signs(vectors.mT)[..., None]
+    # At a large offset, the rounding of the data itself has a variance.
+    rounding = xp.where(variances > 0, epsilon * mean / scale, 0.0)[..., None, :]
+    resolved = resolved & (values > xp.sum((components * rounding) ** 2, axis=-1))
+
+    # 5. Ratios, and 6. loadings.
+    ratios = spectrum.ratios(values, variances)
+    loadings = spectrum.loadings(components, values, variances)
+    return Results(
+        components, values, ratios, loadings, mean, scale, xp.count_nonzero(resolved, axis=-1), valid
+    )
+
+
+def _centred(rows: Array, weights: Array | None, center: bool, ddof: float) -> tuple[Array, Array, Array]:
+    """Z, whose rows are centred and multiplied by the roots of their weights; the mean; and Σw − ddof."""
+    xp = namespace(rows)
+    if weights is None:
+        shares, anchor = xp.ones_like(rows[..., :1].mT), rows[..., :1, :]
+    else:
+        rows = xp.where(weights[..., None] > 0, rows, 0.0)
+        shares = xp.where(weights >= 0, weights, xp.nan)[..., None, :]
+        heaviest = xp.argmax(weights, axis=-1, keepdims=True)[..., None]
+        anchor = xp.take_along_axis(rows, xp.broadcast_to(heaviest, rows[..., :1, :].shape), axis=-2)
+    total = xp.sum(shares, axis=-1)
+    mean = xp.zeros_like(anchor)
+    if center:
+        # Subtracting one of the rows first is exact at a large offset, and makes a constant column 0.
+        rows = rows - anchor
+        offset = shares @ rows / total[..., None]
+        rows, mean = rows - offset, anchor + offset
+    if weights is not None:
+        rows = rows * xp.sqrt(xp.where(weights > 0, weights, 0.0))[..., None]
+    return rows, mean[..., 0, :], xp.where(total > ddof, total - ddof, xp.nan)
+
+
+def _in_range(z: Array, variances: Array, standardize: bool) -> Array:
+    xp = namespace(z)
+    limits = xp.finfo(z.dtype)
+    # Without standardizing, a column far below the largest has no effect.
+    sizes = variances if standardize else xp.max(variances, axis=-1, keepdims=True)
+    varies = xp.any(z != 0, axis=-2) if standardize else xp.any(z != 0, axis=(-2, -1))[..., None]
+    underflowed = varies & (sizes < float(limits.smallest_normal) / float(limits.eps))
+    return xp.isfinite(xp.sum(variances, axis=-1)) & ~xp.any(underflowed, axis=-1)
+
+
+def _untied(matrix: Array) -> Array:
+    """Constant columns and masked rows would all have the eigenvalue 0, and equal eigenvalues have no gradient.
+
+    They get distinct negative ones instead, which `sort` puts last and turns to 0.
+    """
+    xp, size = namespace(matrix), matrix.shape[-1]
+    diagonal = xp.linalg.diagonal(matrix)
+    largest = xp.max(diagonal, axis=-1, keepdims=True)
+    steps = xp.arange(1, size + 1, dtype=matrix.dtype, device=device_of(matrix))
+    shifts = xp.where(diagonal > 0, 0.0, xp.where(largest > 0, largest, 1.0) * (steps / size))
+    return xp.where(steps[:, None] == steps, (diagonal - shifts)[..., None], matrix)
+
+
+def _orthonormal(spanning: Array, resolved: Array) -> Array:
+    """Columns that are only rounding are first replaced by fixed ones, which keeps the QR's gradient finite."""
+    xp, device = namespace(spanning), device_of(spanning)
+    rows, columns = (
+        xp.arange(1, size + 1, dtype=spanning.dtype, device=device) for size in spanning.shape[-2:]
+    )
+    return xp.linalg.qr(xp.where(resolved[..., None, :], spanning, xp.sin(rows[:, None] * columns)))[0]

@@ -1,0 +1,194 @@
+"""`decompose`, `projection` and `transform` under PyTorch's and JAX's transformations."""
+
+import dataclasses
+import pickle
+from functools import partial
+
+import numpy as np
+import pytest
+from libraries import to_numpy
+from numpy.testing import assert_allclose
+from oracle import assert_close, correlated, svd_pca
+
+from arraypca import PCA, decompose
+
+ROWS = correlated(100, 6).astype("float32")
+BATCHES = {
+    shape: np.stack([correlated(*size, seed) for seed in range(3)])
+    for shape, size in {"tall": (12, 5), "wide": (6, 9)}.items()
+}
+# The libraries' own tracers and compilers warn of their own deprecations.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def jax():
+    return pytest.importorskip("jax")
+
+
+@pytest.fixture
+def pca():
+    return PCA(2, standardize=True, whiten=True).fit(ROWS)
+
+
+def expected_scores(pca, rows=ROWS):
+    return (
+        (rows - ROWS.mean(axis=0))
+        / ROWS.std(axis=0, ddof=1)
+        @ pca.components_.T
+        / pca.explained_variance_**0.5
+    )
+
+
+def with_constants(values):
+    """Two constant columns, and two rows of padding. Either gives equal eigenvalues that are not kept."""
+    values = np.concatenate([values, np.full_like(values[:, :2], np.nan)], axis=1)
+    return np.concatenate([values, np.ones_like(values[..., :2])], axis=2), np.isfinite(values[..., 0])
+
+
+def loss(values, weights=None, standardize=True):
+    result = decompose(values, standardize=standardize, sample_weight=weights)
+    parts = (result.components[..., :2, :] ** 3, result.loadings[..., :2], result.explained_variance[..., :2])
+    return sum(part.sum() for part in parts) + result.explained_variance_ratio[..., 0].sum()
+
+
+def slope(function, values, direction):
+    return (function(values + 1e-6 * direction) - function(values - 1e-6 * direction)) / 2e-6
+
+
+@pytest.mark.parametrize("shape", BATCHES)
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_gradients_agree_with_finite_differences(shape, standardize, framework, rng):
+    library = pytest.importorskip(framework)
+    values, mask = with_constants(BATCHES[shape])
+    function = partial(loss, weights=mask, standardize=standardize)
+    if framework == "torch":
+        tensor = library.tensor(values, requires_grad=True)
+        gradient, bound = library.autograd.grad(function(tensor), tensor)[0].numpy(), 1e-6
+    else:
+        gradient, bound = np.asarray(library.jit(library.grad(function))(values.astype("float32"))), 3e-3
+    assert np.isfinite(gradient).all()
+    direction = rng.standard_normal(values.shape) * (np.arange(values.shape[-1]) < values.shape[-1] - 2)
+    assert (gradient * direction).sum() == pytest.approx(slope(function, values, direction), rel=bound)
+
+
+def test_torch_gradient_of_the_weights(torch, rng):
+    values, weights, direction = BATCHES["tall"], rng.uniform(1, 2, 12), rng.standard_normal(12)
+    tensor = torch.tensor(weights, requires_grad=True)
+    loss(torch.tensor(values), tensor).backward()
+    assert tensor.grad.numpy() @ direction == pytest.approx(slope(partial(loss, values), weights, direction))
+
+
+def check_traced(function, convert, values):
+    values = values.astype("float32")
+    values[1, 2, 3] = np.nan
+    result = function(convert(values))
+    for item in (0, 2):
+        assert_allclose(to_numpy(result.explained_variance)[item], svd_pca(values[item])[0][:2], rtol=1e-4)
+    assert all(np.isnan(to_numpy(field)[1]).all() for field in result[:-1])
+    assert to_numpy(result.rank).tolist() == [2, 0, 2]
+
+
+@pytest.mark.parametrize("shape", BATCHES)
+@pytest.mark.parametrize("how", ["jit", "vmap"])
+def test_decompose_under_jax(jax, how, shape):
+    check_traced(getattr(jax, how)(lambda values: decompose(values, 2)), jax.numpy.asarray, BATCHES[shape])
+
+
+@pytest.mark.parametrize("shape", BATCHES)
+@pytest.mark.parametrize("how", ["compile", "vmap"])
+def test_decompose_under_torch(torch, how, shape):
+    wrap = torch.vmap if how == "vmap" else partial(torch.compile, fullgraph=True, backend="aot_eager")
+    weights = torch.ones(BATCHES[shape].shape[1])
+    check_traced(
+        wrap(lambda values: decompose(values, 2, sample_weight=weights)), torch.tensor, BATCHES[shape]
+    )
+
+
+def test_torch_settings_do_not_cost_digits(torch):
+    values = correlated(300, 40).astype("float32")
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with torch.autocast("cpu", torch.bfloat16):
+            result = decompose(torch.tensor(values), 3)
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert result.explained_variance.dtype == torch.float32
+    assert_allclose(result.explained_variance, svd_pca(values)[0][:3], rtol=1e-5)
+
+
+def test_torch_gradient_is_not_lost_to_a_backend(torch, monkeypatch):
+    tensor = torch.tensor(BATCHES["tall"], requires_grad=True)
+    monkeypatch.setenv("ARRAYPCA_BACKEND", "numpy")
+    assert decompose(tensor).components.requires_grad
+    with pytest.raises(ValueError, match="would lose"):
+        decompose(tensor, backend="numpy")
+
+
+def test_projection_in_every_library(library, dtype, pca):
+    rows = library.array(ROWS.reshape(4, 25, 6), dtype)
+    projection = pca.projection(like=rows)
+    assert library.holds(projection.weights)
+    assert projection.mean.dtype == projection.weights.dtype == rows.dtype
+    assert_close(projection(rows), expected_scores(pca).reshape(4, 25, 2), 1e-5)
+    assert_close(projection.inverse(projection(rows)), pca.inverse_transform(pca.transform(rows)), 1e-5)
+    assert_close(pca.transform(rows), projection(rows), 1e-5)
+
+
+def test_a_projection_is_frozen(pca):
+    projection, expected = pca.projection(), expected_scores(pca)
+    pca.components_ *= -1
+    assert_close(pickle.loads(pickle.dumps(projection))(ROWS[0]), expected[0], 1e-5)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        projection.mean = 0
+    with pytest.raises(ValueError, match="1 columns"):
+        projection(ROWS[:, :1])
+    with pytest.raises(TypeError, match="like must be an array"):
+        pca.projection(like="cuda")
+
+
+@pytest.mark.filterwarnings("ignore:Converting a tensor to a Python", "ignore:torch.tensor results")
+@pytest.mark.parametrize("method", ["projection", "transform"])
+@pytest.mark.parametrize("how", ["trace", "vmap", "export", "compile"])
+def test_inside_a_torch_model(torch, pca, method, how):
+    rows = torch.tensor(ROWS)
+    function = pca.transform if method == "transform" else pca.projection(like=rows)
+
+    class Model(torch.nn.Module):
+        def forward(self, values):
+            return function(values)
+
+    if how == "export":
+        traced = torch.export.export(
+            Model(), (rows[:4],), dynamic_shapes=[{0: torch.export.Dim("n")}]
+        ).module()
+    elif how == "compile":
+        traced = torch.compile(Model(), fullgraph=method == "projection", backend="aot_eager")
+    else:
+        traced = torch.jit.trace(Model(), rows[:4]) if how == "trace" else torch.vmap(Model())
+    assert_close(traced(rows), expected_scores(pca), 1e-5)
+
+
+def test_torch_gradient_flows_through_a_projection_and_transform_says_so(torch, pca):
+    rows = torch.tensor(ROWS, requires_grad=True)
+    pca.projection(like=rows)(rows)[:, 0].sum().backward()
+    assert_close(rows.grad[0], (expected_scores(pca, ROWS.mean(axis=0) + np.eye(6)))[:, 0], 1e-5)
+    with pytest.warns(UserWarning, match="projection"):
+        assert not pca.transform(rows).requires_grad
+    with torch.no_grad():
+        assert_close(pca.transform(rows), expected_scores(pca), 1e-5)
+
+
+def test_inside_jax(jax, pca):
+    rows = jax.numpy.asarray(ROWS)
+    for function in (pca.transform, pca.projection(like=rows)):
+        assert_close(jax.jit(function)(rows), expected_scores(pca), 1e-5)
+        assert_close(jax.vmap(function)(rows), expected_scores(pca), 1e-5)
+    scores = pca.transform(rows)
+    assert_close(jax.jit(pca.inverse_transform)(scores), pca.inverse_transform(scores), 1e-5)
