@@ -9,6 +9,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import scipy.linalg
@@ -82,6 +83,11 @@ def peak_megabytes(run):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 1e6
+
+
+def peak_resident_megabytes():
+    """Of this process, interpreter and libraries included. getrusage's would include what its parent held."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1e3
 
 
 @cache

@@ -12,7 +12,15 @@ from pathlib import Path
 
 import numpy as np
 from data import correlated
-from harness import describe_machine, exact_eigenvalues, in_turn, peak_megabytes, verdict, worst_error
+from harness import (
+    describe_machine,
+    exact_eigenvalues,
+    in_turn,
+    peak_megabytes,
+    peak_resident_megabytes,
+    verdict,
+    worst_error,
+)
 from sklearn.decomposition import IncrementalPCA
 
 import arraypca
@@ -65,16 +73,14 @@ def wide(shrink):
 
 
 def fit_file(path, n_batches):
-    """Seconds and the process's peak resident megabytes, interpreter and libraries included."""
+    """Seconds and the process's peak resident megabytes."""
     start = time.perf_counter()
     with open(path, "rb") as file:
         reads = (
             np.fromfile(file, "float32", BATCH_ROWS * COLUMNS).reshape(-1, COLUMNS) for _ in range(n_batches)
         )
         PCA(COUNT).fit(reads)
-    # Not getrusage, whose peak includes what the parent held before this process replaced it.
-    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    return time.perf_counter() - start, int(peak) / 1e3
+    return time.perf_counter() - start, peak_resident_megabytes()
 
 
 def file(shrink):
