@@ -13,6 +13,7 @@ import pytest
 from arraypca._tables.files import open_files
 from arraypca._tables.table import MAX_COLUMNS, ReadOptions
 from arraypca._tables.text import delimited
+from arraypca._tables.text.lines import MAX_LINE
 
 NAMES = ["身長", "体重", "年俸"]
 LABELS = ["佐藤　太郎", "鈴木　一郎", "髙橋　次郎", "田中　花子", "伊藤　三郎", "渡辺　四郎"]
@@ -292,7 +293,7 @@ def test_too_many_columns(tmp_path, separator):
 
 def test_too_long_a_line(tmp_path):
     path = tmp_path / "long.gz"
-    path.write_bytes(gzip.compress(b"a,b\n1,2\n" + b"7" * (delimited.MAX_LINE + 1), 1))
+    path.write_bytes(gzip.compress(b"a,b\n1,2\n" + b"7" * (MAX_LINE + 1), 1))
     with pytest.raises(ValueError, match="line 3 is longer than the limit of 16,777,216"):
         open_files([path], ReadOptions())
 

@@ -46,6 +46,14 @@ class Analysis:
         return frames.summary(self._fitted)
 
     @property
+    def descriptives(self) -> "DataFrame":
+        """Count, blanks, mean, deviation, minimum and maximum of each active or supplementary column of numbers.
+
+        They describe the values that are present, before any logarithm, dropping or filling.
+        """
+        return frames.descriptives(self._fitted)
+
+    @property
     def eigenvectors(self) -> "DataFrame":
         """Active columns × components: the unit vectors that scores are computed with."""
         return frames.eigenvectors(self._fitted)
@@ -101,7 +109,7 @@ class Analysis:
         return frames.category_v_tests(self._fitted)
 
     def transform(self, new: Any, *, missing: str | None = None) -> "DataFrame":
-        """The scores of new rows, after the same logarithms, centring and scaling.
+        """The scores of new rows, after the same codes, transposing, logarithms, centring and scaling.
 
         Parameters
         ----------

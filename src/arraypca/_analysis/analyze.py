@@ -1,14 +1,17 @@
 """`analyze`: the steps from a table to an `Analysis`."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._core.pipeline import loadings_of, ratios_of
+from .._core.problem import Request
 from .._errors import warn
 from .._statistics.supplementary import orientation
+from .._tables.codes import MissingCodes
 from .._tables.messages import listed, option, quoted, require_column
 from .._tables.opening import open_table
 from .._tables.table import Table
@@ -20,9 +23,10 @@ from .prepare.direct import direct_table
 from .prepare.filling import fit_filler, present_means, unfillable
 from .prepare.roles import Recipe, plan, roles_of
 from .prepare.rows import PreparedTable
+from .prepare.shaping import transposed
 from .prepare.sources import choose_backend
 from .prepare.suspicions import suspicions
-from .provenance import Provenance
+from .provenance import Provenance, Transposition
 from .row_results import RowResults
 from .supplement import relate
 
@@ -40,6 +44,11 @@ def analyze(
     weights: Any = None,
     missing: str = "error",
     orient: Hashable | None = None,
+    exclude: Iterable[Hashable] | None = (),
+    na_values: Iterable[str | float] | str | float | None = (),
+    categorical: Iterable[Hashable] | None = (),
+    log1p: Iterable[Hashable] | bool | None = False,
+    transpose: bool = False,
     backend: str | None = None,
 ) -> Analysis:
     """Principal component analysis of a table, with labelled results.
@@ -47,7 +56,7 @@ def analyze(
     Parameters
     ----------
     data : pandas or polars DataFrame, anything else that `PCA.fit` takes, path, or list of paths
-        Files may be delimited text (also gzipped), xlsx, Parquet or npy. Large ones are read in blocks.
+        Files may be delimited text (also gzipped), xlsx, SPSS, Stata, Parquet or npy. Large ones are read in blocks.
     n_components : int, float, "parallel", "kaiser" or None, default=None
         How many components to keep. A fraction keeps the fewest whose cumulative ratio exceeds it, and
         None keeps all. "parallel" keeps those that stand above simulated noise (Horn's parallel analysis),
@@ -71,6 +80,17 @@ def analyze(
         from the components, which reads the table into memory.
     orient : column name, optional
         Turn each component so that it correlates positively with this numeric column.
+    exclude : column names, default=()
+        Columns to leave out.
+    na_values : words and numbers, default=()
+        Further values that mean missing, such as ``["?", -999]``.
+    categorical : column names, default=()
+        Columns of numeric codes, to relate to the components as supplementary categories.
+    log1p : column names or bool, default=False
+        Columns to replace by ln(1 + x). True is every active column.
+    transpose : bool, default=False
+        Swap rows and columns, in memory, after `label`, `exclude` and `na_values`. The other options then
+        name the new columns.
     backend : str, optional
         Where the work runs; see `set_config`. The results are pandas objects in any case.
 
@@ -88,18 +108,56 @@ def analyze(
     """
     request = request_for(n_components, standardize, ddof)
     backend = choose_backend(backend, data)
-    table = open_table(data)
-    recipe = plan(
-        table,
-        columns=columns,
-        label=label,
-        supplementary=supplementary,
-        log10=log10,
-        weights=weights,
-        missing=missing,
-    )
+    codes, transposition = MissingCodes(na_values), None
+    table = open_table(data, codes)
+    if not isinstance(transpose, bool | np.bool_):
+        raise ValueError(f"transpose must be True or False, not {transpose!r}.")
+    with _doubts_on_failure(table):
+        if transpose:
+            table, transposition = transposed(table, label, exclude)
+            label = exclude = None
+        recipe = plan(
+            table,
+            columns=columns,
+            exclude=exclude,
+            label=label,
+            supplementary=supplementary,
+            categorical=categorical,
+            log10=log10,
+            log1p=log1p,
+            codes=codes,
+            weights=weights,
+            missing=missing,
+        )
+        return Analysis(
+            _fitted(table, recipe, request, orient, backend, transposition, chosen=columns is not None)
+        )
+
+
+@contextmanager
+def _doubts_on_failure(table: Table) -> Iterator[None]:
+    """What was doubtful in reading, such as the choice of a sheet, may be the cause."""
+    try:
+        yield
+    except ValueError as error:
+        for doubt in table.doubts:
+            error.add_note(doubt)
+        raise
+
+
+def _fitted(
+    table: Table,
+    recipe: Recipe,
+    request: Request,
+    orient: Hashable | None,
+    backend: str,
+    transposition: Transposition | None,
+    *,
+    chosen: bool,
+) -> Fitted:
+    missing = recipe.missing
     orient = _orienting_column(orient, table, recipe)
-    imputation, direct = None, direct_table(table, recipe, backend)
+    imputation, direct = None, direct_table(table, recipe, backend, inspected=True)
     if missing == "mean" and not direct:
         recipe = replace(recipe, fill=present_means(table, recipe))
     elif missing == "iterative":
@@ -107,11 +165,12 @@ def analyze(
             PreparedTable(table, recipe), present_means(table, recipe), request, backend
         )
         recipe = replace(recipe, filler=filler)
-    prepared = direct or PreparedTable(table, recipe)
+    prepared = direct or PreparedTable(table, recipe, inspected=True)
     model, whole, moments, ran_on = fit(prepared, request, backend)
-    census = prepared.census
+    census, seen = prepared.census, prepared.inspection
     assert census is not None
-    notes = [*suspicions(table, recipe, census), *unfillable(table, recipe, chosen=columns is not None)]
+    assert seen is not None
+    notes = [*suspicions(table, recipe, seen), *unfillable(table, recipe, chosen=chosen)]
     for note in notes:
         warn(note)
     # The fit has warned of these.
@@ -119,8 +178,8 @@ def analyze(
     if constant and request.standardize:
         notes.append(f"Constant, and so without influence: {listed(constant)}.")
 
-    numbers = [name for name in recipe.supplementary if table.kinds[name] == "number"]
-    texts = [name for name in recipe.supplementary if table.kinds[name] != "number"]
+    numbers = recipe.numbers
+    texts = [name for name in recipe.supplementary if name not in numbers]
     guide = [] if orient is None or orient in recipe.active or orient in numbers else [orient]
     supplement, blanks = relate(RowResults(prepared, model, ran_on), numbers + guide, texts)
     if orient is not None:
@@ -152,22 +211,26 @@ def analyze(
         notes=notes,
         rule=request.n_components if isinstance(request.n_components, str) else None,
         imputation=imputation,
+        log1p=recipe.log1p,
+        na_values=recipe.codes.texts,
+        transposition=transposition,
+        skips=table.skips,
+        descriptions=table.descriptions,
     )
     ratios = ratios_of(whole)
-    return Analysis(
-        Fitted(
-            provenance=provenance,
-            model=model,
-            loadings=loadings_of(model),
-            supplement=supplement,
-            eigenvalues=whole.eigenvalues,
-            ratios=ratios,
-            cumulative=ratios.cumsum(),
-            moments=moments,
-            filler=recipe.filler,
-            rows=prepared,
-            backend=ran_on,
-        )
+    return Fitted(
+        provenance=provenance,
+        model=model,
+        loadings=loadings_of(model),
+        supplement=supplement,
+        eigenvalues=whole.eigenvalues,
+        ratios=ratios,
+        cumulative=ratios.cumsum(),
+        moments=moments,
+        descriptives=seen.descriptives.table(request.ddof),
+        filler=recipe.filler,
+        rows=prepared,
+        backend=ran_on,
     )
 
 

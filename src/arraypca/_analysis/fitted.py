@@ -43,6 +43,8 @@ class Fitted:
     cumulative: Floats
     moments: Summary | None
     """None if there are too many columns to keep their covariance matrix."""
+    descriptives: Floats | None
+    """For the active columns and then the supplementary numbers. None if a file was saved without them."""
     filler: Filler | None
     rows: PreparedTable | None
     """None in an analysis that was loaded."""

@@ -4,8 +4,10 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from .._statistics import interpretation
+from .._statistics.descriptives import DESCRIPTIVES
 from .._tables.table import Floats
 from .fitted import Fitted
+from .not_applicable import NotApplicableError
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -26,6 +28,16 @@ def summary(fitted: Fitted) -> "DataFrame":
 
     columns = {"eigenvalue": fitted.eigenvalues, "ratio": fitted.ratios, "cumulative": fitted.cumulative}
     return pd.DataFrame(columns, component_names(len(fitted.eigenvalues)), copy=True)
+
+
+def descriptives(fitted: Fitted) -> "DataFrame":
+    import pandas as pd
+
+    if fitted.descriptives is None:
+        raise NotApplicableError("not_saved")
+    names = index_of([*fitted.provenance.active, *fitted.supplement.numbers])
+    table = pd.DataFrame(fitted.descriptives, names, list(DESCRIPTIVES), copy=True)
+    return table.astype({"count": int, "blanks": int})
 
 
 def eigenvectors(fitted: Fitted) -> "DataFrame":

@@ -16,6 +16,10 @@ _REASONS: Phrasebook = {
         "A saved analysis holds no rows. Use transform() to score a table, or analyze the data again.",
         "保存した分析には行のデータがありません。transform() を使うか、もう一度分析してください。",
     ),
+    "not_saved": (
+        "The release that saved this analysis did not compute this. Analyze the data again.",
+        "この分析を保存した版では計算されていません。もう一度分析してください。",
+    ),
     "no_variation": (
         "Every column is constant, so there are no components to judge.",
         "すべての列が一定の値なので、評価する主成分がありません。",

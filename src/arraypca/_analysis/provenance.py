@@ -1,8 +1,11 @@
 """Where an analysis came from: what was read, what was done to it, and what deserves a second look."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
+
+from .._tables.table import Skips
 
 Role = Literal["active", "supplementary", "label", "weights", "text", "date", "empty", "unused"]
 SET_ASIDE: tuple[Role, ...] = ("text", "date", "empty", "unused")
@@ -18,6 +21,13 @@ class Imputation(NamedTuple):
     n_components: int
     rounds: int
     converged: bool
+
+
+class Transposition(NamedTuple):
+    """In the names of the table before it was transposed."""
+
+    label: Hashable | None
+    excluded: list[Hashable]
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,20 @@ class Provenance:
     rule: str | None = None
     """The rule that chose the number of components, if one did."""
     imputation: Imputation | None = None
+    log1p: list[Hashable] = field(default_factory=list)
+    na_values: list[str] = field(default_factory=list)
+    transposition: Transposition | None = None
+    skips: Skips | None = None
+    descriptions: dict[Hashable, str] = field(default_factory=dict)
+    """The labels that the file gives its columns."""
+
+    @cached_property
+    def logarithms(self) -> dict[Hashable, str]:
+        return dict.fromkeys(self.logged, "log10") | dict.fromkeys(self.log1p, "log1p")
+
+    def shown(self, name: Hashable) -> Hashable:
+        """What a reader should see for a column as it was analysed."""
+        return f"{self.logarithms[name]}({name})" if name in self.logarithms else name
 
     def named(self, role: Role) -> list[Hashable]:
         """The columns that have this role."""

@@ -10,8 +10,8 @@ from .._core.model import Model, hotelling_t2, project, reconstruction_error
 from .._errors import warn
 from .._sources import Source, open_local
 from .._statistics import interpretation
+from .._tables.codes import MissingCodes
 from .._tables.messages import listed, quoted, require_column
-from .._tables.opening import open_table
 from .._tables.table import Floats
 from .fitted import Fitted, remembered
 from .frames import component_names
@@ -20,6 +20,7 @@ from .prepare.census import blank_counts
 from .prepare.direct import DirectTable, direct_table
 from .prepare.roles import repeat
 from .prepare.rows import Prepared, PreparedTable
+from .prepare.shaping import open_as_analysed
 from .prepare.sources import choose_backend
 
 Measure = Callable[[Model, Source], Any]
@@ -51,6 +52,23 @@ class RowResults:
         for block in self.prepared.further_columns(labels=True):
             labels = self.prepared.table.row_labels(block.offsets) if block.labels is None else block.labels
             yield labels, self._compute(block, tables)
+
+    def joined_blocks(self) -> tuple[list[Hashable], Iterator[tuple[list[Any], Floats]]]:
+        """A header, and for each block: the rows' numbers, labels and supplementary columns; and their scores."""
+        recipe = self.prepared.recipe
+        names = [name for name in dict.fromkeys([recipe.label, *recipe.supplementary]) if name is not None]
+        numbers = [name for name in recipe.numbers if name != recipe.label]
+        texts = [name for name in names if name not in numbers]
+
+        def own(name: str) -> str:
+            return own(f"{name}_") if name in names else name
+
+        def blocks() -> Iterator[tuple[list[Any], Floats]]:
+            for block in self.prepared.further_columns(numbers, texts):
+                cells = dict(zip([*numbers, *texts], [*block.written.T, *block.texts], strict=True))
+                yield [block.offsets + 1, *(cells[name] for name in names)], self.scores(block)
+
+        return [own("row"), *names, *map(own, component_names(self.model.n_components))], blocks()
 
     def collect(self, table: str, components: Sequence[int] | None = None) -> tuple[Any, Floats]:
         """The pandas index of the rows, and one table, or some of its columns."""
@@ -85,7 +103,9 @@ class RowResults:
 
         table = self.prepared.table
         name = require_column(name, table.names, "to colour by")
-        is_number = table.kinds[name] == "number" or name in self.prepared.recipe.active
+        recipe = self.prepared.recipe
+        is_category = name in recipe.categorical or name in table.coded
+        is_number = name in recipe.active or (table.kinds[name] == "number" and not is_category)
         names, parts = [], []
         numbers, texts = ([name], []) if is_number else ([], [name])
         for block in self.prepared.further_columns(numbers, texts, labels=True):
@@ -135,10 +155,18 @@ def own_rows(fitted: Fitted) -> RowResults:
     return RowResults(fitted.rows, fitted.model, choose_backend(fitted.backend))
 
 
-def new_rows(fitted: Fitted, data: Any, missing: str | None = None, backend: str | None = None) -> RowResults:
+def new_rows(
+    fitted: Fitted,
+    data: Any,
+    missing: str | None = None,
+    backend: str | None = None,
+    codes: MissingCodes | None = None,
+) -> RowResults:
     """Other rows, prepared as the analysed ones were."""
-    table, provenance, means = open_table(data), fitted.provenance, fitted.model.preparation.centre.mean
-    recipe = repeat(provenance, table, missing or provenance.missing, means, fitted.filler)
+    provenance, means = fitted.provenance, fitted.model.preparation.centre.mean
+    codes = codes or MissingCodes(provenance.na_values)
+    table = open_as_analysed(data, provenance, codes)
+    recipe = repeat(provenance, table, codes, missing or provenance.missing, means, fitted.filler)
     backend = choose_backend(backend or fitted.backend)
     return RowResults(
         direct_table(table, recipe, backend) or PreparedTable(table, recipe), fitted.model, backend

@@ -7,13 +7,16 @@ import numpy as np
 from .. import _store
 from .._core.pipeline import loadings_of
 from .._statistics.imputation import Filler
+from .._tables.table import Skips
 from .fitted import Fitted, Supplement
-from .provenance import Imputation, Provenance
+from .provenance import Imputation, Provenance, Transposition
+
+_DESCRIPTIVES = ("analysis/descriptives", "analysis/supplementary_descriptives")
 
 
 def as_saved(fitted: Fitted) -> _store.Saved:
     supplement = fitted.supplement
-    header = {
+    header: dict[str, Any] = {
         "account": {key: _encoded(value) for key, value in _account(fitted.provenance).items()},
         "numbers": _encoded(supplement.numbers),
         "categories": _encoded(supplement.categories),
@@ -26,6 +29,9 @@ def as_saved(fitted: Fitted) -> _store.Saved:
         "analysis/category_scores": supplement.scores,
         "analysis/category_v_tests": supplement.v_tests,
     }
+    if fitted.descriptives is not None:
+        header["described"] = True
+        arrays |= zip(_DESCRIPTIVES, np.split(fitted.descriptives, [fitted.model.n_columns]), strict=True)
     if fitted.filler is not None:
         arrays["analysis/filler_mean"] = fitted.filler.mean
         arrays["analysis/filler_scale"] = fitted.filler.scale
@@ -54,6 +60,7 @@ def from_saved(saved: _store.Saved) -> Fitted:
         scores=arrays["analysis/category_scores"],
         v_tests=arrays["analysis/category_v_tests"],
     )
+    described = [arrays[name] for name in _DESCRIPTIVES if name in arrays]
     return Fitted(
         provenance=provenance,
         model=model,
@@ -63,6 +70,7 @@ def from_saved(saved: _store.Saved) -> Fitted:
         ratios=arrays["analysis/ratios"],
         cumulative=arrays["analysis/cumulative"],
         moments=_store.get_summary(saved),
+        descriptives=np.concatenate(described) if described else None,
         filler=filler,
         rows=None,
         backend=None,
@@ -70,8 +78,15 @@ def from_saved(saved: _store.Saved) -> Fitted:
 
 
 def _account(provenance: Provenance) -> dict[str, Any]:
-    done = provenance.imputation
-    return {
+    done, skips = provenance.imputation, provenance.skips
+    optional = {
+        "log1p": provenance.log1p,
+        "na_values": provenance.na_values,
+        "transposition": provenance.transposition,
+        "skips": skips and [list(skips.lines), sorted(skips.marks)],
+        "descriptions": provenance.descriptions,
+    }
+    return {key: value for key, value in optional.items() if value} | {
         "source": provenance.source,
         "readings": provenance.readings,
         "rows_read": provenance.rows_read,
@@ -103,6 +118,7 @@ def _provenance(account: dict[str, Any]) -> Provenance:
         imputation = Imputation(
             filled=filled, share=share, n_components=count, rounds=rounds, converged=converged
         )
+    turned, skips = _hashable(account.get("transposition")), account.get("skips")
     return Provenance(
         source=account["source"],
         readings=[(name, list(_hashable(facts))) for name, facts in account["readings"]],
@@ -125,6 +141,11 @@ def _provenance(account: dict[str, Any]) -> Provenance:
         notes=account["notes"],
         rule=account.get("rule"),
         imputation=imputation,
+        log1p=list(_hashable(account.get("log1p", []))),
+        na_values=account.get("na_values", []),
+        transposition=turned and Transposition(turned[0], list(turned[1])),
+        skips=skips and Skips(skips[0], set(skips[1])),
+        descriptions=dict(_hashable(account.get("descriptions", []))),
     )
 
 

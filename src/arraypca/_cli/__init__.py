@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError as error:
         say("error", str(error) or "Out of memory. Keep fewer components with -k, or choose fewer --columns.")
     except (ValueError, TypeError, ImportError, RuntimeError, ArithmeticError) as error:
-        say("error", str(error))
+        say("error", " ".join([str(error), *getattr(error, "__notes__", ())]))
     else:
         return 0
     return 1

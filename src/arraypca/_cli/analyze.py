@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +13,25 @@ from .._analysis.diagnostics.requested import RequestedChecks, run_checks
 from .._analysis.fitted import Fitted
 from .._analysis.output import json_object, terminal
 from .._analysis.output.paths import checked_output
+from .._analysis.output.replacement import replacing_results
 from .._analysis.saved import as_saved
 from .._tables.messages import find_column, printable
+from .._tables.ranges import TypedColumns
 from .._tables.table import Table
 from .arguments import LIST_OPTIONS
-from .reading import EXAMPLE_CLASSES, open_example, open_input, showing_progress
+from .reading import EXAMPLE_CLASSES, missing_codes, open_example, open_input, showing_progress
 
 
 def run(arguments: Namespace) -> None:
-    table = open_example(arguments.example) if arguments.example else open_input(arguments)
+    codes = missing_codes(arguments)
+    table = open_example(arguments.example) if arguments.example else open_input(arguments, codes)
     _check_outputs(arguments, table)
-    lists = {name: _column_list(getattr(arguments, name), table) for name in LIST_OPTIONS}
+    typed = {name: getattr(arguments, name) for name in LIST_OPTIONS}
+    lists: dict[str, Any] = {name: values and TypedColumns(values) for name, values in typed.items()}
+    lists["log1p"] = lists["log1p"] or lists["log1p"] is not None
     color = arguments.color or EXAMPLE_CLASSES.get(arguments.example)
     if color:
-        lists["supplementary"] = [*(lists["supplementary"] or []), color]
-        color = find_column(color, table.names)
+        lists["supplementary"] = TypedColumns([*(lists["supplementary"] or []), color])
     with showing_progress():
         analysis = analyze(
             table,
@@ -37,27 +42,21 @@ def run(arguments: Namespace) -> None:
             weights=arguments.weights,
             missing=arguments.missing,
             orient=arguments.orient,
+            na_values=codes.texts,
+            transpose=arguments.transpose,
             backend=arguments.backend,
             **lists,
         )
         fitted = record_of(analysis)
         checks = run_checks(fitted, arguments.rotate, arguments.bootstrap, diagnostics=arguments.diagnostics)
-        _write_outputs(fitted, checks, arguments, color)
         output = (
             json_object.render(fitted, checks) if arguments.json else _as_text(fitted, checks, arguments.lang)
         )
+        _write_outputs(fitted, checks, arguments, color and find_column(color, list(fitted.provenance.roles)))
     if arguments.json:
         sys.stdout.buffer.write(output.encode() + b"\n")
     else:
         print(output)
-
-
-def _column_list(values: list[str] | None, table: Table) -> list[str] | None:
-    """Commas separate names, except in a name that the table has."""
-    if values is None:
-        return None
-    parts = ([value] if find_column(value, table.names) is not None else value.split(",") for value in values)
-    return [name for names in parts for name in names if name.strip()]
 
 
 def _check_outputs(arguments: Namespace, table: Table) -> None:
@@ -84,16 +83,19 @@ def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    if arguments.save is not None:
-        _store.write(prepared(arguments.save), as_saved(fitted))
-    if arguments.out is not None:
-        from .._analysis.output.folder import write_folder
+    # The folder changes last, and so only if all else has gone well.
+    with ExitStack() as stack:
+        if arguments.out is not None:
+            from .._analysis.output.folder import FILE_NAMES, write_folder
 
-        write_folder(fitted, checks, prepared(arguments.out), color, arguments.lang)
-    if arguments.report is not None:
-        from .._analysis.output import report
+            draft = stack.enter_context(replacing_results(Path(arguments.out).expanduser(), FILE_NAMES))
+            write_folder(fitted, checks, draft, color, arguments.lang)
+        if arguments.report is not None:
+            from .._analysis.output import report
 
-        report.write(report.render(fitted, checks, color, arguments.lang), prepared(arguments.report))
+            report.write(report.render(fitted, checks, color, arguments.lang), prepared(arguments.report))
+        if arguments.save is not None:
+            _store.write(prepared(arguments.save), as_saved(fitted))
 
 
 def _as_text(fitted: Fitted, checks: RequestedChecks, lang: str) -> str:

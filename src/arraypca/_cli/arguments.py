@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -9,9 +10,10 @@ from .._config import backend_name
 from .._version import __version__
 
 EXAMPLES = ("breast_cancer", "iris", "wine")
-LIST_OPTIONS = ("columns", "supplementary", "log10")
+LIST_OPTIONS = ("columns", "exclude", "supplementary", "categorical", "log10", "log1p")
 _MISSING_RULES = ("error", "drop", "mean", "iterative")
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
+_MOST_SKIPPED = 1_000_000
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
 
@@ -19,6 +21,8 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
         super().__init__(allow_abbrev=False, **settings)
+        # Before Python 3.14, -1,-2 and -1e30 would be taken for flags.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"arraypca: error: {message} (see {self.prog} --help)\n")
@@ -60,14 +64,26 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--example", choices=EXAMPLES, help="analyse a built-in data set instead")
 
-    add = parser.add_argument_group("columns (separate several with spaces or commas)").add_argument
+    add = parser.add_argument_group(
+        "columns (separate several with spaces or commas; FIRST:LAST is a range)"
+    ).add_argument
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
     add("--columns", **several, help="the active columns (default: all other numeric ones)")
+    add("--exclude", **several, help="left out")
     add("--label", metavar="COLUMN", help="names the rows")
     add("--supplementary", **several, help="related to the components, without shaping them")
+    add("--categorical", **several, help="numeric codes, related to the components as categories")
     add("--color", metavar="COLUMN", help="supplementary, and colours the plots")
     add("--log10", **several, help="replaced by their logarithm")
+    add(
+        "--log1p",
+        nargs="*",
+        action="extend",
+        metavar="COLUMN",
+        help="replaced by ln(1 + x); alone, every active column",
+    )
     add("--weights", metavar="COLUMN", help="how many times each row counts")
+    add("--transpose", action="store_true", help="swap rows and columns, after --label and --exclude")
 
     add = parser.add_argument_group("method").add_argument
     add(
@@ -131,6 +147,20 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--header", type=_line_number, metavar="LINE", help="the line with the column names; 0 for none")
     add("--row-names", action=argparse.BooleanOptionalAction, help="whether each row starts with its name")
     add("--sheet", metavar="NAME", help="the worksheet of an xlsx file")
+    add(
+        "--na-values",
+        nargs="+",
+        action="extend",
+        metavar="VALUE",
+        help="further words and numbers that mean missing",
+    )
+    add(
+        "--skip-lines",
+        type=_line_numbers,
+        action="extend",
+        metavar="LINES",
+        help="such as 2,3 or 2:9; -1 is the last line, and 0 is none",
+    )
 
 
 def _add_run(parser: argparse.ArgumentParser) -> None:
@@ -156,11 +186,18 @@ def _settle_program(arguments: argparse.Namespace, parser: argparse.ArgumentPars
 def _settle_input(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
     if not arguments.files and not arguments.example:
         # In `--log10 price data.csv`, the list has swallowed the file.
-        for values in filter(None, (getattr(arguments, name) for name in LIST_OPTIONS)):
-            while len(values) > 1 and (values[-1] == "-" or os.path.exists(values[-1])):
+        for name in (*LIST_OPTIONS, "na_values"):
+            values = getattr(arguments, name) or []
+            while len(values) > (name != "log1p") and _is_input(values[-1], name, arguments.files):
                 arguments.files.insert(0, values.pop())
     if bool(arguments.files) == bool(arguments.example):
         parser.error("give either a file (- for standard input) or --example")
+
+
+def _is_input(word: str, option: str, later: list[str]) -> bool:
+    if word == "-":  # It is also a common mark for a missing value.
+        return option != "na_values" or not later
+    return os.path.exists(word) and not os.path.isdir(word)
 
 
 def _count_or_share(text: str) -> int | float | str:
@@ -202,3 +239,17 @@ def _line_number(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a line number; 0 says that there is no header")
     return int(text)
+
+
+def _line_numbers(text: str) -> list[int]:
+    numbers: list[int] = []
+    for part in text.split(","):
+        match = re.fullmatch(r" *(-?\d{1,9})(?::(-?\d{1,9}))? *", part)
+        run = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not 0 < len(run) <= _MOST_SKIPPED or run[0] < 0 <= run[-1]:
+            raise argparse.ArgumentTypeError(
+                f"{part!r} is not a line number such as 2 or -1, nor a range such as 2:9 or -3:-1 of at most "
+                f"{_MOST_SKIPPED:,} lines"
+            )
+        numbers += filter(None, run)
+    return numbers

@@ -7,9 +7,10 @@ from argparse import Namespace
 
 from .._analysis.analysis import Analysis, record_of
 from .._analysis.output.spreadsheet import Sheet
+from .._analysis.prepare.shaping import repeated_skips
 from .._analysis.row_results import new_rows
 from .._load import load
-from .reading import open_input, showing_progress
+from .reading import missing_codes, open_input, showing_progress
 
 
 def run(arguments: Namespace) -> None:
@@ -19,7 +20,10 @@ def run(arguments: Namespace) -> None:
             f"{arguments.model} holds a {type(analysis).__name__}, which is for use in Python. "
             "This command needs a file from `arraypca analyze --save`."
         )
-    rows = new_rows(record_of(analysis), open_input(arguments), arguments.missing, arguments.backend)
+    fitted = record_of(analysis)
+    codes = missing_codes(arguments, fitted.provenance.na_values)
+    table = open_input(arguments, codes, repeated_skips(fitted.provenance))
+    rows = new_rows(fitted, table, arguments.missing, arguments.backend, codes)
     # A fault on the last line must not leave scores that look complete.
     with tempfile.TemporaryFile() as spool:
         with showing_progress():

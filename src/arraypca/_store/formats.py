@@ -1,7 +1,7 @@
 """What each kind of file holds, in each format.
 
 A released key never changes or goes. From format 2 a reader refuses a key that it does not know, so a table may
-gain an omissible one that is written only when its feature is used. Any other change makes a new format.
+gain an omissible one. Any other change makes a new format.
 """
 
 from typing import Any, NamedTuple
@@ -196,7 +196,16 @@ def _principal(parameters: dict[str, Any]) -> Schema:
 
 
 _SVD_PARAMETERS = ("n_components", "algorithm", "n_iter", "n_oversamples", "power_iteration_normalizer")
+_SHAPING = dict.fromkeys(("log1p", "na_values", "transposition", "skips", "descriptions"), Omissible(list))
 _FORMAT_2 = _FORMAT_1 | {
+    "analysis": Schema(
+        _FORMAT_1["analysis"].header | {"account": _ACCOUNT | _SHAPING, "described": Omissible(bool)},
+        _FORMAT_1["analysis"].arrays
+        | {
+            "analysis/descriptives": Entry("dx", given=("described",)),
+            "analysis/supplementary_descriptives": Entry("sx", given=("described",)),
+        },
+    ),
     "pca": _principal(_PARAMETERS | {"center": object, "column_weights": Omissible(list)}),
     "incremental_pca": _principal(
         dict.fromkeys(("n_components", "whiten", "copy", "batch_size", "backend"), object)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .cells import holds_nothing, kind_of_values
-from .frames import SAMPLE_ROWS, FramedTable, as_cell, as_objects, frame_kinds
+from .codes import MissingCodes
+from .frames import SAMPLE_ROWS, FramedTable, as_objects, frame_kinds, kind_of_cells
 from .levels import with_joined_levels
 from .table import ROW_NAMES, Table, TableRows, check_width
 
@@ -23,11 +23,12 @@ class ArrowTable(FramedTable):
         schema: Any,
         height: int,
         batches: Callable[[list[str], int], Iterable[Any]],
+        codes: MissingCodes,
         *,
         on_disk: bool,
     ) -> None:
         check_width(source, len(schema))
-        self._batches = batches
+        self._batches, self._codes = batches, codes
         self._on_disk = on_disk
         first = next(iter(batches(schema.names, SAMPLE_ROWS)), None)
         sample = _to_frame(schema.empty_table() if first is None else first)
@@ -36,7 +37,7 @@ class ArrowTable(FramedTable):
         index = [name for name in metadata.get("index_columns", []) if name in schema.names]
         columns = metadata.get("columns", [])
         coded = {column.get("field_name") for column in columns if column.get("pandas_type") == "categorical"}
-        names, kinds = list(schema.names), frame_kinds(sample)
+        names, kinds = list(schema.names), frame_kinds(sample, codes)
         kinds = [
             "text" if name in index or name in coded else kind
             for name, kind in zip(names, kinds, strict=True)
@@ -50,8 +51,8 @@ class ArrowTable(FramedTable):
         wordy = [
             name for name in schema.names if self.kinds[name] != "number" and name not in {*index, *coded}
         ]
-        blank = [name for name in wordy if holds_nothing(map(as_cell, as_objects(sample[name])))]
-        self.settle_kinds(blank, lambda cells: kind_of_values(map(as_cell, cells)))
+        blank = [name for name in wordy if kind_of_cells(as_objects(sample[name]), codes) == "empty"]
+        self.settle_kinds(blank, lambda cells: kind_of_cells(cells, codes))
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         start, unit = 0, f"{self.source}, row" if self._on_disk else "row"
@@ -76,10 +77,10 @@ def _index_ranges(metadata: Any, names: Sequence[str], height: int) -> dict[str,
     return {}
 
 
-def open_parquet(path: Path, source: str) -> Table:
+def open_parquet(path: Path, source: str, codes: MissingCodes) -> Table:
     with _parquet_file(path, source) as file:
         schema, height = file.schema_arrow, file.metadata.num_rows
-    return ArrowTable(source, schema, height, partial(_parquet_batches, path, source), on_disk=True)
+    return ArrowTable(source, schema, height, partial(_parquet_batches, path, source), codes, on_disk=True)
 
 
 @contextmanager
@@ -102,9 +103,11 @@ def _parquet_batches(path: Path, source: str, columns: list[str], size: int) -> 
         yield from file.iter_batches(size, columns=columns)
 
 
-def open_arrow(table: Any) -> Table:
+def open_arrow(table: Any, codes: MissingCodes) -> Table:
     batches = partial(_arrow_batches, table)
-    return with_joined_levels(ArrowTable("the table", table.schema, len(table), batches, on_disk=False))
+    return with_joined_levels(
+        ArrowTable("the table", table.schema, len(table), batches, codes, on_disk=False)
+    )
 
 
 def _arrow_batches(table: Any, columns: list[str], size: int) -> Any:

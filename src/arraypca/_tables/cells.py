@@ -2,15 +2,19 @@
 
 import math
 import re
+import shlex
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import filterfalse, islice
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .messages import option, quoted
-from .table import Floats, Kind
+from .messages import option, printable, quoted
 
+# An amount is a number with a unit or a currency sign: text, but probably not meant as such.
+Kind = Literal["number", "amount", "text", "date", "empty"]
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"])
 _DECISIVE_LEAD = 1000
 _PLACEHOLDER = re.compile(
@@ -36,19 +40,19 @@ _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
 }
 
 
-def _tidy(cell: str) -> str:
+def tidied(cell: str) -> str:
     return (cell if cell.isascii() else cell.translate(_NARROW)).strip()
 
 
 def is_missing(cell: str) -> bool:
-    return _tidy(cell) in MISSING
+    return tidied(cell) in MISSING
 
 
 def parse_number(cell: str, decimal: str) -> float | None:
     """The cell's value: NaN if it is missing, `None` if it is no number."""
     if decimal == "." and _PLAIN.fullmatch(cell):
         return float(cell)
-    text = _tidy(cell)
+    text = tidied(cell)
     if text in MISSING:
         return math.nan
     return float(text.translate(_TO_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else None
@@ -58,7 +62,7 @@ def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal mark."""
     if _PLAIN.fullmatch(cell):
         return True
-    text = _tidy(cell)
+    text = tidied(cell)
     return bool(_PATTERNS["."].fullmatch(text) or _PATTERNS[","].fullmatch(text))
 
 
@@ -67,7 +71,7 @@ def is_word(cell: str) -> bool:
 
 
 def _is_void(cell: str | None) -> bool:
-    return not cell or is_missing(cell) or bool(_PLACEHOLDER.fullmatch(_tidy(cell)))
+    return not cell or is_missing(cell) or bool(_PLACEHOLDER.fullmatch(tidied(cell)))
 
 
 def holds_nothing(cells: Iterable[str | None]) -> bool:
@@ -99,7 +103,7 @@ def kind_of(cells: Iterable[str | None]) -> Kind:
         return "number"
     if len(words) < len(present) and holds_nothing(words):
         return "number"
-    words = [_tidy(cell) for cell in words]
+    words = [tidied(cell) for cell in words]
     if all(_AMOUNT.fullmatch(cell) or _OTHER_NEGATIVE.fullmatch(cell) for cell in words):
         return "number" if len(words) < len(present) else "amount"
     return "date" if all(map(_DATE.fullmatch, words)) else "text"
@@ -115,12 +119,12 @@ def decimal_mark(
         return shown
     for column, row in ambiguous:
         cells = columns[column]
-        mark, other = (",", ".") if "," in _tidy(cells[row]) else (".", ",")
+        mark, other = (",", ".") if "," in tidied(cells[row]) else (".", ",")
         if mark == "," or delimiter == ";":
             if any(_groups_thousands(cells, mark) for cells in columns):
                 return other
         # Outside semicolon files, a column of nothing but 1.234 has three fixed decimals.
-        elif not any(_tidy(cell).lstrip("+-").isdigit() for cell in cells):
+        elif not any(tidied(cell).lstrip("+-").isdigit() for cell in cells):
             continue
         raise AmbiguousNumberError(place(column, row), cells[row])
     return None
@@ -141,7 +145,7 @@ class AmbiguousNumberError(ValueError):
 
     @property
     def finding(self) -> str:
-        place, cell = self.args[0], _tidy(self.args[1])
+        place, cell = self.args[0], tidied(self.args[1])
         mark = "," if "," in cell else "."
         return (
             f"{place}: {quoted(cell)} could be {cell.replace(mark, '')} or a number near "
@@ -150,7 +154,7 @@ class AmbiguousNumberError(ValueError):
 
 
 def has_marks(cells: Sequence[str]) -> bool:
-    text = _tidy("".join(cells))
+    text = tidied("".join(cells))
     return "," in text or "." in text
 
 
@@ -161,7 +165,7 @@ def _evidence(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[tuple[
     for column, cells in enumerate(columns):
         if abs(votes["."] - votes[","]) > _DECISIVE_LEAD:
             break
-        for row, text in enumerate(map(_tidy, cells) if has_marks(cells) else ()):
+        for row, text in enumerate(map(tidied, cells) if has_marks(cells) else ()):
             if "," in text or "." in text:
                 fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
                 if len(fits) == 1:
@@ -173,7 +177,7 @@ def _evidence(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[tuple[
 
 def _groups_thousands(cells: Sequence[str], mark: str) -> bool:
     # With three fixed decimals 900 would be written 900,000; with as few as needed, 1,250 would be 1,25.
-    texts = [_tidy(cell) for cell in cells]
+    texts = [tidied(cell) for cell in cells]
     return any(text.isdigit() for text in texts) and any(mark in text and text[-1] == "0" for text in texts)
 
 
@@ -184,7 +188,8 @@ def parse_columns(
     decimal: str,
     place: Callable[[int], str],
     other_mark_remedy: str | None = None,
-) -> Floats:
+    row_remedy: Callable[[int], str] = lambda _: "",
+) -> NDArray[np.float64]:
     """Columns of cells as a matrix. The first cell that is no number stops the reading."""
     matrix = np.empty((height, len(columns)))
     strays = []
@@ -196,19 +201,19 @@ def parse_columns(
             matrix[:, column] = values
     if strays:
         row, column = min(strays)
+        cell = columns[column][row]
+        start = f"{place(row)}, column {quoted(names[column])}: {quoted(cell.strip())} is not a number"
+        if is_number(cell):
+            mark, other = ("point", "comma") if decimal == "." else ("comma", "point")
+            remedy = other_mark_remedy or f"Write all numbers one way, or pass --decimal {other}."
+            raise ValueError(f"{start} with a decimal {mark}. {remedy}")
         raise ValueError(
-            _stray_message(place(row), names[column], columns[column][row], decimal, other_mark_remedy)
+            f"{start}. Correct it; or if it stands for a missing value, use {_code_option(cell)}; or leave "
+            f"the column out with {option('exclude')}.{row_remedy(row)}"
         )
     return matrix
 
 
-def _stray_message(place: str, name: Hashable, cell: str, decimal: str, remedy: str | None) -> str:
-    start = f"{place}, column {quoted(name)}: {quoted(cell.strip())} is not a number"
-    if is_number(cell):
-        mark, other = ("point", "comma") if decimal == "." else ("comma", "point")
-        remedy = remedy or f"Write all numbers one way, or pass --decimal {other}."
-        return f"{start} with a decimal {mark}. {remedy}"
-    return (
-        f"{start}. Correct it, blank it if the value is missing, or leave the column out with "
-        f"{option('columns')}."
-    )
+def _code_option(cell: str) -> str:
+    word = printable(cell.strip(), 60)
+    return f"na_values= (--na-values{'=' if word.startswith('-') else ' '}{shlex.quote(word)})"

@@ -7,28 +7,35 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
 from .arrays import open_npy
 from .arrow import open_parquet
+from .cells import Kind
 from .levels import with_joined_levels
 from .messages import listed, printable, quoted
-from .table import ROW_NAMES, Kind, ReadOptions, Table, TableRows, has_decimal_comma
-from .text.delimited import TextTable
+from .surveys import SurveyTable, survey_format
+from .table import ROW_NAMES, ReadOptions, Skips, Table, TableRows, has_decimal_comma
+from .text.delimited import Siblings, TextTable
+from .text.skipping import skip_flag
 
 
 def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
-    tables = [_open_file(path, options) for path in paths]
+    tables: list[Table] = []
+    for path in paths:
+        tables.append(_open_file(path, options, Siblings(len(paths), tables[-1] if tables else None)))
     _check_options_apply(options, tables)
     tables = [*map(with_joined_levels, tables)]
-    return tables[0] if len(tables) == 1 else _StackedTable(tables)
+    table = tables[0] if len(tables) == 1 else _StackedTable(tables)
+    table.skips = options.skip_lines
+    return table
 
 
 def _check_options_apply(options: ReadOptions, tables: Sequence[Table]) -> None:
-    for name, value in asdict(options).items():
-        if value is not None and not any(name in table.options for table in tables):
+    for name, value in vars(options).items():
+        is_given = name != "codes" and value is not None and not (isinstance(value, Skips) and value.repeated)
+        if is_given and not any(name in table.options for table in tables):
             flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
             formats = {"sheet": "xlsx", "encoding": "text", "delimiter": "text"}.get(name, "text and xlsx")
             remedy = ", and name the column of row names with --label" * (value is True)
@@ -38,32 +45,32 @@ def _check_options_apply(options: ReadOptions, tables: Sequence[Table]) -> None:
             )
 
 
-def _open_file(name: str | os.PathLike[str], options: ReadOptions) -> Table:
+def _open_file(name: str | os.PathLike[str], options: ReadOptions, siblings: Siblings) -> Table:
     if name == "-":
         if sys.stdin is None:
             raise ValueError(
                 "- stands for standard input, which is closed. Pipe the table in, or name a file."
             )
-        table = _open_spooled(sys.stdin.buffer, "standard input", options)
+        table = _open_spooled(sys.stdin.buffer, "standard input", options, siblings)
         # Where this name exists, it leads to the file that the shell has opened.
         table.files = [Path("/dev/stdin")]
         return table
     path, source = Path(name).expanduser().absolute(), printable(os.fspath(name))
     with path.open("rb") as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            return _open_spooled(file, source, options)
-    table = _open_by_content(path, source, options)
+            return _open_spooled(file, source, options, siblings)
+    table = _open_by_content(path, source, options, siblings)
     table.files = [path]
     return table
 
 
-def _open_spooled(stream: BinaryIO, source: str, options: ReadOptions) -> Table:
+def _open_spooled(stream: BinaryIO, source: str, options: ReadOptions, siblings: Siblings) -> Table:
     """A pipe can be read only once, so it goes to a file that lasts as long as the table."""
     descriptor, name = tempfile.mkstemp(prefix="arraypca-")
     try:
         with open(descriptor, "wb") as spool:
             shutil.copyfileobj(stream, spool)
-        table = _open_by_content(Path(name), source, options)
+        table = _open_by_content(Path(name), source, options, siblings)
     except BaseException:
         os.unlink(name)
         raise
@@ -71,7 +78,7 @@ def _open_spooled(stream: BinaryIO, source: str, options: ReadOptions) -> Table:
     return table
 
 
-def _open_by_content(path: Path, source: str, options: ReadOptions) -> Table:
+def _open_by_content(path: Path, source: str, options: ReadOptions, siblings: Siblings) -> Table:
     with path.open("rb") as file:
         start = file.read(8)
     if start.startswith(b"PK\x03\x04"):
@@ -79,14 +86,16 @@ def _open_by_content(path: Path, source: str, options: ReadOptions) -> Table:
 
         return SheetTable(path, source, options)
     if start.startswith(b"PAR1\x15"):
-        return open_parquet(path, source)
+        return open_parquet(path, source, options.codes)
     if start.startswith(b"\x93NUMPY"):
         return open_npy(path, source)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError(
             f"{source} is an old or password-protected Excel file. Save it as plain xlsx or CSV."
         )
-    return TextTable(path, source, options)
+    if program := survey_format(start):
+        return SurveyTable(path, source, program, options)
+    return TextTable(path, source, options, siblings)
 
 
 class _StackedTable(Table):
@@ -113,6 +122,7 @@ class _StackedTable(Table):
         self.readings = [reading for table in tables for reading in table.readings]
         self.doubts = [doubt for table in tables for doubt in table.doubts]
         self.files = [file for table in tables for file in table.files]
+        self.descriptions, self.coded = first.descriptions, first.coded
         self._tables = tables
         if has_decimal_comma(self.readings):
             self.distrust_point()
@@ -120,6 +130,13 @@ class _StackedTable(Table):
     def distrust_point(self) -> None:
         for table in self._tables:
             table.distrust_point()
+
+    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
+        advice = super().how_to_skip(positions, at_end)
+        if not all("skip_lines" in table.options for table in self._tables):
+            return advice
+        lines = range(positions[0] - positions[-1] - 1, 0) if at_end else positions
+        return f"{advice}, or if every file has the like, pass {skip_flag(lines)}"
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         for table in self._tables:

@@ -1,14 +1,23 @@
 """pandas frames, and what a table that is read as pandas frames shares with them."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import AmbiguousNumberError, decimal_mark, holds_nothing, kind_of, kind_of_values, parse_columns
+from .cells import (
+    AmbiguousNumberError,
+    Kind,
+    decimal_mark,
+    holds_nothing,
+    kind_of,
+    kind_of_values,
+    parse_columns,
+)
+from .codes import NO_CODES, MissingCodes
 from .messages import quoted
-from .table import Floats, Kind, Table, TableRows, check_width
+from .table import Floats, Table, TableRows, check_width
 
 SAMPLE_ROWS = 1000
 _CONVERT = "The column holds text: convert it to numbers, as decimal= and thousands= of pandas.read_csv do."
@@ -18,6 +27,7 @@ class FramedTable(Table):
     """A table that is read as pandas frames. Numbers that it holds as text need a decimal point."""
 
     _shows_mark = False
+    _codes: MissingCodes
 
     def _rows(
         self, frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
@@ -49,18 +59,19 @@ class FramedTable(Table):
             except AmbiguousNumberError as error:
                 raise ValueError(f"{error.finding} {_CONVERT}") from None
             self._shows_mark = mark is not None
-        cells = [[*map(as_cell, cells)] for cells in columns]
+        cells = [self._codes.without_words([*map(as_cell, cells)]) for cells in columns]
         return parse_columns(cells, len(columns[0]), names, ".", place, _CONVERT)
 
 
 class FrameTable(FramedTable):
     """A pandas frame. Its index names the rows."""
 
-    def __init__(self, frame: Any, source: str = "the table") -> None:
+    def __init__(self, frame: Any, source: str = "the table", codes: MissingCodes = NO_CODES) -> None:
         check_width(source, frame.shape[1])
         # Shares the data, but not later additions or renamings of columns.
         self._frame = frame.copy(deep=False)
-        super().__init__(source, list(frame.columns), frame_kinds(frame))
+        self._codes = codes
+        super().__init__(source, list(frame.columns), frame_kinds(frame, codes))
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         for start in range(0, len(self._frame), self.rows_per_block):
@@ -85,16 +96,16 @@ class FrameTable(FramedTable):
         return index.name is not None or index.dtype.kind not in "iu"
 
 
-def frame_kinds(frame: Any) -> list[Kind]:
+def frame_kinds(frame: Any, codes: MissingCodes) -> list[Kind]:
     # Taking each column out of a wide frame would cost more than the analysis.
     begins_filled = frame.iloc[:1].notna().to_numpy().any(axis=0)
     return [
-        "number" if dtype.kind in "biuf" and filled else _series_kind(frame.iloc[:, field])
+        "number" if dtype.kind in "biuf" and filled else _series_kind(frame.iloc[:, field], codes)
         for field, (dtype, filled) in enumerate(zip(frame.dtypes, begins_filled, strict=True))
     ]
 
 
-def _series_kind(series: Any) -> Kind:
+def _series_kind(series: Any, codes: MissingCodes) -> Kind:
     present = series.dropna()
     if series.dtype.kind == "c":
         raise ValueError(f"Column {quoted(series.name)} is complex. Split it into real and imaginary parts.")
@@ -105,10 +116,14 @@ def _series_kind(series: Any) -> Kind:
     if series.dtype.kind in "biufmM":
         return "date" if series.dtype.kind in "mM" else "number"
     # One stray word turns a column of numbers into objects or strings.
-    sample = [*map(as_cell, present.iloc[:SAMPLE_ROWS])]
-    if holds_nothing(sample) and (later := kind_of_values(map(as_cell, present))) != "empty":
+    sample = codes.without_words([*map(as_cell, present.iloc[:SAMPLE_ROWS])])
+    if holds_nothing(sample) and (later := kind_of_cells(present, codes)) != "empty":
         return later
     return kind_of(sample)
+
+
+def kind_of_cells(cells: Iterable[object], codes: MissingCodes) -> Kind:
+    return kind_of_values(codes.without_words([as_cell(cell) for cell in cells]))
 
 
 def as_objects(series: Any) -> NDArray[Any]:

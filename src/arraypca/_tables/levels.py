@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .table import ROW_NAMES, Kind, Table, TableRows
+from .cells import Kind
+from .table import ROW_NAMES, Table, TableRows
 
 
 def with_joined_levels(table: Table) -> Table:
@@ -23,6 +24,9 @@ class _JoinedLevels(Table):
 
     def distrust_point(self) -> None:
         self._table.distrust_point()
+
+    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
+        return self._table.how_to_skip(positions, at_end)
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         levels = self._table.levels if ROW_NAMES in texts else []

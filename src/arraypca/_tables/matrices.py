@@ -21,11 +21,10 @@ class MatrixTable(Table):
         matrix = matrix_of(data)
         if is_dask(matrix):
             matrix = matrix.copy().compute_chunk_sizes() if np.isnan(matrix.shape).any() else matrix
-            self._reader, (self.height, width) = None, check_shape(matrix.shape)
+            self.height, width = check_shape(matrix.shape)
             check_dtype(matrix.dtype.name)
         else:
-            self._reader = reader_for(matrix, "input")
-            self.height, width = self._reader.shape
+            self.height, width = reader_for(matrix, "input").shape
         check_width("The array", width)
         annotated = is_instance(data, "anndata", "AnnData")
         self.matrix, self._index = matrix, data.obs_names if annotated else None
@@ -61,8 +60,8 @@ class MatrixTable(Table):
         """The ends of each run of rows that is fetched as one, and a function that reads within it."""
         if not len(fields):
             yield 0, self.height, lambda span: np.empty((span.stop - span.start, 0))
-        elif self._reader is not None:
-            yield 0, self.height, _dense_columns(self._reader, fields)
+        elif not is_dask(self.matrix):
+            yield 0, self.height, _dense_columns(reader_for(self.matrix, "input"), fields)
         else:
             for first, stop in pairwise([0, *accumulate(self.matrix.chunks[0])]):
                 if first < rows.stop and stop > max(first, rows.start):

@@ -30,7 +30,8 @@ def listed(items: Sequence[str], limit: int = 12) -> str:
 
 def option(name: str, value: str | None = None) -> str:
     """An option as both Python and the command line spell it."""
-    return f'{name}="{value}" (--{name} {value})' if value else f"{name}= (--{name})"
+    flag = name.replace("_", "-")
+    return f'{name}="{value}" (--{flag} {value})' if value else f"{name}= (--{flag})"
 
 
 def find_column(name: Hashable, names: Sequence[Hashable]) -> Hashable | None:

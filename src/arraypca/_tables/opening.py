@@ -12,17 +12,18 @@ from .._sources.containers import is_dask, is_instance, is_sparse, is_stored_spa
 from .._sources.readers.vectors import unpacked
 from .arrays import ArrayTable
 from .arrow import open_arrow
+from .codes import NO_CODES, MissingCodes
 from .files import open_files
 from .frames import FrameTable
 from .matrices import MatrixTable
-from .table import ReadOptions, Table, to_numpy
+from .table import ReadOptions, Skips, Table, to_numpy
 
 
-def open_table(data: Any) -> Table:
+def open_table(data: Any, codes: MissingCodes = NO_CODES, skips: Skips | None = None) -> Table:
     if isinstance(data, Table):
         return data
     if is_stream(data):
-        return open_table(_joined(list(data)))
+        return open_table(_joined(list(data)), codes, skips)
     if is_instance(data, "dask.dataframe", "DataFrame"):
         data = data.compute()
     if is_instance(data, "xarray", "DataArray") and data.chunks is not None:
@@ -32,7 +33,7 @@ def open_table(data: Any) -> Table:
     paths = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         try:
-            return open_files(paths, ReadOptions())
+            return open_files(paths, ReadOptions(skip_lines=skips, codes=codes))
         except ValueError as error:
             if " --" in str(error):
                 error.add_note(
@@ -40,11 +41,11 @@ def open_table(data: Any) -> Table:
                 )
             raise
     if is_instance(data, "pandas", "DataFrame"):
-        return FrameTable(data)
+        return FrameTable(data, codes=codes)
     if is_instance(data, "polars", "DataFrame"):
-        return open_arrow(data.to_arrow())
+        return open_arrow(data.to_arrow(), codes)
     if is_instance(data, "pyarrow", "Table"):
-        return open_arrow(data)
+        return open_arrow(data, codes)
     if isinstance(data, list | tuple):
         data = np.asarray([to_numpy(row) if is_array(row) else row for row in data])
     elsewhere = is_array(data) and not isinstance(data, np.ndarray) and data.ndim == 2

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from .._backends import HOST, is_array, move
 from .._sources.containers import is_sparse
+from .cells import Kind
+from .codes import NO_CODES, MissingCodes
 from .messages import quoted
 
 MAX_COLUMNS = 250_000
@@ -19,9 +21,18 @@ CELLS_PER_BLOCK = 1 << 19
 ROW_NAMES = "(row names)"
 DECIMAL_COMMA = ("decimal comma", "")
 
-# An amount is a number with a unit or a currency sign: text, but probably not meant as such.
-Kind = Literal["number", "amount", "text", "date", "empty"]
 Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Skips:
+    """Lines to leave out, counted from 1, or from -1 at the last that is not blank."""
+
+    lines: Sequence[int]
+    marks: set[int] = field(default_factory=set)
+    """A checksum of how each starts, filled in as they are met."""
+    repeated: bool = False
+    """Whether they come from an analysis. A line is then left out only if it has one of the marks."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,8 @@ class ReadOptions:
     header: int | None = None
     row_names: bool | None = None
     sheet: str | None = None
+    skip_lines: Skips | None = None
+    codes: MissingCodes = NO_CODES
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,8 @@ class Table(ABC):
     `row_names` is the column that names the rows without being asked to. `named` is false where the column
     names are made up. `reading` holds the facts for the summary, as (phrase, value) pairs, and `doubts`
     what the user should be warned of. `files` are those that no output may replace. `levels` are the columns
-    that name the rows together, as those of a pandas MultiIndex do.
+    that name the rows together, as those of a pandas MultiIndex do. `descriptions` are the labels that the file
+    gives its columns, and `coded` the numeric columns in which it labels every value.
     """
 
     options: frozenset[str] = frozenset()
@@ -80,6 +94,9 @@ class Table(ABC):
         self.doubts: list[str] = []
         self.files: list[Path] = []
         self.levels: list[Hashable] = []
+        self.skips: Skips | None = None
+        self.descriptions: dict[Hashable, str] = {}
+        self.coded: dict[Hashable, Literal["nominal", "other"]] = {}
         if len(self.kinds) < len(names):
             name, count = Counter(names).most_common(1)[0]
             raise ValueError(f"{source} has {count} columns named {quoted(name)}. Give each its own name.")
@@ -90,6 +107,10 @@ class Table(ABC):
 
     def distrust_point(self) -> None:  # noqa: B027
         """A related file has decimal commas, so 1.200 in this one must not pass for 1.2 by custom alone."""
+
+    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
+        """The words for leaving out these first or last rows."""
+        return "delete it" if len(positions) == 1 else "delete them"
 
     @property
     def has_index(self) -> bool:
@@ -151,5 +172,5 @@ def check_width(source: str, width: int) -> None:
     if width > MAX_COLUMNS:
         raise ValueError(
             f"{source} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "If each row is a variable, transpose the table; otherwise pass an array to arraypca.PCA."
+            "Keep fewer, or pass an array to arraypca.PCA."
         )

@@ -53,6 +53,8 @@ class Section:
 
 def figure(value: float) -> str:
     """A number of any size, to about four digits."""
+    if value != value:
+        return "–"
     return f"{value:,.3f}" if value == 0 or 0.01 <= abs(value) < 1e7 else f"{value:.3e}"
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ..._errors import warn
-from ..._store import replacing
 from .. import frames
 from ..diagnostics import outliers
 from ..diagnostics.bootstrap import Bootstrap
@@ -21,6 +20,7 @@ _EXCEL_ROWS = 1 << 20
 # Each table, the headings of its labels, and what makes it.
 _RESULTS = {
     "summary": (["component"], frames.summary),
+    "descriptives": (["column"], frames.descriptives),
     "eigenvectors": (["column"], frames.eigenvectors),
     "loadings": (["column"], frames.loadings),
     "communalities": (["column"], frames.communalities),
@@ -40,22 +40,21 @@ _CHECKS = (
     "influence",
 )
 
-FILE_NAMES = [*(f"{name}.csv" for name in (*_RESULTS, *ROW_TABLES, *_CHECKS)), *plots.FILE_NAMES]
+FILE_NAMES = [*(f"{name}.csv" for name in (*_RESULTS, "rows", *ROW_TABLES, *_CHECKS)), *plots.FILE_NAMES]
 
 
 def write_folder(
     fitted: Fitted, checks: RequestedChecks, folder: Path, color: Hashable | None, lang: str
 ) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    """`folder` is a new, empty one."""
     tables = {name: (headings, make(fitted)) for name, (headings, make) in _RESULTS.items()}
     for name, (headings, frame) in (tables | _check_tables(fitted, checks)).items():
         frame = frame.to_frame() if frame.ndim == 1 else frame
-        # An empty table is written only over one that an earlier run has left.
-        if len(frame) or (folder / f"{name}.csv").exists():
+        if len(frame):
             labels = (
                 [frame.index.get_level_values(level) for level in range(2)] if headings[1:] else [frame.index]
             )
-            with replacing(folder / f"{name}.csv") as file:
+            with open(folder / f"{name}.csv", "wb") as file:
                 Sheet(file, [*headings, *frame.columns], for_excel=True).write(labels, frame.to_numpy())
     _write_rows(fitted, folder)
     plots.save_all(fitted, checks, folder, color, lang)
@@ -78,13 +77,18 @@ def _check_tables(fitted: Fitted, checks: RequestedChecks) -> dict[str, tuple[li
 
 
 def _write_rows(fitted: Fitted, folder: Path) -> None:
-    """All the per-row tables in one pass, a block at a time."""
+    """The per-row tables, a block at a time."""
     rows = own_rows(fitted)
     with ExitStack() as stack:
-        files = [stack.enter_context(replacing(folder / f"{name}.csv")) for name in ROW_TABLES]
+        files = [stack.enter_context(open(folder / f"{name}.csv", "wb")) for name in ROW_TABLES]
         sheets = [Sheet(file, rows.header, for_excel=True) for file in files]
         for labels, tables in rows.labelled_blocks(ROW_TABLES):
             for sheet, values in zip(sheets, tables, strict=True):
                 sheet.write([labels], values)
+    header, blocks = rows.joined_blocks()
+    with open(folder / "rows.csv", "wb") as file:
+        sheet = Sheet(file, header, for_excel=True)
+        for cells, scores in blocks:
+            sheet.write(cells, scores)
     if fitted.provenance.rows_used >= _EXCEL_ROWS:
         warn(f"scores.csv is complete, but Excel shows only its first {_EXCEL_ROWS:,} lines.")

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from ..._statistics.descriptives import DESCRIPTIVES
 from ..diagnostics import adequacy, outliers, retention
 from ..diagnostics.bootstrap import Bootstrap
 from ..diagnostics.requested import RequestedChecks
@@ -33,6 +34,8 @@ def render(fitted: Fitted, checks: RequestedChecks) -> str:
         },
         "roles": provenance.roles,
         "log10": provenance.logged,
+        "log1p": provenance.log1p,
+        "descriptives": _descriptives(fitted),
         "missing": provenance.missing_counts,
         "backend": provenance.backend,
         "warnings": provenance.notes,
@@ -43,6 +46,15 @@ def render(fitted: Fitted, checks: RequestedChecks) -> str:
     return (
         text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
     )
+
+
+def _descriptives(fitted: Fitted) -> dict[Any, dict[str, Any]]:
+    assert fitted.descriptives is not None
+    names = [*fitted.provenance.active, *fitted.supplement.numbers]
+    return {
+        name: dict(zip(DESCRIPTIVES, [int(count), int(blanks), *map(_or_null, others)], strict=True))
+        for name, (count, blanks, *others) in zip(names, fitted.descriptives.tolist(), strict=True)
+    }
 
 
 def _checks(fitted: Fitted, checks: RequestedChecks) -> dict[str, Any]:
@@ -104,4 +116,4 @@ def _outliers(fitted: Fitted) -> dict[str, Any]:
 
 
 def _or_null(value: float) -> float | None:
-    return None if math.isnan(value) else value
+    return value if math.isfinite(value) else None

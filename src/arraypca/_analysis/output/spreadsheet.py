@@ -37,8 +37,8 @@ class Sheet:
         arrow_csv.write_csv(table, self._file, arrow_csv.WriteOptions(include_header=False, batch_size=4096))
 
     def _column(self, cells: Any) -> Any:
-        if cells.dtype.kind in "iu":
-            return pa.array(cells)
+        if cells.dtype.kind in "iuf":
+            return pa.array(cells, from_pandas=True)
         return pa.array([None if cell is None else self._text(cell) for cell in cells], pa.string())
 
     def _text(self, cell: object) -> str:

@@ -97,6 +97,7 @@ def _facts(fitted: Fitted, words: dict[str, str], lang: str) -> Iterator[str]:
         if role in SET_ASIDE
     ]
     method = [
+        *([] if provenance.transposition is None else [words["transposed"]]),
         words["standardized" if provenance.standardize else "unstandardized"],
         f"ddof {provenance.ddof:g}",
         words["kept"].format(fitted.kept),
@@ -106,6 +107,7 @@ def _facts(fitted: Fitted, words: dict[str, str], lang: str) -> Iterator[str]:
     facts = {
         "source": _abridged(sources, _FILES, words),
         "rows": rows,
+        "na_values": _abridged([printable(text, 60) for text in provenance.na_values], _NAMES, words),
         "active": names(provenance.active),
         "supplementary": names(provenance.named("supplementary")),
         "label": names(provenance.named("label")),
@@ -172,7 +174,7 @@ def _loadings(fitted: Fitted, words: dict[str, str]) -> list[str]:
 
 def _name(column: Hashable, provenance: Provenance, limit: int) -> str:
     text = shortened(printable(column), limit)
-    return f"log10({text})" if column in provenance.logged else text
+    return f"{provenance.logarithms[column]}({text})" if column in provenance.logarithms else text
 
 
 def _number(value: float) -> str:

@@ -1,7 +1,8 @@
-"""What a pass finds in the active columns: blanks, sums, a sample, and a checksum to notice changes by."""
+"""What every pass counts: rows, blanks, and checksums to notice changes by."""
 
 import zlib
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,50 +10,43 @@ from numpy.typing import NDArray
 from ..._tables.messages import listed, option, quoted
 from ..._tables.table import Floats, TableRows
 
-_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 1 << 21
-
 
 class Census:
-    """What one pass over the table finds in its active columns, as they are written."""
-
     def __init__(self, width: int) -> None:
         self.rows = 0
         self.incomplete_rows = 0
         self.blanks = np.zeros(width, dtype=np.int64)
-        self.sums = np.zeros(width)
-        self.first_rows: Floats = np.empty((0, width))
-        self.last_row: Floats = np.zeros(width)
-        self.last_place = ""
         self.first_blank_place = ""
-        self.checksum: int | None = 0
-        self.sample_size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(1, width))
+        self.checksums: dict[Hashable, int] = {}
+        """They depend on the rows' order, but not on where blocks end."""
         # Odd, so that no change of a single value cancels; and unequal, so that its column matters.
         self._multipliers = np.cumprod(np.full(width, 0x9E3779B97F4A7C15, dtype=np.uint64))
 
     def count(self, active: Floats, rows: TableRows, names: Sequence[Hashable]) -> NDArray[np.bool_] | None:
-        """Take a block into account. Gives the mask of its blanks, if it has any."""
-        room = self.sample_size - self.rows
-        if room > 0:
-            self.first_rows = np.concatenate([self.first_rows, active[:room]])
+        """Take a block's active columns into account. Gives the mask of their blanks, if they have any."""
         self.rows += len(active)
-        self.last_row, self.last_place = active[-1].copy(), rows.place(len(active) - 1)
-        # One word for each row keeps this cheap. It depends on the rows' order, but not on where blocks end.
-        words = np.einsum("ij,j->i", active.view(np.uint64), self._multipliers)
-        self.checksum = zlib.crc32(words.tobytes(), self.checksum or 0)
+        if names:  # One word for each row keeps this cheap.
+            self.check("active", np.einsum("ij,j->i", active.view(np.uint64), self._multipliers))
         with np.errstate(all="ignore"):
-            sums = active.sum(axis=0)
-            blank = None
-            if not np.isfinite(sums).all():
-                refuse_where(np.isinf(active), active, rows, names, "is not finite. Correct it, or blank it.")
-                sums, blank = np.nansum(active, axis=0), np.isnan(active)
-            self.sums += sums
-        if blank is None or not blank.any():
+            if np.isfinite(active.sum()):
+                return None
+        refuse_where(np.isinf(active), active, rows, names, "is not finite. Correct it, or blank it.")
+        blank: NDArray[np.bool_] = np.isnan(active)
+        if not blank.any():
             return None
         incomplete = blank.any(axis=1)
         self.blanks += blank.sum(axis=0)
         self.incomplete_rows += int(incomplete.sum())
         self.first_blank_place = self.first_blank_place or rows.place(int(incomplete.argmax()))
         return blank
+
+    def check(self, key: Hashable, cells: NDArray[Any]) -> None:
+        content = (
+            cells.tobytes()
+            if cells.dtype != object
+            else "\0".join(map(str, [*cells.tolist(), ""])).encode(errors="replace")
+        )
+        self.checksums[key] = zlib.crc32(content, self.checksums.get(key, 0))
 
 
 def blank_counts(census: Census, names: Sequence[Hashable]) -> dict[Hashable, int]:

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends import HOST, resolve
+from ..._backends import HOST, backend_of, move, resolve
 from ..._core import moments
-from ..._sources import Source, open_source
+from ..._sources import Block, Source, open_source
 from ..._sources.containers import home_of
+from ..._statistics.descriptives import Descriptives
 from ..._tables.matrices import MatrixTable
-from ..._tables.table import Floats, Table
+from ..._tables.table import Floats, Table, TableRows
 from .census import Census
+from .edges import part_of
+from .inspection import Inspection
 from .roles import Recipe
 from .rows import Prepared, PreparedTable
 
@@ -19,17 +22,14 @@ from .rows import Prepared, PreparedTable
 class DirectTable(PreparedTable):
     table: MatrixTable
 
-    def __init__(self, table: MatrixTable, recipe: Recipe, backend: str) -> None:
+    def __init__(self, table: MatrixTable, recipe: Recipe, backend: str, *, inspected: bool) -> None:
         """Raises ValueError if a value is missing."""
         super().__init__(table, recipe)
         self._backend, self._fields = backend, np.array(table.offsets_of(recipe.active))
         self._fingerprint = self._measured()
         census = Census(len(recipe.active))
-        census.rows, census.sums = table.height, self._fingerprint[0] * table.height
-        census.first_rows = self._dense(slice(0, min(census.sample_size, table.height)))
-        census.last_row = self._dense(slice(table.height - 1, table.height))[0]
-        census.last_place, census.checksum = f"row {table.height - 1}", None
-        self._finish(census)
+        census.rows = table.height
+        self._finish(census, self._inspect() if inspected else None)
 
     def source(self, weights: Floats | None = None) -> Source:
         source = open_source(self.table.matrix, weights, self._backend, in_float64=True)
@@ -53,26 +53,79 @@ class DirectTable(PreparedTable):
             raise self._changed()
 
     def _measured(self) -> Any:
-        """Each column's mean and deviation. A checksum would need the rows on the host."""
-        summary = moments.covariance(self.source(), diagonal=True).to(HOST)
+        """Each column's mean and deviation, under weights that tell the rows apart. A checksum needs the host."""
+        weights = np.random.default_rng(0).uniform(1, 2, self.table.height)
+        summary = moments.covariance(self.source(weights), diagonal=True).to(HOST)
         return np.stack([summary.centre.mean, np.sqrt(summary.variances)])
 
-    def _dense(self, rows: slice) -> Floats:
-        return np.concatenate([part for _, part in self.table.parts(self._fields, rows)], dtype=np.float64)
+    def _inspect(self) -> Inspection:
+        """The warnings go by the first rows and the last. The descriptives cover all."""
+        recipe, height, width = self.recipe, self.table.height, len(self.recipe.active)
+        seen, weights = Inspection([*recipe.active, *recipe.numbers], width), self.all_weights()
+        fields, head = np.array(self.table.offsets_of(seen.names)), slice(0, min(seen.sample_size, height))
+        first, last = (
+            np.concatenate([part for _, part in self.table.parts(fields, rows)], dtype=np.float64)
+            for rows in (head, slice(height - 1, height))
+        )
+        seen.add(
+            TableRows(first, [], np.arange(len(first)), "row"), None if weights is None else weights[head], []
+        )
+
+        source = self.source(weights)
+        summary = moments.covariance(source, diagonal=True).to(HOST)
+        assert seen.part is not None
+        if weights is None:
+            end = part_of("row", last[:, :width], [height - 1], []).last
+            seen.part = seen.part._replace(rows=height, sums=summary.centre.mean * height, last=end)
+        elif len(first) < height:
+            seen.part = None
+        further = Descriptives(len(recipe.numbers))
+        for block in self.further_columns(recipe.numbers) if recipe.numbers else ():
+            if (used := block.frequencies > 0).any():
+                further.update(block.written[used], block.frequencies[used])
+        extremes = source.reduce(_extremes, _outer)
+        seen.descriptives = further.after_complete(
+            summary, np.full((2, width), np.nan) if extremes is None else extremes
+        )
+        return seen
 
 
-def direct_table(table: Table, recipe: Recipe, backend: str) -> DirectTable | None:
-    """None if the rows must come to the host, for a logarithm, a blank or float64."""
+def _extremes(block: Block) -> Floats:
+    """The least and the greatest value of each column, as two rows."""
+    rows = block.rows
+    if not hasattr(rows, "indptr"):
+        keeper = backend_of(rows)
+        rows = rows if "float" in str(rows.dtype) else keeper.cast(rows, "float64")
+        return np.stack(
+            [move(extreme(rows, axis=0), HOST, "float64") for extreme in (keeper.xp.min, keeper.xp.max)]
+        )
+    values, columns = move(rows.data, HOST, "float64"), move(rows.indices, HOST)
+    full = np.bincount(columns, minlength=block.n_columns) == block.n_rows
+    extremes = np.where(full, [[np.inf], [-np.inf]], 0.0)
+    np.minimum.at(extremes[0], columns, values)
+    np.maximum.at(extremes[1], columns, values)
+    return extremes
+
+
+def _outer(first: Floats, second: Floats) -> Floats:
+    return np.stack([np.minimum(first[0], second[0]), np.maximum(first[1], second[1])])
+
+
+def direct_table(
+    table: Table, recipe: Recipe, backend: str, *, inspected: bool = False
+) -> DirectTable | None:
+    """None if the rows must come to the host, for a logarithm, a code, a blank or float64."""
     if not isinstance(table, MatrixTable) or table.height < 2 or recipe.missing == "iterative":
         return None
     home = home_of(table.matrix)
     if not (
-        set(recipe.logged).isdisjoint(recipe.active)
+        {*recipe.logged, *recipe.log1p}.isdisjoint(recipe.active)
+        and not recipe.codes.numbers
         and home.has_float64
         and resolve(backend, home).has_float64
     ):
         return None
     try:
-        return DirectTable(table, recipe, backend)
+        return DirectTable(table, recipe, backend, inspected=inspected)
     except ValueError:  # Reading by blocks deals with it, or says where it is.
         return None

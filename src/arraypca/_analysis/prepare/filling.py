@@ -24,7 +24,7 @@ def present_means(table: Table, recipe: Recipe) -> Floats:
     empty = [quoted(name) for name, mean in zip(recipe.active, means, strict=True) if not np.isfinite(mean)]
     if empty:
         raise ValueError(
-            f"There is no value to take a mean of in {listed(empty)}. Leave it out with {option('columns')}."
+            f"There is no value to take a mean of in {listed(empty)}. Leave it out with {option('exclude')}."
         )
     return np.asarray(means)
 

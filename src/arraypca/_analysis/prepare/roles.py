@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from ..._statistics.imputation import Filler
+from ..._tables.codes import NO_CODES, MissingCodes
 from ..._tables.messages import find_column, listed, option, quoted, require_column, spelling
+from ..._tables.ranges import TypedColumns
 from ..._tables.table import Floats, Table, has_decimal_comma
 from ..provenance import MISSING_RULES, Provenance, Role
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     """How a table's rows become the rows of the analysis. Names are spelled as in that table."""
 
@@ -20,7 +22,13 @@ class Recipe:
     label: Hashable | None
     logged: list[Hashable]
     missing: str
+    log1p: list[Hashable] = field(default_factory=list)
+    codes: MissingCodes = NO_CODES
     supplementary: list[Hashable] = field(default_factory=list)
+    numbers: list[Hashable] = field(default_factory=list)
+    """The supplementary columns that are not categories."""
+    categorical: list[Hashable] = field(default_factory=list)
+    excluded: list[Hashable] = field(default_factory=list)
     weights_column: Hashable | None = None
     weights: Floats | None = None
     fill: Floats | None = None
@@ -30,21 +38,37 @@ class Recipe:
 
 
 def plan(
-    table: Table, *, columns: Any, label: Any, supplementary: Any, log10: Any, weights: Any, missing: str
+    table: Table,
+    *,
+    columns: Any,
+    exclude: Any,
+    label: Any,
+    supplementary: Any,
+    categorical: Any,
+    log10: Any,
+    log1p: Any,
+    codes: MissingCodes,
+    weights: Any,
+    missing: str,
 ) -> Recipe:
     """The recipe for the user's choices, each checked against the table."""
     check_missing_rule(missing)
     label = table.row_names if label is None else require_column(label, table.names, "to label the rows with")
-    supplementing = _resolve(supplementary, table, "to make supplementary")
+    excluded = resolve(exclude, table, "to leave out")
+    categories = resolve(categorical, table, "to make categorical", excluded)
+    supplementing = resolve(supplementary, table, "to make supplementary", excluded)
+    categories += [name for name in supplementing if name in table.coded and name not in categories]
+    supplementing += [name for name in categories if name not in supplementing and name != label]
     by_name = weights is not None and np.ndim(weights) == 0
     weights_column = require_column(weights, table.names, "to take weights from") if by_name else None
 
     taken: dict[Hashable, str] = {label: "the label", weights_column: "the weights"}
     taken |= dict.fromkeys(supplementing, "supplementary")
     if columns is None:
-        active = [name for name in table.names if table.kinds[name] == "number" and name not in taken]
+        aside = {*taken, *excluded}
+        active = [name for name in table.names if table.kinds[name] == "number" and name not in aside]
     else:
-        active = _resolve(columns, table, "to analyse")
+        active = resolve(columns, table, "to analyse", excluded)
     for name in active:
         if name in taken:
             raise ValueError(
@@ -57,19 +81,50 @@ def plan(
             f"There is no numeric column to analyse in {table.source}. Its columns: {found or 'none'}."
         )
 
-    logged = _resolve(log10, table, "to take the logarithm of")
-    numbers = {*active, *(name for name in supplementing if table.kinds[name] == "number")}
+    numbers = [name for name in supplementing if table.kinds[name] == "number" and name not in categories]
+    logged = _logged(log10, "log10", table, excluded, {*active, *numbers})
+    if isinstance(log1p, bool | np.bool_):
+        log1p = active if log1p else None
+    shifted = _logged(log1p, "log1p", table, excluded, {*active, *numbers})
+    if both := [quoted(name) for name in logged if name in shifted]:
+        raise ValueError(
+            f"Both {option('log10')} and {option('log1p')} take in {listed(both)}. Name it in one."
+        )
+    return Recipe(
+        active=active,
+        label=label,
+        logged=logged,
+        log1p=shifted,
+        codes=codes,
+        missing=missing,
+        supplementary=supplementing,
+        numbers=numbers,
+        categorical=categories,
+        excluded=excluded,
+        weights_column=weights_column,
+        weights=None if weights is None or by_name else table.aligned(weights),
+    )
+
+
+def _logged(
+    names: Any, how: str, table: Table, excluded: list[Hashable], numbers: set[Hashable]
+) -> list[Hashable]:
+    logged = resolve(names, table, "to take the logarithm of", excluded)
     for name in logged:
         if name not in numbers:
             raise ValueError(
-                f"Column {quoted(name)} is not among the numbers analysed, so {option('log10')} does not apply to it."
+                f"Column {quoted(name)} is not among the numbers analysed. Take it out of {option(how)}."
             )
-    given = None if weights is None or by_name else table.aligned(weights)
-    return Recipe(active, label, logged, missing, supplementing, weights_column, given)
+    return logged
 
 
 def repeat(
-    provenance: Provenance, table: Table, missing: str, means: Floats, filler: Filler | None
+    provenance: Provenance,
+    table: Table,
+    codes: MissingCodes,
+    missing: str,
+    means: Floats,
+    filler: Filler | None,
 ) -> Recipe:
     """The recipe that does to a new table what `provenance` records."""
     check_missing_rule(missing)
@@ -110,6 +165,8 @@ def repeat(
         active=[found[name] for name in provenance.active],
         label=table.row_names if label is None else label,
         logged=[found[name] for name in provenance.logged if provenance.roles[name] == "active"],
+        log1p=[found[name] for name in provenance.log1p if provenance.roles[name] == "active"],
+        codes=codes,
         missing=missing,
         fill=means,
         filler=filler,
@@ -126,6 +183,7 @@ def roles_of(table: Table, recipe: Recipe) -> dict[Hashable, Role]:
     }
     roles = {name: aside[kind] for name, kind in table.kinds.items()}
     chosen: list[tuple[Role, Sequence[Hashable]]] = [
+        ("unused", recipe.excluded),
         ("label", [recipe.label]),
         ("weights", [recipe.weights_column]),
         ("supplementary", recipe.supplementary),
@@ -141,10 +199,12 @@ def check_missing_rule(missing: str) -> None:
         raise ValueError(f"missing must be one of {', '.join(map(repr, MISSING_RULES))}, not {missing!r}.")
 
 
-def _resolve(names: Any, table: Table, purpose: str) -> list[Hashable]:
+def resolve(names: Any, table: Table, purpose: str, excluded: Iterable[Hashable] = ()) -> list[Hashable]:
     """One name or several, as the table spells them and without repeats."""
     if names is None:
         return []
+    if isinstance(names, TypedColumns):
+        names = [*names.among(table.names, purpose)]
     is_one = (
         isinstance(names, str)
         or not isinstance(names, Iterable)
@@ -154,4 +214,5 @@ def _resolve(names: Any, table: Table, purpose: str) -> list[Hashable]:
         name if type(name) is str and name in table.kinds else require_column(name, table.names, purpose)
         for name in ([names] if is_one else names)
     )
-    return list(dict.fromkeys(found))
+    left_out = set(excluded)
+    return [name for name in dict.fromkeys(found) if name not in left_out]

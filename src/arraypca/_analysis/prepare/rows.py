@@ -1,5 +1,6 @@
 """A table's rows, ready for the mathematics: checked, logarithms taken, blanks dropped or filled."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -9,10 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._statistics.imputation import complete
+from ..._tables.cells import is_number, parse_number
 from ..._tables.messages import option
 from ..._tables.table import Floats, Table, TableRows
 from .census import Census, missing_message, refuse_where
+from .edges import EDGE_ROWS
+from .inspection import Inspection
 from .roles import Recipe
+from .suspicions import stray_rows
 
 on_progress: ContextVar[Callable[[int], None] | None] = ContextVar("on_progress", default=None)
 """Called with the number of rows read so far in the current pass."""
@@ -28,6 +33,8 @@ class Prepared:
     labels: NDArray[Any] | None
     numbers: Floats
     """Further numeric columns, NaN where blank."""
+    written: Floats
+    """The same, before any logarithm."""
     texts: list[NDArray[Any]]
 
     @property
@@ -36,12 +43,18 @@ class Prepared:
 
 
 class PreparedTable:
-    """Applies a recipe to a table, as often as asked. `census` is there after the first whole pass."""
+    """Applies a recipe to a table, as often as asked.
 
-    def __init__(self, table: Table, recipe: Recipe) -> None:
+    `census` is there after the first whole pass, and so is `inspection` if it is asked for.
+    """
+
+    def __init__(self, table: Table, recipe: Recipe, *, inspected: bool = False) -> None:
         self.table = table
         self.recipe = recipe
         self.census: Census | None = None
+        self.inspection: Inspection | None = None
+        self._inspected = inspected
+        self._checksums: dict[Hashable, int] = {}
 
     def blocks(
         self, numbers: Sequence[Hashable] = (), texts: Sequence[Hashable] = (), *, labels: bool = False
@@ -59,33 +72,76 @@ class PreparedTable:
     ) -> Iterator[Prepared]:
         """`names` is the active columns, or none."""
         recipe, width = self.recipe, len(names)
+        seen, further = None, [*numbers]
+        if names and self._inspected and self.inspection is None:
+            seen = Inspection([*names, *recipe.numbers], width)
+            further = [*recipe.numbers, *numbers]
         weighted_by = [] if recipe.weights_column is None else [recipe.weights_column]
-        labelled_by = [recipe.label] if labels and recipe.label is not None else []
-        wanted = [*names, *numbers, *weighted_by]
-        census = Census(width)
-        for rows in self._read(wanted, [*texts, *labelled_by]):
+        label = recipe.label if recipe.label is not None or not seen else self._leading_text()
+        labelled_by = [label] if label is not None and (labels or seen) else []
+        wanted, worded = [*names, *further, *weighted_by], [*texts, *labelled_by]
+        census, guarded = Census(width), {recipe.label, recipe.weights_column, *recipe.supplementary}
+        for rows in self._read(wanted, worded):
             offsets = np.arange(census.rows, census.rows + len(rows.numbers))
             blank = census.count(rows.numbers[:, :width], rows, names)
+            for kind, columns in (
+                ("number", zip(wanted[width:], rows.numbers[:, width:].T, strict=True)),
+                ("text", zip(worded, rows.texts, strict=True)),
+            ):
+                for name, cells in dict(columns).items():
+                    if name in guarded:
+                        census.check((kind, name), cells)
             if report := on_progress.get():
                 report(census.rows)
             weights = self._weights(rows, offsets)
+            if seen:
+                seen.add(rows, weights, rows.texts[-1] if labelled_by else self._edge_labels(offsets))
             if census.incomplete_rows and recipe.missing == "error":
                 # Read on, so that the message can count them all.
                 continue
             kept: Any = ~blank.any(axis=1) if blank is not None and recipe.missing == "drop" else slice(None)
-            values = self._transformed(rows, kept, [*names, *numbers], width)
-            active = values[:, :width]
+            written = rows.numbers[kept, : width + len(further)]
+            values = self._transformed(TableRows(written, [], rows.positions[kept], rows.unit), wanted, width)
+            active, asked = values[:, :width], slice(width + len(further) - len(numbers), None)
             if blank is not None and recipe.missing == "mean" and recipe.fill is not None:
                 active = np.where(blank, recipe.fill, active)
             if blank is not None and recipe.missing == "iterative" and recipe.filler is not None:
                 active = complete(recipe.filler, active)
             if len(active):
-                weights = None if weights is None else weights[kept]
-                cells = [column[kept] for column in rows.texts]
-                row_names = cells.pop() if labelled_by else None
-                yield Prepared(active, weights, offsets[kept], row_names, values[:, width:], cells)
+                yield Prepared(
+                    active=active,
+                    weights=None if weights is None else weights[kept],
+                    offsets=offsets[kept],
+                    labels=rows.texts[-1][kept] if labels and recipe.label is not None else None,
+                    numbers=values[:, asked],
+                    written=written[:, asked],
+                    texts=[
+                        self._meant(name, cells[kept]) for name, cells in zip(texts, rows.texts, strict=False)
+                    ],
+                )
+        self._compare(census)
         if names:
-            self._finish(census)
+            self._finish(census, seen)
+
+    def _leading_text(self) -> Hashable | None:
+        """A first column that is set aside still shows which rows are notes."""
+        first = self.table.names[0]
+        return first if self.table.kinds[first] in ("text", "date") and not self.table.has_index else None
+
+    def _edge_labels(self, offsets: NDArray[np.int64]) -> Any:
+        ends = np.union1d(offsets[:EDGE_ROWS], offsets[-EDGE_ROWS:])
+        return self.table.row_labels(ends) if self.table.has_index else []
+
+    def _meant(self, name: Hashable, cells: NDArray[Any]) -> NDArray[Any]:
+        """A text column without the codes for missing values, and with numeric categories as numbers."""
+        codes, is_coded = self.recipe.codes, name in self.recipe.categorical
+        if name == self.recipe.label or not (codes.texts or is_coded):
+            return cells
+        meanings = {
+            cell: None if cell is None or codes.matches(cell) else _category(cell) if is_coded else cell
+            for cell in set(cells.tolist())
+        }
+        return np.fromiter(map(meanings.get, cells.tolist()), object, len(cells))
 
     def index(self, blocks: Sequence[tuple[NDArray[np.int64], NDArray[Any] | None]]) -> Any:
         """The pandas index for the offsets and labels of some blocks."""
@@ -110,23 +166,29 @@ class PreparedTable:
         for rows in self.table.read(distinct_numbers, distinct_texts):
             if len(rows.numbers):
                 cells = [rows.texts[distinct_texts.index(name)] for name in texts]
-                yield TableRows(rows.numbers[:, repeats], cells, rows.positions, rows.unit)
+                values = self.recipe.codes.without_numbers(rows.numbers[:, repeats])
+                yield TableRows(values, cells, rows.positions, rows.unit)
 
-    def _transformed(self, rows: TableRows, kept: Any, names: Sequence[Hashable], n_active: int) -> Floats:
-        values: Floats = rows.numbers[kept, : len(names)]
-        used = TableRows(values, [], rows.positions[kept], rows.unit)
-        further = slice(n_active, None)
-        problem = "is not finite. Correct it, or blank it."
-        refuse_where(np.isinf(values[:, further]), values[:, further], used, names[further], problem)
-        logged = set(self.recipe.logged)
-        fields = [field for field, name in enumerate(names) if name in logged] if logged else []
-        if fields:
-            chosen = values[:, fields]
-            problem = f"has no logarithm. Correct it, or take the column out of {option('log10')}."
-            refuse_where(chosen <= 0, chosen, used, [names[field] for field in fields], problem)
-            # The block may be a view of the user's array.
-            values = values.copy()
-            values[:, fields] = np.log10(chosen)
+    def _transformed(self, rows: TableRows, names: Sequence[Hashable], n_active: int) -> Floats:
+        values, recipe = rows.numbers, self.recipe
+        further = values[:, n_active:]
+        refuse_where(
+            np.isinf(further), further, rows, names[n_active:], "is not finite. Correct it, or blank it."
+        )
+        for logarithm, columns, bound in ((np.log10, recipe.logged, 0), (np.log1p, recipe.log1p, -1)):
+            logged = set(columns)
+            if fields := [
+                field for field in range(values.shape[1] if logged else 0) if names[field] in logged
+            ]:
+                chosen = values[:, fields]
+                problem = (
+                    f"has no logarithm. Correct it, name it in {option('na_values')} if it means missing, or take "
+                    f"the column out of {option(logarithm.__name__)}."
+                )
+                refuse_where(chosen <= bound, chosen, rows, [names[field] for field in fields], problem)
+                # The block may be a view of the user's array.
+                values = values.copy()
+                values[:, fields] = logarithm(chosen)
         return values
 
     def _weights(self, rows: TableRows, offsets: NDArray[np.int64]) -> Floats | None:
@@ -148,20 +210,36 @@ class PreparedTable:
             )
         return weights
 
-    def _finish(self, census: Census) -> None:
-        recipe, earlier = self.recipe, self.census
-        if earlier and (earlier.rows != census.rows or earlier.checksum not in (None, census.checksum)):
+    def _compare(self, census: Census) -> None:
+        """Each column must be as it was in the first pass that read it."""
+        if (self.census and self.census.rows != census.rows) or any(
+            self._checksums.setdefault(key, checksum) != checksum
+            for key, checksum in census.checksums.items()
+        ):
             raise self._changed()
+
+    def _finish(self, census: Census, seen: Inspection | None) -> None:
+        recipe = self.recipe
         if recipe.weights is not None and len(recipe.weights) != census.rows:
             raise ValueError(
                 f"There are {len(recipe.weights):,} weights for {census.rows:,} rows. Give one per row."
             )
         if census.incomplete_rows and recipe.missing == "error":
-            raise ValueError(missing_message(census, recipe.active, self.table.source))
-        self.census = census
+            causes = stray_rows(self.table, seen) if seen else ()
+            raise ValueError(" ".join([*causes, missing_message(census, recipe.active, self.table.source)]))
+        self.census, self.inspection = census, seen or self.inspection
 
     def _changed(self) -> ValueError:
         return ValueError(
             f"The values in {self.table.source} have changed since they were analysed. "
             "Analyse them again, or pass them to transform."
         )
+
+
+def _category(cell: Any) -> Hashable:
+    """1, 1.0 and "1" are one category. "007" is a name."""
+    if isinstance(cell, str) and is_number(cell) and not (cell[:1] == "0" and cell[1:2].isdigit()):
+        cell = int(cell) if cell.isdecimal() else parse_number(cell, "," if "," in cell else ".")
+    if isinstance(cell, float) and not math.isfinite(cell):
+        return None
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

@@ -13,7 +13,7 @@ from ..._core.model import Model
 from ..._core.problem import Request
 from ..._sources import Batch, BatchSource, Source, open_source
 from ..._sources.containers import home_of
-from ..._tables.messages import listed, quoted
+from ..._tables.messages import listed, option, quoted
 from ..._tables.table import Floats
 from .census import blank_counts
 from .direct import DirectTable
@@ -96,7 +96,8 @@ def _check_rows(prepared: PreparedTable, used: int) -> None:
         ]
         message = (
             f"An analysis needs at least two rows, and {used} of {census.rows:,} rows are complete. "
-            f"Missing: {listed(counts, 30)}. Leave out the emptiest columns, or fill the blanks."
+            f"Missing: {listed(counts, 30)}. Leave out the emptiest columns with {option('exclude')}, or use "
+            f"{option('missing', 'mean')}."
         )
     raise ValueError(message)
 

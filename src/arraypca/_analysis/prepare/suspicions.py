@@ -1,69 +1,75 @@
 """Things that are legal in a table, but more often a mistake than meant."""
 
-import re
-import unicodedata
 from collections.abc import Hashable, Iterator
+from itertools import islice
 
 import numpy as np
 
-from ..._tables.messages import listed, option, quoted
-from ..._tables.table import Floats, Table
-from .census import Census
+from ..._tables.messages import listed, option, printable, quoted
+from ..._tables.table import Table
+from .inspection import Inspection
+from .keys import non_measurements
 from .roles import Recipe
 
 _EXACT_INTEGERS = 2.0**53
-_ID_NAME = re.compile(
-    r"(?i:(?:^|[^a-z])(?:id|idx|uid|index|key|code|zip)$|^id[^a-z]|^(?:no|nr|#|row)\.?$|[ _]no\.?$|^unnamed: )"
-    r"|[a-z]I[dD]$|(?:番号|コード|No\.?)$"
-)
+_MOST_OF_A_KIND = 5
 
 
-def suspicions(table: Table, recipe: Recipe, census: Census) -> Iterator[str]:
+def suspicions(table: Table, recipe: Recipe, seen: Inspection) -> Iterator[str]:
     yield from table.doubts
-    identifiers = [
-        name for name, values in zip(recipe.active, census.first_rows.T, strict=True) if _is_id(name, values)
-    ]
-    for name in identifiers[:5]:
+    for code, fields in seen.ends.codes().items():
+        number = _spelled(code)
         yield (
-            f"Column {quoted(name)} looks like an ID, but is analysed as a measurement. "
-            f"Give it as {option('label')}, or leave it out of {option('columns')}."
+            f"The value {number} recurs far outside the rest of {listed([quoted(seen.names[f]) for f in fields])}, "
+            f"and is analysed as it stands. If it means missing, use na_values=[{number}] (--na-values {number})."
         )
-    for name, values in zip(recipe.active, census.first_rows.T, strict=True):
-        if abs(values[0]) > _EXACT_INTEGERS and 0 < np.ptp(values) < 1e-10 * abs(values[0]):
-            yield (
-                f"The values of column {quoted(name)} differ only in digits that float64 rounds. "
-                "Subtract a typical value from them first."
-            )
-    chosen = {recipe.label, *recipe.supplementary}
+    for name, kind in islice(
+        non_measurements(recipe.active, seen.first_rows, table.names[0]), _MOST_OF_A_KIND
+    ):
+        yield (
+            f"Column {quoted(name)} looks like {kind}, but is analysed as a measurement. "
+            f"Give it as {option('label')}, or leave it out with {option('exclude')}."
+        )
+    if nominal := [quoted(name) for name in recipe.active if table.coded.get(name) == "nominal"]:
+        yield (
+            f"Declared nominal, but analysed as measurements: {listed(nominal)}. "
+            f"Give any that are not ratings as {option('categorical')}."
+        )
+    yield from _rounded_columns(recipe.active, seen)
+    chosen = {recipe.label, *recipe.supplementary, *recipe.excluded}
     amounts = [quoted(name) for name, kind in table.kinds.items() if kind == "amount" and name not in chosen]
     if amounts:
         yield (
             f"Set aside as text, because the numbers carry a unit or a sign: {listed(amounts)}. "
             "Write plain numbers to have them analysed."
         )
-    if _ends_with_totals(census):
+    yield from stray_rows(table, seen)
+
+
+def stray_rows(table: Table, seen: Inspection) -> Iterator[str]:
+    for unit, positions, at_end, finding in islice(seen.stray_rows(), _MOST_OF_A_KIND):
+        place = f"{unit} {printable(positions[-1 if at_end else 0], 60)}"
+        more = f" with {len(positions) - 1} more beside it" if positions[1:] else ""
         yield (
-            f"The last row ({census.last_place}) holds the totals of the others, and is analysed as one of "
-            "them. Delete it."
+            f"The {'last' if at_end else 'first'} row ({place}) {finding}, and is read as data{more}. "
+            f"If that is wrong, {table.how_to_skip(positions, at_end)}."
         )
 
 
-def _is_id(name: Hashable, values: Floats) -> bool:
-    """Whole numbers under a name such as "user_id", or ones that count the rows off."""
-    values = values[~np.isnan(values)]
-    if len(values) < 3 or (values != np.round(values)).any():
-        return False
-    if _ID_NAME.search(unicodedata.normalize("NFKC", str(name))):
-        return True
-    steps = np.diff(values)
-    if (steps == 1).all():
-        return len(values) >= 8
-    # Measurements that lie this close together would repeat.
-    return bool(len(values) >= 20 and np.ptp(values) < 1.5 * len(values) and np.diff(np.sort(values)).all())
+def _rounded_columns(names: list[Hashable], seen: Inspection) -> Iterator[str]:
+    for field in np.flatnonzero(np.abs(seen.first_rows[0]) > _EXACT_INTEGERS):
+        values = seen.first_rows[:, field]
+        if 0 < np.ptp(values) < 1e-10 * abs(values[0]):
+            yield (
+                f"The values of column {quoted(names[field])} differ only in digits that float64 rounds. "
+                "Subtract a typical value from them first."
+            )
 
 
-def _ends_with_totals(census: Census) -> bool:
-    last = census.last_row
-    telling = ~np.isnan(last) & (last != 0)
-    agrees = np.isclose(last[telling], census.sums[telling] / 2, rtol=1e-4, atol=0)
-    return census.rows >= 5 and agrees.sum() >= 2 and 2 * agrees.sum() > len(last)
+def _spelled(value: float) -> str:
+    """With the digits that were typed, if the value was stored as float32."""
+    with np.errstate(over="ignore"):
+        is_short = float(np.float32(value)) == value and not (
+            value.is_integer() and abs(value) < _EXACT_INTEGERS
+        )
+    return str(np.float32(value) if is_short else value).removesuffix(".0")

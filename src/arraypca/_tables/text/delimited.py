@@ -5,30 +5,38 @@ import gzip
 import io
 import zlib
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import chain, islice
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain, filterfalse, islice
+from operator import length_hint
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO, cast
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 import charset_normalizer
-import numpy as np
 
 from ..._backends import HOST
 from ..cells import is_number, is_word
-from ..table import ReadOptions, TableRows, check_width
-from .layout import find_layout
+from ..table import ReadOptions, Table, TableRows, check_width
+from .layout import find_layout, layout_like
+from .lines import Lines
 from .records import RecordTable, take_sample
 from .sample import SAMPLE_CELLS, SPACES, Record
-from .splitting import find_delimiter, split
+from .skipping import LineSkipper
+from .splitting import find_delimiter, lines_of, split
 
-MAX_LINE = 1 << 24
+if TYPE_CHECKING:
+    from .tidy import TidyParser
+
 CHUNK = 1 << 21
 # One thread decodes the text, and cannot feed more parsers than this.
 _MOST_WORKERS = 4
 # Below this many characters, importing Arrow takes longer than parsing without it.
 ARROW_FROM = 1 << 18
+# Below this many, so does a call to it.
+_SMALLEST_ARROW_CHUNK = 1 << 12
 
 GZIP_MAGIC = b"\x1f\x8b"
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": SPACES, "pipe": "|"}
@@ -40,71 +48,55 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
 class _Chunk(NamedTuple):
     first_line: int
     text: str
-    parsed: Future[TableRows | None] | None
+    parse: Callable[[], TableRows | None] | None
 
 
-class _Lines:
-    """The lines of a text stream, counted, each checked for its length and for undecodable bytes."""
+@dataclass(frozen=True)
+class Siblings:
+    """The files that make one table. They mostly look alike, and working each out afresh is slow."""
 
-    def __init__(self, stream: TextIO, unit: str) -> None:
-        self._stream = stream
-        self._unit = unit
-        self._returned = io.StringIO()
-        self.count = 0
-
-    def __iter__(self) -> Iterator[str]:
-        while line := self.take(0)[0]:
-            yield line
-
-    def put_back(self, text: str, first_line: int) -> None:
-        """Return the lines last taken, which start at `first_line`."""
-        self._returned = io.StringIO(text + self._returned.read())
-        self.count = first_line - 1
-
-    def take(self, size: int) -> tuple[str, bytes]:
-        """About `size` characters, up to the end of a line: as text and as UTF-8."""
-        text = self._returned.read(size) + self._returned.readline()
-        text = text or self._stream.read(size) + self._stream.readline(MAX_LINE + 1)
-        if not self.count:
-            text = text.removeprefix("\ufeff")
-        if len(text) - text.rfind("\n", 0, -1) - 1 > MAX_LINE:
-            line = self.count + text.count("\n", 0, -1) + 1
-            raise ValueError(
-                f"{self._unit} {line} is longer than the limit of {MAX_LINE:,} characters. "
-                "A table has one row to a line."
-            )
-        try:
-            encoded = text.encode()
-        except UnicodeEncodeError as error:
-            line = self.count + text.count("\n", 0, error.start) + 1
-            raise ValueError(
-                f"{self._unit} {line} is not {self._stream.encoding} text. Name the encoding with --encoding."
-            ) from None
-        # NumPy counts several times faster than bytes.count.
-        breaks = np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")) if size else text.count("\n")
-        self.count += int(breaks) + (bool(text) and text[-1] != "\n")
-        return text, encoded
+    count: int = 1
+    previous: Table | None = None
 
 
 class TextTable(RecordTable):
-    options = frozenset(["encoding", "delimiter", "decimal", "header", "row_names"])
+    options = frozenset(["encoding", "delimiter", "decimal", "header", "row_names", "skip_lines"])
 
-    def __init__(self, path: Path, source: str, options: ReadOptions) -> None:
+    def __init__(self, path: Path, source: str, options: ReadOptions, siblings: Siblings) -> None:
         self._path = path
         self._swallowed = False
         self.source = source
         self._unit = f"{source}, line"
-        self._encoding = self._find_encoding(options.encoding)
-        delimiter = options.delimiter or find_delimiter(self._first_lines())
-        with self._lines() as lines:
-            sample, complete = take_sample(split(lines, delimiter, 1, self._unit))
-        layout = find_layout(sample, source, self._unit, delimiter, options, complete=complete)
-        name = next((name for name, char in DELIMITERS.items() if char == delimiter), None)
-        separator = (f"{name}-separated", "") if name else ("separated by", delimiter)
-        super().__init__(source, layout, [("encoding", self._encoding), separator])
+        self._arrow_from = min(ARROW_FROM, max(ARROW_FROM // siblings.count, _SMALLEST_ARROW_CHUNK))
+        previous = siblings.previous if isinstance(siblings.previous, TextTable) else None
+        self._encoding = self._find_encoding(options.encoding, previous)
+        self._skipper: LineSkipper | None = None
+        if options.skip_lines:
+            with self._lines() as lines:
+                self._skipper = LineSkipper(options.skip_lines, source, lines.last_filled)
+        layout = None
+        if previous:
+            with self._sampled(previous.layout.shape.delimiter) as records, suppress(ValueError):
+                layout = layout_like(previous.layout, records, self._unit, options)
+        if layout is None:
+            delimiter = options.delimiter or find_delimiter(self._first_lines())
+            with self._sampled(delimiter) as records:
+                sample, complete = take_sample(records)
+            layout = find_layout(sample, source, self._unit, delimiter, options, complete=complete)
+        name = next((name for name, char in DELIMITERS.items() if char == layout.shape.delimiter), None)
+        separator = (f"{name}-separated", "") if name else ("separated by", layout.shape.delimiter)
+        skipped = self._skipper.reading if self._skipper else []
+        super().__init__(source, layout, [("encoding", self._encoding), separator, *skipped], options.codes)
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
-        fields = self.offsets_of(numbers), self.offsets_of(texts)
+        @cache
+        def parser() -> "TidyParser":
+            from .tidy import TidyParser
+
+            return TidyParser(
+                self.layout.shape, self.offsets_of(numbers), self.offsets_of(texts), self.codes.words
+            )
+
         workers = min(HOST.workers(0), _MOST_WORKERS)
         ahead: deque[_Chunk] = deque()
 
@@ -116,43 +108,37 @@ class TextTable(RecordTable):
             yield from lines
 
         with self._lines() as lines, ThreadPoolExecutor(workers) as pool:
-            for _ in islice(lines, self.layout.first_line - 1):
-                pass
+            lines.pass_to(self.layout.first_line)
             while True:
-                while len(ahead) <= workers and (chunk := self._next_chunk(lines, pool, fields)):
+                while len(ahead) <= workers and (chunk := self._next_chunk(lines, pool, parser)):
                     ahead.append(chunk)
                 if not ahead:
                     return
-                first_line, text, parsed = ahead.popleft()
-                if parsed and (rows := parsed.result()):
+                first_line, text, parse = ahead.popleft()
+                if parse and (rows := parse()):
                     yield rows
                     continue
                 records = self._records(text, first_line, rest())
                 while block := list(islice(records, self.rows_per_block)):
                     yield self.rows_from(block, numbers, texts)
 
-    def _next_chunk(
-        self, lines: _Lines, pool: Executor, fields: tuple[list[int], list[int]]
-    ) -> _Chunk | None:
+    def _next_chunk(self, lines: Lines, pool: Executor, parser: Callable[[], "TidyParser"]) -> _Chunk | None:
         first_line = lines.count + 1
         # Arrow's cost for each column of a chunk must be spread over enough rows.
         text, encoded = lines.take(CHUNK * min(1 + len(self.names) // 256, 8))
-        if len(text) < ARROW_FROM or not text:
+        if len(text) < self._arrow_from or not text or text.isspace():
             return _Chunk(first_line, text, None) if text else None
-        from .tidy import read_tidy
-
-        numbered = range(first_line, lines.count + 1)
-        parsed = pool.submit(read_tidy, encoded, self.layout.shape, self.decimal, numbered, *fields)
-        return _Chunk(first_line, text, parsed)
+        parse = partial(parser().parse, encoded, self.decimal, range(first_line, lines.count + 1))
+        return _Chunk(first_line, text, parse if len(text) < ARROW_FROM else pool.submit(parse).result)
 
     def _records(self, text: str, first_line: int, rest: Iterator[str]) -> Iterator[Record]:
         """The chunk's records. The last may hold a quoted line break, and so run on into `rest`."""
-        chunk, has_quotes = io.StringIO(text), '"' in text
-        for record in split(chain(chunk, rest), self.layout.shape.delimiter, first_line, self._unit):
+        unread, has_quotes = iter([*lines_of(text)]), '"' in text
+        for record in split(chain(unread, rest), self.layout.shape.delimiter, first_line, self._unit):
             if has_quotes and not self._swallowed:
                 self._note_swallowed_rows(record)
             yield record
-            if chunk.tell() == len(text):
+            if not length_hint(unread):
                 return
 
     def _note_swallowed_rows(self, record: Record) -> None:
@@ -175,7 +161,7 @@ class TextTable(RecordTable):
         first: list[str] = []
         size = 0
         with self._lines() as lines:
-            for line in islice(lines, 200):
+            for line in islice(filterfalse(str.isspace, lines.read_ahead()), 200):
                 check_width(self.source, max(map(line.count, ",;\t")) + 1)
                 first.append(line)
                 size += len(line)
@@ -183,10 +169,15 @@ class TextTable(RecordTable):
                     break
         return first
 
-    def _find_encoding(self, given: str | None) -> str:
+    def _find_encoding(self, given: str | None, previous: "TextTable | None") -> str:
         if given is None:
             with self._bytes() as stream:
                 sample = stream.read(_ENCODING_SAMPLE)
+            # The first line stands for the file, unless only later ones go beyond ASCII.
+            first = sample.partition(b"\n")[0]
+            self._telling_start: bytes | None = first if first.isascii() == sample.isascii() else None
+            if previous and self._telling_start and self._telling_start == previous._telling_start:  # noqa: SLF001
+                return previous._encoding  # noqa: SLF001
             if len(sample) == _ENCODING_SAMPLE:
                 # An even offset beside a line feed is between two characters in each of the encodings.
                 sample = sample[: (sample.rfind(b"\n") + 1) & ~1 or None]
@@ -197,8 +188,8 @@ class TextTable(RecordTable):
             match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
             if match is None:
                 raise ValueError(
-                    f"{self.source} is not text in UTF-8, UTF-16, cp932 or cp1252, nor an xlsx, Parquet or npy "
-                    "file. If it is text, name its encoding with --encoding."
+                    f"{self.source} is not text in UTF-8, UTF-16, cp932 or cp1252, nor an xlsx, Parquet, npy, "
+                    "SPSS or Stata file. If it is text, name its encoding with --encoding."
                 )
             given = match.encoding
         try:
@@ -210,6 +201,11 @@ class TextTable(RecordTable):
         return codecs.lookup(given).name
 
     @contextmanager
+    def _sampled(self, delimiter: str) -> Iterator[Iterator[Record]]:
+        with self._lines() as lines:
+            yield split(lines.read_ahead(), delimiter, 1, self._unit)
+
+    @contextmanager
     def _bytes(self) -> Iterator[BinaryIO]:
         with self._path.open("rb") as file:
             try:
@@ -218,11 +214,11 @@ class TextTable(RecordTable):
                 raise ValueError(f"{self.source} is a damaged gzip file ({error}). Copy it again.") from None
 
     @contextmanager
-    def _lines(self) -> Iterator[_Lines]:
+    def _lines(self) -> Iterator[Lines]:
         # Undecodable bytes pass as surrogates, so that the error can name their line.
         with self._bytes() as raw, io.TextIOWrapper(raw, self._encoding, "surrogateescape") as stream:
             try:
-                yield _Lines(stream, self._unit)
+                yield Lines(stream, self._unit, self._skipper)
             except UnicodeError as error:
                 raise ValueError(
                     f"{self.source} is not {self._encoding} text ({error}). Name the encoding with --encoding."

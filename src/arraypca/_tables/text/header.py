@@ -7,6 +7,7 @@ from ..cells import is_number, is_word
 from ..messages import quoted
 from .sample import SPACES, Record, holds_data, is_blank_table, numeric_fields, usual_rows
 from .series import is_series, is_sorted, is_uneven_series
+from .skipping import skip_flag
 
 
 def find_header(
@@ -19,7 +20,7 @@ def find_header(
         for offset, record in enumerate(records):
             if record.line == line:
                 return record, offset + 1
-        raise ValueError(f"--header {line}: {unit} {line} is empty or too far down to be a header.")
+        raise ValueError(f"--header {line}: {unit} {line} is empty, skipped or too far down to be a header.")
 
     rows = usual_rows(records)
     numeric = numeric_fields(rows)
@@ -41,11 +42,18 @@ def find_header(
         # A short first row with a stray word also has more words than numbers; a line with none wins.
         wordy = [offset for offset in headers if not count(records[offset])] or headers
         chosen = wordy[-1]
-        above = records[chosen - 1]
-        if chosen - 1 in wordy and _are_twins(above, records[chosen], numeric, delimiter):
+        top = chosen
+        while top - 1 in wordy and _are_twins(records[top - 1], records[top], numeric, delimiter):
+            top -= 1
+        if top < chosen:
+            upper, lower = records[top].line, records[chosen].line
+            lines = (
+                f"{upper} and {lower} could both" if top == chosen - 1 else f"{upper} to {lower} could each"
+            )
+            below = range(records[top + 1].line, lower + 1 + "".join(records[chosen].cells).count("\n"))
             raise ValueError(
-                f"{unit}s {above.line} and {records[chosen].line} could both be the header. If the second "
-                f"holds units, delete it; to take the names from it, pass --header {records[chosen].line}."
+                f"{unit}s {lines} be the header. For the names in the first, pass --header {upper} "
+                f"{skip_flag(below)}; for those in the last, --header {lower}."
             )
         chosen = _header_above(records, headers, chosen, numeric, unit)
         return records[chosen], chosen + 1

@@ -1,10 +1,12 @@
 """Where the table stands in a file's first records: its first row, its columns and their names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import median_low
 
 from ..cells import (
+    Kind,
     column_name,
     decimal_mark,
     has_marks,
@@ -15,9 +17,13 @@ from ..cells import (
     kind_of,
 )
 from ..messages import quoted
-from ..table import DECIMAL_COMMA, ROW_NAMES, Kind, ReadOptions, check_width
+from ..table import DECIMAL_COMMA, ROW_NAMES, ReadOptions, check_width
 from .header import find_header
 from .sample import SPACES, Record, holds_data, numeric_fields, usual_rows
+from .skipping import skip_flag
+
+# So many rows show whether a file with the same head as another has the same kinds of cells.
+_COMPARED_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,16 @@ class Shape:
         elif len(cells) >= self.needed:
             return cells + [""] * (width - len(cells))
         else:
-            remedy = "Write NA for a missing value, or delete the line if it is not data."
+            remedy = "Write NA for a missing value."
         raise ValueError(
             f"{self.unit} {record.line} has {len(cells)} field{'s' * (len(cells) > 1)} where the table has "
-            f"{width}: {quoted(self.delimiter.join(cells))}. {remedy}"
+            f"{width}: {quoted(self.delimiter.join(cells))}. {remedy}{skip_advice(record)}"
         )
+
+
+def skip_advice(record: Record) -> str:
+    lines = range(record.line, record.line + 1 + "".join(record.cells).count("\n"))
+    return f" If the line is not data, pass {skip_flag(lines)}."
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,8 @@ class Layout:
     doubts: list[str]
     unsettled: list[str]
     """Columns that have only blanks and placeholders in the sample, but may hold values further down."""
+    head: list[Record]
+    """The records above the first row."""
 
 
 def find_layout(
@@ -83,7 +96,9 @@ def find_layout(
     if not records:
         raise ValueError(f"{source} is empty.")
     check_width(source, max(len(cells) for _, cells in records))
+    written, records = records, [*_without_words(records, options)]
     header, start = find_header(records, source, unit, delimiter, options.header)
+    header = header and written[start - 1]
     body = [record for record in records[start:] if holds_data(record.cells, delimiter)]
     if not body:
         raise ValueError(f"{source} has a header but no rows.")
@@ -150,7 +165,48 @@ def find_layout(
         reading,
         doubts,
         unsettled,
+        written[:start],
     )
+
+
+def layout_like(other: Layout, records: Iterable[Record], unit: str, options: ReadOptions) -> Layout | None:
+    """The layout of another file, if this one has the same head and its first rows are of the same kinds.
+
+    A `ValueError` means the same as None: the whole sample may settle what these few rows do not.
+    """
+    shape, filled = other.shape, (record for record in records if any(map(str.strip, record.cells)))
+    if not other.has_header or list(islice(filled, len(other.head))) != other.head:
+        return None
+    body = [*_without_words(islice(filled, _COMPARED_ROWS), options)]
+    if {len(cells) for _, cells in body} != {shape.width + shape.padding}:
+        return None
+    numeric, unsettled = [], []
+    columns = zip(other.names, other.kinds, zip(*(cells for _, cells in body), strict=True), strict=False)
+    for name, kind, cells in islice(columns, other.levels, None):
+        if any(map(is_word, cells)) if kind == "number" else kind_of(cells) != kind:
+            return None
+        if kind == "number":
+            numeric.append(cells)
+        elif holds_nothing(cells):
+            unsettled.append(name)
+    decimal = options.decimal or decimal_mark(numeric, shape.delimiter, lambda *_: unit)
+    marked, by_commas = any(map(has_marks, numeric)), shape.delimiter == ","
+    agrees = decimal == other.decimal and (decimal is not None or not marked)
+    if not agrees and not (by_commas and "," not in (decimal, other.decimal)):
+        return None
+    return replace(
+        other,
+        shape=replace(shape, unit=unit),
+        decimal=decimal,
+        presumes_point=by_commas or marked,
+        first_line=body[0].line,
+        doubts=[],
+        unsettled=unsettled,
+    )
+
+
+def _without_words(records: Iterable[Record], options: ReadOptions) -> Iterable[Record]:
+    return (Record(line, [*options.codes.without_words(cells)]) for line, cells in records)
 
 
 def _names(header: Record, rows: Sequence[Sequence[str]], delimiter: str) -> list[str]:

@@ -5,10 +5,12 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from ..cells import kind_of_values, parse_columns, proven_mark
+from ..codes import MissingCodes
 from ..messages import quoted
 from ..table import DECIMAL_COMMA, Table, TableRows
-from .layout import Layout
+from .layout import Layout, skip_advice
 from .sample import SAMPLE_CELLS, Record, holds_data
+from .skipping import skip_flag
 
 # Cells and records that together make a sample. A very wide table must do with fewer records.
 _ENOUGH = [(SAMPLE_CELLS, 20), (10 * SAMPLE_CELLS, 6)]
@@ -28,22 +30,29 @@ def take_sample(records: Iterable[Record]) -> tuple[list[Record], bool]:
 
 
 class RecordTable(Table):
-    def __init__(self, source: str, layout: Layout, reading: list[tuple[str, str]]) -> None:
+    def __init__(
+        self, source: str, layout: Layout, reading: list[tuple[str, str]], codes: MissingCodes
+    ) -> None:
         row_names = layout.names[0] if layout.levels else None
         facts = reading + layout.reading
         super().__init__(
             source, layout.names, layout.kinds, facts, row_names=row_names, named=layout.has_header
         )
-        self.layout = layout
+        self.layout, self.codes = layout, codes
         self.doubts = layout.doubts
         self.levels = [*layout.names[: layout.levels]]
         # Undecided until a value shows it. The rows before that value read the same with either mark.
         self.decimal = layout.decimal or ("." if layout.presumes_point else None)
-        self.settle_kinds(layout.unsettled, kind_of_values)
+        self.settle_kinds(
+            layout.unsettled, lambda cells: kind_of_values(codes.without_words([*filter(None, cells)]))
+        )
 
     def distrust_point(self) -> None:
         if self.layout.presumes_point:
             self.decimal = self.layout.decimal
+
+    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
+        return f"pass {skip_flag(positions)}"
 
     def rows_from(
         self, records: Iterable[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]
@@ -51,7 +60,7 @@ class RecordTable(Table):
         shape = self.layout.shape
         kept = [record for record in records if holds_data(record.cells, shape.delimiter)]
         columns = list(zip(*map(shape.fit, kept), strict=True)) or [()] * shape.width
-        numeric = [columns[field] for field in self.offsets_of(numbers)]
+        numeric = [self.codes.without_words(columns[field]) for field in self.offsets_of(numbers)]
         if self.decimal is None:
             self.decimal = proven_mark(
                 numeric,
@@ -65,6 +74,7 @@ class RecordTable(Table):
             numbers,
             self.decimal or ".",
             lambda row: f"{shape.unit} {kept[row].line}",
+            row_remedy=lambda row: skip_advice(kept[row]),
         )
         lines = np.array([record.line for record in kept], dtype=np.int64)
         return TableRows(

@@ -12,16 +12,24 @@ from .sample import SPACES, Record, is_blank_table, numeric_fields, usual_rows
 # A full-width or no-break space belongs to a name or a number, and separates nothing.
 _SPACED_FIELD = re.compile(r'"((?:[^"\\]|""|\\.)*)"(?=[ \t\n]|$)|([^ \t\n]+)')
 _SEPARATOR_NOTICE = re.compile(r'"?sep=(.)"?\s*')
+_LINE_OR_BLANK_LINES = re.compile(r"[ \t\n]*\n|[^\n]+\n?")
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Each line with its ending. A run of blank ones, which may be millions long, comes as one."""
+    return (match[0] for match in _LINE_OR_BLANK_LINES.finditer(text))
 
 
 def split(lines: Iterable[str], delimiter: str, first_line: int, unit: str) -> Iterator[Record]:
     """Records with the line on which each starts. Takes no line beyond the record that it yields."""
+    number = first_line
     if delimiter == SPACES:
-        for number, line in enumerate(lines, first_line):
-            fields = _SPACED_FIELD.findall(line)
+        for line in lines:
+            fields = [] if line.isspace() else _SPACED_FIELD.findall(line)
             yield Record(
                 number, [bare or text.replace('\\"', '"').replace('""', '"') for text, bare in fields]
             )
+            number += line.count("\n")
         return
 
     taken: list[str] = []
@@ -29,16 +37,15 @@ def split(lines: Iterable[str], delimiter: str, first_line: int, unit: str) -> I
     def remembered() -> Iterator[str]:
         for line in lines:
             taken.append(line)
-            yield line
+            yield "\n" if len(taken) == 1 and line.isspace() else line
 
-    number = first_line
     try:
         for cells in csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True):
             if len(taken) > 1:
                 # The lenient reader lets a stray quote swallow the rows below it.
                 next(csv.reader(taken, delimiter=delimiter, skipinitialspace=True, strict=True))
             yield Record(number, cells)
-            number += len(taken)
+            number += "".join(taken).count("\n")
             taken.clear()
     except csv.Error as error:
         raise ValueError(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...._errors import warn
-from ...._store import replacing
 from ...diagnostics.requested import RequestedChecks
 from ...diagnostics.rotation import Rotated
 from ...fitted import Fitted
-from ...not_applicable import NotApplicableError
+from ...not_applicable import NotApplicableError, outcome
 from .canvas import PLANE_SIZE
 from .influence import influence
 from .pattern import Pattern
@@ -85,9 +84,13 @@ def save_all(
     plots = drawings(fitted, checks, color, lang)
     if not checks.diagnostics:
         del plots["influence"]
+    absent: dict[str, list[str]] = {}
     with each_warning_once():
         for name, draw in plots.items():
-            with suppress(NotApplicableError):
-                ax = draw()
-                with replacing(folder / f"{name}.png") as file:
-                    write_png(ax, file)
+            ax = outcome(draw)
+            if isinstance(ax, NotApplicableError):
+                absent.setdefault(str(ax), []).append(f"{name}.png")
+            else:
+                write_png(ax, folder / f"{name}.png")
+    for reason, names in absent.items():
+        warn(f"Not drawn: {', '.join(names)}. {reason}")

@@ -24,8 +24,7 @@ def color_values(fitted: Fitted, color: Hashable | None) -> Any:
     if color is None:
         return None
     values = own_rows(fitted).column(color)
-    logged = values.name in fitted.provenance.logged
-    return values.rename(f"log10({values.name})") if logged else values
+    return values.rename(fitted.provenance.shown(values.name))
 
 
 def draw_points(canvas: Canvas, points: NDArray[Any], values: Any = None) -> None:

@@ -73,10 +73,13 @@ class Contents:
             (words["weights"], self._listed(provenance.named("weights"))),
             (words["set_aside"], self._listed(set_aside)),
             (words["logged"], self._listed(provenance.logged)),
+            (words["log1p"], self._listed(provenance.log1p)),
+            (words["na_values"], self._listed(provenance.na_values)),
             (words["missing"], blanks and words[f"missing_{provenance.missing}"].format(blanks)),
             (
                 words["method"],
-                f"{words['standardized' if provenance.standardize else 'centred']}, ddof {provenance.ddof:g}",
+                f"{words['standardized' if provenance.standardize else 'centred']}, ddof {provenance.ddof:g}"
+                + ("" if provenance.transposition is None else f", {words['transposed']}"),
             ),
             (words["orient"], "" if provenance.orient is None else printable(provenance.orient)),
         ]
@@ -85,7 +88,24 @@ class Contents:
             Facts([(name, value) for name, value in facts if value]),
             *notes,
             *filling_notes(provenance, self._lang),
+            *attempt(self._descriptives, self._lang),
         ]
+
+    def _descriptives(self) -> list[Element]:
+        table, words, labels = (
+            frames.descriptives(self._fitted),
+            self.words,
+            self._fitted.provenance.descriptions,
+        )
+        rows = [
+            (
+                printable(f"{name}: {labels[name]}" if name in labels else name, 100),
+                [Cell(f"{count:,}"), Cell(f"{blanks:,}"), *(Cell(figure(value)) for value in others)],
+            )
+            for name, count, blanks, *others in table.iloc[:_MOST_ROWS].itertuples(name=None)
+        ]
+        header = [words[key] for key in ("column", *table.columns)]
+        return [Grid(header, rows, self._caption(words["descriptives"], len(table)))]
 
     def _components(self) -> list[Element]:
         summary, words = frames.summary(self._fitted), self.words

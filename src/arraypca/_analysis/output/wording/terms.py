@@ -18,6 +18,8 @@ TERMS: Phrasebook = {
     "rows": ("Rows", "行数"),
     "rows_used_of": ("{used:,} of {read:,} used", "{read:,} 行中 {used:,} 行を使用"),
     "source": ("Source", "入力"),
+    "na_values": ("Read as missing", "欠損値として扱う値"),
+    "transposed": ("transposed", "行と列を転置"),
     "category": ("Category", "カテゴリ"),
     "varimax": ("Varimax rotation", "バリマックス回転"),
     "promax": ("Promax rotation", "プロマックス回転"),
@@ -42,6 +44,7 @@ TERMS: Phrasebook = {
     "decimal comma": ("decimal comma", "小数点はカンマ"),
     "no header": ("no header", "見出し行なし"),
     "starts at line": ("starts at line {}", "{} 行目から"),
+    "without lines": ("skipping lines {}", "{} 行目を除く"),
     "format": ("{}", "{} 形式"),
     "sheet": ("sheet {}", "シート {}"),
 }

@@ -1,0 +1,88 @@
+"""Replacing a folder's results as a whole. A list in the folder says which files are ours to remove."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from ..._errors import warn
+from ..._store import replacing
+from ..._tables.messages import listed, printable
+
+LIST_NAME = ".arraypca-files.json"
+
+
+@contextmanager
+def replacing_results(folder: Path, names: Collection[str]) -> Iterator[Path]:
+    """An empty folder to write into. If all goes well, its files take the place of the earlier results.
+
+    `names` are those that results can have. A file of such a name that we did not write, or that was edited
+    since, is never lost.
+    """
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(prefix=".arraypca-draft-", dir=folder))
+    try:
+        yield draft
+        _publish(draft, folder, names)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
+    new, earlier = {path.name: _digest(path) for path in sorted(draft.iterdir())}, _listed_in(folder)
+    present = [name for name in names if os.path.lexists(folder / name)]
+    ours = [name for name in present if name in earlier and earlier[name] == _digest(folder / name)]
+    in_the_way = [name for name in present if name not in ours and name in new]
+    with replacing(draft / LIST_NAME) as file:
+        file.write(json.dumps(new, indent=1).encode())
+    old = draft / "old"
+    old.mkdir()
+    kept = next(path for n in count(1) if not os.path.lexists(path := folder / f"replaced-{n}"))
+    if in_the_way:
+        kept.mkdir()
+    _move_all(
+        [
+            *((folder / name, old / name) for name in ours),
+            *((folder / name, kept / name) for name in in_the_way),
+            *((draft / name, folder / name) for name in (*new, LIST_NAME)),
+        ]
+    )
+    if in_the_way:
+        warn(f"Moved to {printable(kept)}, as edited or not known to be arraypca's: {listed(in_the_way)}.")
+    if others := [name for name in present if name not in ours and name not in new]:
+        warn(f"Left in {printable(folder)}, but no part of this analysis: {listed(others)}.")
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """All or none. A signal may come between two, and Windows refuses to move a file that Excel has open."""
+    started = []
+    try:
+        for source, target in moves:
+            started.append((source, target))
+            os.replace(source, target)
+    except BaseException:
+        for source, target in reversed(started):
+            if not os.path.lexists(source):
+                os.replace(target, source)
+        raise
+
+
+def _listed_in(folder: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / LIST_NAME).read_bytes()))
+    return {}
+
+
+def _digest(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

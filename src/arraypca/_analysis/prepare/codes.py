@@ -1,0 +1,78 @@
+"""Values that recur far outside the rest of their column, as codes for a missing value do."""
+
+from itertools import product
+
+import numpy as np
+
+from ..._tables.table import Floats
+
+# A column may have three codes at an end, such as 97, 98 and 99.
+_DEPTH = 4
+# The gap to the other values, as a multiple of their range, from which a value is far. Doses a factor of 10
+# apart reach 10. A value that looks like a code needs less: 9 on a scale from 1 to 5.
+_FAR, _FAR_IF_NEGATIVE, _FAR_IF_NINES = 12.0, 2.0, 1.0
+_NINES = [
+    *(10.0**digits - step for digits in range(2, 10) for step in (1, 2, 3, 0.1, 0.01)),
+    *(float(digit * length) for digit in "78" for length in range(2, 6)),
+    9.0,
+]
+_FEWEST_ROWS = 6
+
+
+class Ends:
+    """The outermost distinct values at both ends of each column, and whether each occurs more than once."""
+
+    def __init__(self, width: int) -> None:
+        # The low end is negated, so that at both ends the outermost is the largest.
+        self._values = np.full((2, width, _DEPTH), -np.inf)
+        self._recurs = np.zeros((2, width, _DEPTH), bool)
+        self._rows = 0
+
+    def update(self, values: Floats, extremes: Floats) -> None:
+        self._rows += len(values)
+        for sign, extreme, kept, recurs in zip((-1, 1), extremes, self._values, self._recurs, strict=True):
+            outermost = sign * extreme[:, None]
+            is_news = (outermost[:, 0] > kept[:, -1]) & ~((outermost == kept) & recurs).any(axis=1)
+            if not len(fields := np.flatnonzero(is_news)):
+                continue
+            twice = np.where(recurs[fields], kept[fields], -np.inf)
+            pool = np.concatenate([sign * values.T[fields], kept[fields], twice], axis=1)
+            for depth in range(_DEPTH):
+                kept[fields, depth] = largest = np.fmax.reduce(pool, axis=1)
+                hits = np.flatnonzero(pool == largest[:, None])
+                recurs[fields, depth] = np.bincount(hits // pool.shape[1], minlength=len(fields)) > 1
+                pool.flat[hits] = -np.inf
+
+    def codes(self) -> dict[float, list[int]]:
+        """Each suspect value, and every column that has it at an end."""
+        values = np.where(np.isfinite(self._values), self._values, np.nan) * np.reshape([-1, 1], (2, 1, 1))
+        with np.errstate(all="ignore"):
+            far = _far(values) & self._recurs & (values != 0)
+        found, columns = np.unique(values[far], return_counts=True)
+        # Among many short columns, some look so by chance.
+        likely = (
+            found[columns >= values.shape[1] / (10 * max(self._rows, 1))]
+            if self._rows >= _FEWEST_ROWS
+            else []
+        )
+        return {
+            float(code): np.flatnonzero((values == code).any(axis=(0, 2))).tolist() for code in likely[:5]
+        }
+
+
+def _far(values: Floats) -> np.ndarray:
+    """Which values lie beyond a wide gap. Both ends are cut together, since codes at one widen the range."""
+    far, (low, high) = np.zeros(values.shape, bool), values
+    nines = np.isin(np.abs(values).astype(np.float32), np.array(_NINES, np.float32))
+    for cuts in product(range(_DEPTH), repeat=2):
+        least, greatest = low[:, cuts[0]], high[:, cuts[1]]
+        apart = greatest > least
+        for end, cut in enumerate(cuts):
+            if cut:
+                outer, inner = values[end, :, cut - 1], values[end, :, cut]
+                needed = np.where((outer < 0) & (least >= 0), _FAR_IF_NEGATIVE, _FAR)
+                needed = np.where(nines[end, :, cut - 1], _FAR_IF_NINES, needed)
+                apart &= np.abs(outer - inner) >= needed * (greatest - least)
+        for end, cut in enumerate(cuts):
+            far[end, apart, :cut] = True
+    return far

@@ -1,0 +1,43 @@
+"""What the first pass learns of the values as they are written, for the descriptives and the warnings."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._statistics.descriptives import Descriptives
+from ..._tables.table import Floats, TableRows
+from .codes import Ends
+from .edges import Part, StrayRows, part_of
+
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 1 << 21
+
+
+class Inspection:
+    """`names` are the active columns, of which there are `n_active`, and then the supplementary numbers."""
+
+    def __init__(self, names: list[Hashable], n_active: int) -> None:
+        self.names, self._n_active = names, n_active
+        self.descriptives, self.ends = Descriptives(len(names)), Ends(len(names))
+        self.sample_size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(names))
+        self.first_rows: Floats = np.empty((0, n_active))
+        self.part: Part | None = None
+        self._stray_rows: list[StrayRows] = []
+
+    def add(self, rows: TableRows, weights: Floats | None, labels: Any) -> None:
+        values, active = rows.numbers[:, : len(self.names)], rows.numbers[:, : self._n_active]
+        if (room := self.sample_size - len(self.first_rows)) > 0:
+            self.first_rows = np.concatenate([self.first_rows, active[:room]])
+        part = part_of(rows.unit, active, rows.positions, labels)
+        if self.part is not None and self.part.unit == part.unit:
+            self.part = self.part.joined(part)
+        else:
+            self._stray_rows, self.part = [*self.stray_rows()], part
+        if weights is not None:
+            values, weights = values[weights > 0], weights[weights > 0]
+        if len(values):
+            self.ends.update(values, self.descriptives.update(values, weights))
+
+    def stray_rows(self) -> Iterator[StrayRows]:
+        yield from self._stray_rows
+        yield from self.part.stray_rows() if self.part else ()

@@ -1,0 +1,33 @@
+"""Opening a table as the options say that it is meant: with their codes for missing values, and transposed."""
+
+from typing import Any
+
+from ..._tables.codes import MissingCodes
+from ..._tables.messages import find_column, require_column
+from ..._tables.opening import open_table
+from ..._tables.table import Skips, Table
+from ..._tables.transposed import TransposedTable
+from ..provenance import Provenance, Transposition
+from .roles import resolve
+
+
+def transposed(table: Table, label: Any, exclude: Any) -> tuple[Table, Transposition]:
+    if label is not None:
+        label = require_column(label, table.names, "to name the transposed columns with")
+    how = Transposition(label, resolve(exclude, table, "to leave out"))
+    return TransposedTable(table, *how), how
+
+
+def repeated_skips(provenance: Provenance) -> Skips | None:
+    skips = provenance.skips
+    return skips and Skips(skips.lines, skips.marks, repeated=True)
+
+
+def open_as_analysed(data: Any, provenance: Provenance, codes: MissingCodes) -> Table:
+    table, how = open_table(data, codes, repeated_skips(provenance)), provenance.transposition
+    if how is None:
+        return table
+    label = None if how.label is None else find_column(how.label, table.names)
+    if how.label is not None and label is None and table.row_names is None and not table.has_index:
+        require_column(how.label, table.names, f"in {table.source}, which names the analysis's columns")
+    return TransposedTable(table, label, [find_column(name, table.names) for name in how.excluded])

@@ -1,0 +1,68 @@
+"""SPSS and Stata files, held in memory. What they declare to be missing is missing."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .codes import MissingCodes
+from .frames import FrameTable
+from .table import ReadOptions, TableRows
+
+# Stata's files up to release 115 start with that number, the byte order and a 1.
+_STARTS = {"SPSS": re.compile(rb"\$FL[23]"), "Stata": re.compile(rb"<stata_d|[\x68-\x73][\x01\x02]\x01")}
+
+
+def survey_format(start: bytes) -> str | None:
+    return next((name for name, pattern in _STARTS.items() if pattern.match(start)), None)
+
+
+class SurveyTable(FrameTable):
+    """A column with value labels is numbers, as a rating scale is. Read as text, it gives the labels."""
+
+    options = frozenset(["encoding"])
+
+    def __init__(self, path: Path, source: str, program: str, options: ReadOptions) -> None:
+        frame, about = _read(path, source, program, options.encoding)
+        frame.index += 1
+        super().__init__(frame.replace({"": None}), source, options.codes)
+        self.readings = [(source, [("format", program)])]
+        self.descriptions = {name: text for name, text in about.column_names_to_labels.items() if text}
+        self._labels = about.variable_value_labels
+        for name, labels in self._labels.items():
+            if self.kinds[name] == "number" and frame[name].dropna().isin(list(labels)).all():
+                self.coded[name] = "nominal" if about.variable_measure.get(name) == "nominal" else "other"
+
+    def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
+        for rows in super().read(numbers, texts):
+            labelled = [
+                _labelled(cells, self._labels.get(name, {}), self._codes)
+                for name, cells in zip(texts, rows.texts, strict=True)
+            ]
+            yield replace(rows, texts=labelled, unit=f"{self.source}, row")
+
+
+def _read(path: Path, source: str, program: str, encoding: str | None) -> tuple[Any, Any]:
+    try:
+        import pyreadstat
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError(f"{program} files need pyreadstat. Run: pip install pyreadstat") from None
+    read = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
+    try:
+        frame, about = read(str(path), encoding=encoding, dates_as_pandas_datetime=True)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise ValueError(
+            f"{source} is no readable {program} file ({error}). Copy it again; or if the fault is in its text, "
+            "name the encoding with --encoding."
+        ) from None
+    return frame, about
+
+
+def _labelled(cells: Any, declared: dict[Any, str], codes: MissingCodes) -> Any:
+    labels = {value: None if codes.matches(value) else label for value, label in declared.items()}
+    # Both programs hold whole numbers, such as a respondent's, as floats.
+    plain = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells)
+    return np.array([labels.get(cell, cell) for cell in plain], dtype=object)
