@@ -52,13 +52,16 @@ class Decomposition(NamedTuple):
 
     def transform(self, X: Array) -> Array:
         """Return the scores, of shape (..., m, k), of rows of shape (..., m, d)."""
-        xp, width = namespace(self.mean), self.mean.shape[-1]
-        X = beside(X, self.mean)
-        if X.ndim < 2 or X.shape[-1] != width:
-            raise ValueError(f"X has the shape {tuple(X.shape)}, but transform takes (..., rows, {width}).")
-        with full_precision(X):
-            centred = xp.astype(X, self.mean.dtype, copy=False) - self.mean[..., None, :]
-            return centred @ (self.components / self.scale[..., None, :]).mT
+        X = X if _is_followed(X) else _as_array(X)
+        mean, weights = self.mean, (self.components / self.scale[..., None, :]).mT
+        if X.ndim < 2 or X.shape[-1] != mean.shape[-1] or "complex" in str(X.dtype):
+            raise ValueError(
+                f"X is {X.dtype} of the shape {tuple(X.shape)}, but transform takes real (..., rows, {mean.shape[-1]})."
+            )
+        if _is_followed(X):
+            mean, weights = beside(mean, X), beside(weights, X)
+        with full_precision(mean):
+            return (beside(X, mean, mean.dtype) - mean[..., None, :]) @ weights
 
 
 Decomposition.__module__ = "arraypca"
@@ -101,12 +104,16 @@ def decompose(
            [ 2.]])
     """
     X = X if is_traced(X) else _as_array(X)
+    if _is_followed(sample_weight):
+        X = beside(X, sample_weight)
+    elif sample_weight is not None and not isinstance(sample_weight, Real):
+        sample_weight = _as_array(sample_weight)
     count = _checked_count(X, n_components, standardize, center, ddof)
     rows, shift = _as_floats(X, center)
     weights = None if sample_weight is None else _weights_for(sample_weight, rows)
     solve = partial(_solved, count=count, standardize=standardize, center=center, ddof=ddof)
     traced = is_traced(rows) or is_traced(weights)
-    if traced or carries_gradient(rows) or carries_gradient(weights):
+    if _is_followed(rows) or _is_followed(weights):
         _require_own_backend(backend, rows)
         results = solve(rows, weights)
     else:
@@ -122,7 +129,15 @@ def decompose(
     return Decomposition(*results[:-1])
 
 
+def _is_followed(values: Any) -> bool:
+    """Whether its library records what is done to it, so that it must not leave."""
+    return is_traced(values) or carries_gradient(values)
+
+
 def _as_array(X: Any) -> Array:
+    """With NaN for a masked value."""
+    if isinstance(X, list | tuple) and any(isinstance(item, np.ma.MaskedArray) for item in X):
+        X = np.stack([*map(_as_array, X)])
     if isinstance(X, np.ma.MaskedArray):
         return np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     if isinstance(X, np.ndarray) or not is_array(X):
@@ -131,7 +146,8 @@ def _as_array(X: Any) -> Array:
                 f"decompose takes a dense array of shape (..., n, d), not a {type(X).__name__}. For sparse "
                 "matrices, files and streams, use PCA."
             )
-        return np.asarray(X)
+        X = np.asarray(X)
+        return X.astype(X.dtype.newbyteorder("="), copy=False)
     return X
 
 
@@ -259,7 +275,7 @@ def _fault(rows: Array, weights: Array | None, valid: Array, ddof: float) -> Val
         kind = "NaN" if np.isnan(values[tuple(cells[0])]) else "infinity"
         return ValueError(
             f"Input X contains {kind} at index {[*item, *cells[0].tolist()]}. Fill in the value, or give its row "
-            "a sample_weight of 0."
+            "a sample_weight of 0. A masked value counts as NaN."
         )
     if shares.sum() <= ddof:
         return ValueError(

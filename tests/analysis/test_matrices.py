@@ -1,5 +1,7 @@
 """`analyze` takes what `PCA` takes, and leaves it sparse and where it is."""
 
+import pickle
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -110,3 +112,13 @@ def test_a_dask_frame():
 def test_bfloat16():
     values = DENSE.astype(pytest.importorskip("ml_dtypes").bfloat16)
     assert_allclose(analyze(values).summary["eigenvalue"], svd_pca(values.astype(float), standardize=True)[0])
+
+
+def test_a_tensor_that_is_reordered_or_pickled(rng):
+    rows = pytest.importorskip("torch").tensor(rng.normal(size=(30, 4)))
+    result = analyze(rows, 2)
+    copied = pickle.loads(pickle.dumps(result))
+    assert_allclose(copied.scores.var(), np.linalg.eigvalsh(np.corrcoef(rows.numpy().T))[:1:-1])
+    rows[:] = rows.flip(0)
+    with pytest.raises(ValueError, match="changed since"):
+        _ = result.scores

@@ -192,3 +192,56 @@ def test_inside_jax(jax, pca):
         assert_close(jax.vmap(function)(rows), expected_scores(pca), 1e-5)
     scores = pca.transform(rows)
     assert_close(jax.jit(pca.inverse_transform)(scores), pca.inverse_transform(scores), 1e-5)
+
+
+def test_gradient_with_respect_to_a_constant_column(torch, rng):
+    rows = torch.tensor(rng.normal(size=(20, 4)) * [3, 2, 1, 0], requires_grad=True)
+    assert torch.autograd.gradcheck(lambda values: decompose(values, 1).components, rows)
+
+
+def test_a_gradient_is_kept_beside_numpy_data(torch):
+    rows, weights = BATCHES["tall"], torch.ones(3, 12, dtype=torch.float64, requires_grad=True)
+    assert decompose(rows, sample_weight=weights).explained_variance.requires_grad
+    scores = decompose(rows).transform(torch.tensor(rows, requires_grad=True))
+    assert scores.requires_grad
+    assert_allclose(scores.detach(), decompose(rows).transform(rows), atol=1e-12)
+
+
+def test_an_item_with_too_few_rows_spoils_no_gradient(jax):
+    rows, weights = jax.numpy.asarray(BATCHES["tall"], "float32"), np.arange(12) < np.array([[12], [1], [12]])
+    gradient = jax.jit(
+        jax.grad(lambda s: decompose(rows * s, 1, sample_weight=weights).explained_variance[0, 0])
+    )
+    assert_allclose(gradient(1.0), 2 * svd_pca(BATCHES["tall"][0])[0][0], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "offset", "unit"),
+    [("int64", 1_700_000_000, 1), ("float32", 1e7, 1), ("bfloat16", 100, 1), ("float16", 0, 1e-6)],
+)
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_traced_transform_is_as_exact_as_the_eager_one(torch, rng, dtype, offset, unit, method):
+    rows = torch.tensor((rng.integers(0, 9, (50, 4)) * [4, 3, 2, 1] + offset) * unit).to(
+        getattr(torch, dtype)
+    )
+    pca, exact = getattr(PCA(2, whiten=True), method)(rows), rows.double().numpy()
+    values, vectors = svd_pca(exact)
+    expected = (exact - exact.mean(axis=0)) @ vectors[:2].T / np.sqrt(values[:2])
+    assert_allclose(torch.vmap(pca.transform)(rows).abs(), np.abs(expected), atol=1e-4)
+
+
+def test_a_fit_to_tensors_can_be_traced(torch):
+    rows = torch.tensor(ROWS)
+    pca = PCA(2).partial_fit(rows)
+    gradient = torch.func.grad(lambda values: pca.transform(values).sum())(rows)
+    assert_allclose(gradient[0], pca.components_.sum(axis=0), atol=1e-6)
+    with pytest.raises(TypeError, match="being traced"):
+        torch.jit.trace(pca.reconstruction_error, rows[:4])
+
+
+def test_a_projection_refuses_what_it_would_misread(pca):
+    import pandas as pd
+
+    for rows in (np.ma.masked_less(ROWS, 0), pd.DataFrame(ROWS)):
+        with pytest.raises(TypeError, match="Use transform"):
+            pca.projection()(rows)

@@ -133,3 +133,32 @@ def test_sparse_data_is_pointed_to_pca():
 def test_pca_of_three_axes_names_each_reading():
     with pytest.raises(ValueError, match=r"X.shape\[-1\].*len\(X\), -1.*decompose"):
         PCA().fit(batch("tall", (2,)))
+
+
+def test_wide_components_beside_a_dominant_column(rng):
+    rows = rng.normal(size=(64, 768)).astype("float32")
+    rows[:, 0] *= 2000
+    cosines = np.abs(decompose(rows, 3).components @ svd_pca(rows.astype(float))[1][:3].T).diagonal()
+    assert cosines.min() > 0.9
+
+
+def test_long_sums_and_an_outlying_first_row(library, rng):
+    rows = rng.normal(size=(200_000, 3)).astype("float32")
+    rows[:, 2] = 0.7 * (rows[:, 2] > 0)
+    exact = svd_pca(rows.astype(float))[0]
+    assert_allclose(to_numpy(decompose(library.array(rows, "float32")).explained_variance), exact, rtol=1e-4)
+    rows[0, 0] = 1e4
+    result = decompose(library.array(rows, "float32"), 1)
+    assert_allclose(to_numpy(result.mean), rows.mean(axis=0, dtype=float), atol=2e-3)
+    assert_allclose(to_numpy(result.explained_variance), svd_pca(rows.astype(float))[0][:1], rtol=1e-4)
+
+
+def test_masks_and_byte_order(rng):
+    rows = rng.normal(size=(9, 3))
+    masked = np.ma.masked_equal(np.where(np.arange(9)[:, None] == 4, -9999, rows), -9999)
+    with pytest.raises(ValueError, match=r"NaN at index \[1, 4, 0\]"):
+        decompose([np.ma.array(rows), masked])
+    with pytest.raises(ValueError, match=r"weight of row \[4\]"):
+        decompose(rows, sample_weight=np.abs(masked[:, 0]))
+    assert np.isnan(decompose(rows).transform(masked)[4]).all()
+    assert_allclose(decompose(rows.astype(">f8")).explained_variance, svd_pca(rows)[0])

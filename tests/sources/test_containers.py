@@ -193,3 +193,21 @@ def test_rows_of_weight_0_may_hold_anything(container, small_blocks):
     scores = np.asarray(pca.fit_transform(container(values), sample_weight=weights))
     assert np.isnan(scores[:2]).all()
     assert_close(scores[2:], (DENSE[2:] - DENSE[3:].mean(axis=0)) @ pca.components_.T, 1e-12)
+
+
+def test_genes_in_another_order_are_refused(anndata, rng):
+    cells = anndata.AnnData(rng.normal(size=(20, 4)), var=pd.DataFrame(index=list("abcd")))
+    cells.raw = cells
+    pca = PCA(2).fit(cells.raw)
+    assert_allclose(pca.explained_variance_, np.linalg.eigvalsh(np.cov(cells.X.T))[:1:-1])
+    with pytest.raises(ValueError, match="same order"):
+        pca.transform(cells[:, ::-1])
+    with pytest.raises(ValueError, match="in their order"):
+        PCA(2, column_weights=pd.Series([1, 1, 1, 0], list("dcba"))).fit(cells)
+    assert_allclose(analyze(iter([cells[:9], cells[9:]])).loadings, analyze(cells).loadings)
+
+
+def test_vector_columns_in_another_order_are_refused(rng):
+    frame = pl.DataFrame({"e": rng.normal(size=(20, 3)), "z": rng.normal(size=20)})
+    with pytest.raises(ValueError, match="same order"):
+        PCA(2).fit(frame).transform(frame.select("z", "e"))

@@ -15,6 +15,7 @@ from .tracing import (
     is_traced,
     rounds_products,
     uncompiled,
+    untraced,
 )
 from .transfer import as_numpy, move, move_all, namespace
 from .wide_values import may_be_wide, split_wide_values
@@ -50,4 +51,5 @@ __all__ = [
     "spans",
     "split_wide_values",
     "uncompiled",
+    "untraced",
 ]

@@ -5,7 +5,9 @@ PyTorch's compiler follows these functions too, so they keep to what it understa
 
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 import array_api_compat as compat
@@ -16,6 +18,7 @@ from .choice import backend_of
 from .dtypes import dtype_name
 from .transfer import is_tensor, move
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -91,3 +94,9 @@ def beside(values: Any, like: Array, dtype: Any = None) -> Array:
 def uncompiled(function: F) -> F:
     """The function, run as it stands under `torch.compile`, which would rewrite its NumPy calls."""
     return sys.modules["torch"].compiler.disable(function) if "torch._dynamo" in sys.modules else function
+
+
+def untraced(compute: Callable[[], T]) -> T:
+    """The result of work on concrete arrays during a trace. Both libraries trace only the thread that asks."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(copy_context().run, compute).result()

@@ -11,6 +11,8 @@ from . import spectrum
 
 # An eigenvalue counts toward the rank if rounding moves it by less than its inverse.
 _RESOLVED = 100
+# A matrix product may add its terms one by one, so its rounding grows with their number.
+_LONGEST_SUM = 4096
 
 
 class Results(NamedTuple):
@@ -32,18 +34,19 @@ def pca(
     xp, (n_rows, n_columns) = namespace(rows), rows.shape[-2:]
 
     # 1. Standardize. Z is scaled as its products are taken, which saves a pass over it.
-    z, mean, divisor = _centred(rows, weights, center, ddof)
+    z, mean, total = _centred(rows, weights, center)
+    divisor = xp.where(total > ddof, total - ddof, 1.0)
     wide = n_rows < n_columns
-    products = None if wide else z.mT @ z / divisor[..., None]
+    products = None if wide else _inner(z) / divisor[..., None]
     variances = xp.sum(z * z, axis=-2) / divisor if products is None else xp.linalg.diagonal(products)
-    valid = _in_range(z, variances, standardize)
+    valid = _in_range(z, variances, standardize) & (total[..., 0] > ddof)
     scale = xp.sqrt(xp.where(variances > 0, variances, 1.0)) if standardize else xp.ones_like(variances)
     variances = variances / (scale * scale)
 
     # 2. Covariance, ZᵀZ. For wide data ZZᵀ is smaller, and has the same eigenvalues.
     if products is None:
         z = z / (scale * xp.sqrt(divisor))[..., None, :]
-        matrix = z @ z.mT
+        matrix = _inner(z.mT)
     else:
         matrix = products / scale[..., None] / scale[..., None, :] if standardize else products
 
@@ -51,13 +54,13 @@ def pca(
     values, vectors = spectrum.sort(*xp.linalg.eigh(_untied(xp.where(valid[..., None, None], matrix, 0.0))))
     values, vectors = values[..., :count], vectors[..., :count]
     epsilon = float(xp.finfo(rows.dtype).eps)
-    resolved = values > _RESOLVED * epsilon * values[..., :1]
+    noise = epsilon * values[..., :1]
     if wide:
-        vectors = _orthonormal(z.mT @ vectors, resolved)
+        vectors = _orthonormal(z.mT @ vectors, values > noise)
     components = vectors.mT * spectrum.signs(vectors.mT)[..., None]
     # At a large offset, the rounding of the data itself has a variance.
     rounding = xp.where(variances > 0, epsilon * mean / scale, 0.0)[..., None, :]
-    resolved = resolved & (values > xp.sum((components * rounding) ** 2, axis=-1))
+    resolved = (values > _RESOLVED * noise) & (values > xp.sum((components * rounding) ** 2, axis=-1))
 
     # 5. Ratios, and 6. loadings.
     ratios = spectrum.ratios(values, variances)
@@ -67,8 +70,8 @@ def pca(
     )
 
 
-def _centred(rows: Array, weights: Array | None, center: bool, ddof: float) -> tuple[Array, Array, Array]:
-    """Z, whose rows are centred and multiplied by the roots of their weights; the mean; and Σw − ddof."""
+def _centred(rows: Array, weights: Array | None, center: bool) -> tuple[Array, Array, Array]:
+    """Z, whose rows are centred and multiplied by the roots of their weights; the mean; and Σw."""
     xp = namespace(rows)
     if weights is None:
         shares, anchor = xp.ones_like(rows[..., :1].mT), rows[..., :1, :]
@@ -81,12 +84,32 @@ def _centred(rows: Array, weights: Array | None, center: bool, ddof: float) -> t
     mean = xp.zeros_like(anchor)
     if center:
         # Subtracting one of the rows first is exact at a large offset, and makes a constant column 0.
-        rows = rows - anchor
-        offset = shares @ rows / total[..., None]
-        rows, mean = rows - offset, anchor + offset
+        rows, shares = rows - anchor, shares / xp.where(total > 0, total, 1.0)[..., None]
+        for _ in range(2):  # If that row is far from the others, the first sum is inexact.
+            offset = shares @ rows
+            mean = mean + offset
+            if weights is None:
+                rows -= offset
+            else:  # The gradient of the weights needs the rows as they were.
+                rows = rows - offset
+        mean = anchor + mean
     if weights is not None:
         rows = rows * xp.sqrt(xp.where(weights > 0, weights, 0.0))[..., None]
-    return rows, mean[..., 0, :], xp.where(total > ddof, total - ddof, xp.nan)
+    return rows, mean[..., 0, :], total
+
+
+def _inner(z: Array) -> Array:
+    """ZᵀZ."""
+    xp, (n_rows, n_columns) = namespace(z), z.shape[-2:]
+    length = max(_LONGEST_SUM, n_columns)
+    if n_rows <= length:
+        return z.mT @ z
+    whole = (n_rows - 1) // length * length
+    runs, rest = (
+        xp.reshape(z[..., :whole, :], (*z.shape[:-2], whole // length, length, n_columns)),
+        z[..., whole:, :],
+    )
+    return xp.sum(runs.mT @ runs, axis=-3) + rest.mT @ rest
 
 
 def _in_range(z: Array, variances: Array, standardize: bool) -> Array:
@@ -102,20 +125,22 @@ def _in_range(z: Array, variances: Array, standardize: bool) -> Array:
 def _untied(matrix: Array) -> Array:
     """Constant columns and masked rows would all have the eigenvalue 0, and equal eigenvalues have no gradient.
 
-    They get distinct negative ones instead, which `sort` puts last and turns to 0.
+    They get distinct negative ones instead, which `sort` turns to 0. These are too small to alter a gradient.
     """
     xp, size = namespace(matrix), matrix.shape[-1]
     diagonal = xp.linalg.diagonal(matrix)
     largest = xp.max(diagonal, axis=-1, keepdims=True)
     steps = xp.arange(1, size + 1, dtype=matrix.dtype, device=device_of(matrix))
-    shifts = xp.where(diagonal > 0, 0.0, xp.where(largest > 0, largest, 1.0) * (steps / size))
+    shifts = xp.where(
+        diagonal > 0, 0.0, xp.where(largest > 0, largest, 1.0) * (steps * float(xp.finfo(matrix.dtype).eps))
+    )
     return xp.where(steps[:, None] == steps, (diagonal - shifts)[..., None], matrix)
 
 
-def _orthonormal(spanning: Array, resolved: Array) -> Array:
+def _orthonormal(spanning: Array, real: Array) -> Array:
     """Columns that are only rounding are first replaced by fixed ones, which keeps the QR's gradient finite."""
     xp, device = namespace(spanning), device_of(spanning)
     rows, columns = (
         xp.arange(1, size + 1, dtype=spanning.dtype, device=device) for size in spanning.shape[-2:]
     )
-    return xp.linalg.qr(xp.where(resolved[..., None, :], spanning, xp.sin(rows[:, None] * columns)))[0]
+    return xp.linalg.qr(xp.where(real[..., None, :], spanning, xp.sin(rows[:, None] * columns)))[0]

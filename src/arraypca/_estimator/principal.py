@@ -67,7 +67,8 @@ class Principal(Transformer):
         source = leave_out(source, request.column_weights)
         if request.fixed_count is not None and request.fixed_count > source.n_columns > 0:
             raise ValueError(
-                f"n_components={request.fixed_count} is more than the n_features={source.n_columns} of X."
+                f"n_components={request.fixed_count} is more than the n_features={source.n_columns} of X"
+                + ("." if request.column_weights is None else " that have a weight.")
             )
         if earlier and earlier.tally is None:
             raise ValueError(

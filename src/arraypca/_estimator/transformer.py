@@ -11,11 +11,21 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils._set_output import _get_output_config
 
 from .. import _store
-from .._backends import HOST, Array, carries_gradient, is_array, is_traced, move, namespace, uncompiled
+from .._backends import (
+    HOST,
+    Array,
+    carries_gradient,
+    is_array,
+    is_traced,
+    move,
+    namespace,
+    uncompiled,
+    untraced,
+)
 from .._core import model
 from .._core.weighting import leave_out, narrow_model
 from .._errors import warn
-from .._projection import Projection, projection_of
+from .._projection import Projection, apply_to_traced, projection_of
 from .._sources import Source, is_few_rows, is_stream, open_source
 from .columns import check_names, output_of
 from .parameters import weight_values
@@ -46,8 +56,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def _applied(self, X: Any, inverse: bool) -> Array:
         if is_traced(X):
-            projection = self._projection(X)
-            return projection.inverse(X) if inverse else projection(X)
+            return apply_to_traced(untraced(self._usable_model), self._whitens, X, inverse)
         return _over_leading_axes(self._rows if inverse else self._scores, X)
 
     def _rows(self, X: Any) -> Array:
@@ -61,7 +70,9 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return model.reconstruct(fitted, scores, self._whitens)
 
     def _projection(self, like: Any) -> Projection:
-        return projection_of(self._usable_model(), self._whitens, like)
+        return projection_of(
+            untraced(self._usable_model) if is_traced(like) else self._usable_model(), self._whitens, like
+        )
 
     def _usable_model(self) -> model.Model:
         """The model as the public attributes now describe it."""
@@ -125,6 +136,11 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return move(scores, HOST) if framed else scores
 
     def _model_and(self, X: Any) -> tuple[model.Model, Source]:
+        if uncompiled(is_traced)(X):
+            raise TypeError(
+                "X is being traced, and this method reads its values. Build it from transform and "
+                "inverse_transform, which can be traced."
+            )
         fitted = self._usable_model()
         source = open_source(X, None, self.backend, width=fitted.n_components)
         self._check_columns(source, fitted.n_columns)

@@ -16,7 +16,10 @@ from .._backends.kernels import Rows, Sums
 
 # Scores that are used as they come should still be in the cache.
 _SCORE_BYTES = 2**22
-EMPTY_COLUMN_REMEDY = "So do the rows after it. Drop the column, or give it 0 in PCA's column_weights."
+EMPTY_COLUMN_REMEDY = (
+    "So do the next rows. Drop them or fill in the values; or if the whole column is empty, drop it, or fit PCA "
+    "with a 0 for it in column_weights."
+)
 
 
 class Centre(NamedTuple):

@@ -27,9 +27,14 @@ def is_stored_sparse(data: Any) -> bool:
     return is_instance(data, "anndata.abc", "CSRDataset") or is_instance(data, "anndata.abc", "CSCDataset")
 
 
+def is_annotated(data: object) -> bool:
+    """Whether it is an `AnnData`, or the `raw` of one."""
+    return is_instance(data, "anndata", "AnnData") or is_instance(data, "anndata", "Raw")
+
+
 def matrix_of(data: Any) -> Any:
     """The values of an `AnnData`, and anything else as it is."""
-    if not is_instance(data, "anndata", "AnnData"):
+    if not is_annotated(data):
         return data
     if (matrix := data.X) is None:
         raise ValueError("This AnnData has no X. Pass one of its layers, such as adata.layers['counts'].")

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._config import backend_name, shows_progress
 from .batches import Batch, BatchSource
-from .containers import is_dask, is_instance, matrix_of
+from .containers import is_annotated, is_dask, is_instance, matrix_of
 from .local import open_local
 from .source import Source
 
@@ -44,7 +44,12 @@ def open_source(
     `width` is the number of columns that the rows will be multiplied by, if the job is not a fit. `in_float64`
     computes and answers in float64, for rows that can be read again.
     """
-    name, data = backend_name(backend), matrix_of(data)
+    if is_annotated(data):
+        source = open_source(matrix_of(data), sample_weight, backend, width=width, in_float64=in_float64)
+        if data.var_names.is_unique:  # scikit-learn's rules for names know no repeats.
+            source.names, source.header = list(data.var_names), data.var.iloc[:, :0].T
+        return source
+    name = backend_name(backend)
     if is_stream(data):
         return BatchSource(lambda: map(_as_batch, data), name, rereadable=False, sample_weight=sample_weight)
     # Read by rows, an xarray array would compute each of its chunks many times.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._backends import spans
-from .._sources.containers import is_dask, is_instance, matrix_of
+from .._sources.containers import is_annotated, is_dask, matrix_of
 from .._sources.readers import reader_for
 from .._sources.readers.checks import check_dtype, check_shape
 from .table import CELLS_PER_BLOCK, Table, TableRows, check_width, to_numpy
@@ -26,7 +26,7 @@ class MatrixTable(Table):
         else:
             self.height, width = reader_for(matrix, "input").shape
         check_width("The array", width)
-        annotated = is_instance(data, "anndata", "AnnData")
+        annotated = is_annotated(data)
         self.matrix, self._index = matrix, data.obs_names if annotated else None
         names = list(data.var_names if annotated else range(width))
         super().__init__("the array", names, ["number"] * width, named=annotated)

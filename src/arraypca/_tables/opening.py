@@ -8,7 +8,14 @@ import numpy as np
 
 from .._backends import is_array, namespace
 from .._sources import is_stream, pooled_names
-from .._sources.containers import is_dask, is_instance, is_sparse, is_stored_sparse, sparse_on_host
+from .._sources.containers import (
+    is_annotated,
+    is_dask,
+    is_instance,
+    is_sparse,
+    is_stored_sparse,
+    sparse_on_host,
+)
 from .._sources.readers.vectors import unpacked
 from .arrays import ArrayTable
 from .arrow import open_arrow
@@ -49,13 +56,7 @@ def open_table(data: Any, codes: MissingCodes = NO_CODES, skips: Skips | None = 
     if isinstance(data, list | tuple):
         data = np.asarray([to_numpy(row) if is_array(row) else row for row in data])
     elsewhere = is_array(data) and not isinstance(data, np.ndarray) and data.ndim == 2
-    if (
-        elsewhere
-        or is_sparse(data)
-        or is_stored_sparse(data)
-        or is_dask(data)
-        or is_instance(data, "anndata", "AnnData")
-    ):
+    if elsewhere or is_sparse(data) or is_stored_sparse(data) or is_dask(data) or is_annotated(data):
         return MatrixTable(data)
     if hasattr(data, "ndim") and hasattr(data, "dtype"):
         return ArrayTable(data)
@@ -78,6 +79,10 @@ def _joined(batches: list[Any]) -> Any:
         return sys.modules["pandas"].concat(batches)
     if is_instance(first, "polars", "DataFrame"):
         return sys.modules["polars"].concat(batches)
+    if is_annotated(first):
+        for batch in batches:
+            pooled_names(list(first.var_names), list(batch.var_names), "A batch")
+        return sys.modules["anndata"].concat(batches)
     if is_sparse(first):
         import scipy.sparse
 

@@ -11,7 +11,7 @@ from .array import ArrayReader
 from .base import Reader
 from .frame import FrameReader
 from .sliced import SlicedReader
-from .vectors import unpacked
+from .vectors import unpacked, unpacked_header
 
 _LIST_OF_TABLES = "Found array with dim 3: a list is read as rows. If it holds batches, pass iter(X)."
 
@@ -42,7 +42,10 @@ def _dense_reader(data: Any) -> Reader:
     if is_array(data):
         return ArrayReader(data)
     if (rows := unpacked(data)) is not None:
-        return _dense_reader(rows)
+        reader = _dense_reader(rows)
+        if (header := unpacked_header(data)) is not None:
+            reader.names, reader.header = header.columns, header
+        return reader
     if is_instance(data, "pandas", "DataFrame") or is_instance(data, "polars", "DataFrame"):
         if not data.shape[1]:
             return ArrayReader(np.empty(data.shape))
@@ -53,7 +56,7 @@ def _dense_reader(data: Any) -> Reader:
         raise TypeError(
             f"X is a {type(data).__name__}, but PCA takes an array, a data frame, a sparse matrix, a list of "
             "rows or an iterator of batches. For an iterable of batches pass iter(X); for a file, see "
-            "arraypca.analyze."
+            "arraypca.analyze. Of an h5ad file or a zarr store, pass its ['X']."
         )
     if isinstance(data, list) and data and getattr(data[0], "ndim", 1) == 2:
         raise ValueError(_LIST_OF_TABLES)

@@ -25,6 +25,17 @@ def unpacked(data: Any) -> Array | None:
     return parts[0] if len(parts) == 1 else np.column_stack(parts)
 
 
+def unpacked_header(data: Any) -> Any:
+    """For a polars frame of several columns, whose order matters: an empty one with a name for each value."""
+    if not is_instance(data, "polars", "DataFrame") or data.width < 2 or not data.height:
+        return None
+    names: list[str] = []
+    for column in data.get_columns():
+        places = range(len(column[0])) if _holds_vectors(column) else None
+        names += [column.name] if places is None else [f"{column.name}[{place}]" for place in places]
+    return type(data)(schema=dict.fromkeys(names, float))
+
+
 def _holds_vectors(series: Any) -> bool:
     if not hasattr(series, "iloc"):
         return hasattr(series.dtype, "inner")
