@@ -1,6 +1,7 @@
 """The `arraypca analyze` command against the pandas and scikit-learn script that it replaces.
 
     python benchmarks/cli.py speed      # whole processes, on a small file and on 1,000,000 x 30
+    python benchmarks/cli.py untidy     # thousands separators, many small files and blank lines
     python benchmarks/cli.py memory     # peak memory on 250 MB and 2.5 GB of CSV, and the same rows as Parquet
 
 Files go to a temporary folder, or to --folder, where they are kept for the next run. Needs Linux or macOS.
@@ -90,6 +91,37 @@ def speed(folder: Path, repeats: int) -> None:
         print(f"| {name} | {mine:.2f} s | {script:.2f} s | {script / mine:.1f}× | {target}× |", flush=True)
 
 
+def untidy(folder: Path, repeats: int) -> None:
+    """Each beside one clean file of the same rows."""
+    import numpy as np
+
+    def saved(name: str, lines: list[str]) -> Path:
+        (folder / name).write_text(",".join(f"x{n}" for n in range(COLUMNS)) + "\n" + "".join(lines))
+        return folder / name
+
+    values = np.random.default_rng(0).lognormal(9, 1.5, (100_000, COLUMNS)).tolist()
+    clean, grouped = (
+        [",".join(map(form.format, row)) + "\n" for row in values] for form in ("{:.2f}", '"{:,.2f}"')
+    )
+    jobs = {"Thousands separators, 1,000,000 rows": (clean * 10, [saved("grouped.csv", grouped * 10)], "3×")}
+    for rows in (1000, 100, 10):
+        lines = (clean * 10)[: 1000 * rows]
+        parts = [saved(f"{rows}-{n}.csv", lines[n * rows : (n + 1) * rows]) for n in range(1000)]
+        jobs[f"1,000 files of {rows:,} rows"] = lines, parts, "5×"
+    spaced = [line + "\n" * 10_000_000 for line in clean[:5]]
+    jobs["50,000,000 blank lines"] = clean[:9], [saved("blank.csv", spaced + clean[5:9])], "seconds"
+    print("| Input | Time | One clean file | Ratio | Target |\n|---|---|---|---|---|")
+    for name, (lines, paths, target) in jobs.items():
+        commands = [
+            ("-m", "arraypca", "analyze", *files, "--json") for files in (paths, [saved("clean.csv", lines)])
+        ]
+        ours, theirs = (json.loads(run(*command)[2])["ratios"] for command in commands)
+        assert np.allclose(ours, theirs, rtol=0, atol=1e-10)
+        rounds = [[run(*command)[0] for command in commands] for _ in range(repeats)]
+        slow, fast = map(statistics.median, zip(*rounds, strict=True))
+        print(f"| {name} | {slow:.2f} s | {fast:.2f} s | {slow / fast:.1f}× | {target} |", flush=True)
+
+
 def memory(folder: Path, suffixes: list[str]) -> None:
     print("| File | `analyze` | `transform` |\n|---|---|---|")
     model = folder / "model.npz"
@@ -115,9 +147,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("measure", choices=["speed", "memory"])
+    parser.add_argument("measure", choices=["speed", "untidy", "memory"])
     parser.add_argument("--folder", type=Path)
-    parser.add_argument("--repeats", type=int, default=5, help="for speed")
+    parser.add_argument("--repeats", type=int, default=5, help="for speed and untidy")
     parser.add_argument(
         "--formats", nargs="+", choices=["csv", "parquet"], default=["csv", "parquet"], help="for memory"
     )
@@ -127,6 +159,8 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if arguments.measure == "speed":
             speed(folder, arguments.repeats)
+        elif arguments.measure == "untidy":
+            untidy(folder, arguments.repeats)
         else:
             memory(folder, arguments.formats)
 

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import shlex
 import subprocess
 import sys
 import unicodedata
@@ -17,7 +16,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import arraypca
-from arraypca._cli import main, stderr
+from arraypca._cli import stderr
 
 NAMES = ["身長", "体重", "年齢", "年俸"]
 
@@ -33,20 +32,6 @@ def players(tmp_path, monkeypatch):
     lines = [" ".join(map(str, row)) for row in [frame.columns, *frame.to_numpy()]]
     Path("players.txt").write_text("\n".join(lines), encoding="utf-8")
     return frame
-
-
-@pytest.fixture
-def run(capsys):
-    def run(command, status=0):
-        try:
-            actual = main(shlex.split(command))
-        except SystemExit as stop:
-            actual = stop.code
-        output = capsys.readouterr()
-        assert actual == status, output.err
-        return SimpleNamespace(out=output.out, err=output.err)
-
-    return run
 
 
 def in_process(*arguments, env=(), **options):

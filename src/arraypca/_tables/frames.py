@@ -33,9 +33,11 @@ class FramedTable(Table):
         self, frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
     ) -> TableRows:
         offsets = {name: offset for offset, name in enumerate(frame.columns.tolist())}
-        chosen = frame.iloc[:, [offsets[name] for name in numbers]]
+        chosen = _columns(frame, [offsets[name] for name in numbers])
         typed = np.array([dtype.kind in "biuf" for dtype in chosen.dtypes], dtype=bool)
-        matrix: Floats = chosen.iloc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
+        matrix: Floats = _columns(chosen, np.flatnonzero(typed).tolist()).to_numpy(
+            dtype=np.float64, na_value=np.nan
+        )
         if not typed.all():
             plain, matrix = matrix, np.empty(chosen.shape)
             matrix[:, typed] = plain
@@ -94,6 +96,12 @@ class FrameTable(FramedTable):
     def has_index(self) -> bool:
         index = self._frame.index
         return index.name is not None or index.dtype.kind not in "iu"
+
+
+def _columns(frame: Any, fields: list[int]) -> Any:
+    """A slice is a view, whereas a list makes pandas copy."""
+    is_run = bool(fields) and fields == [*range(fields[0], fields[0] + len(fields))]
+    return frame.iloc[:, slice(fields[0], fields[-1] + 1) if is_run else fields]
 
 
 def frame_kinds(frame: Any, codes: MissingCodes) -> list[Kind]:

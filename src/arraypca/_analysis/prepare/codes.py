@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 
+from ..._tables.codes import MissingCodes
 from ..._tables.table import Floats
 
 # A column may have three codes at an end, such as 97, 98 and 99.
@@ -12,7 +13,7 @@ _DEPTH = 4
 # apart reach 10. A value that looks like a code needs less: 9 on a scale from 1 to 5.
 _FAR, _FAR_IF_NEGATIVE, _FAR_IF_NINES = 12.0, 2.0, 1.0
 _NINES = [
-    *(10.0**digits - step for digits in range(2, 10) for step in (1, 2, 3, 0.1, 0.01)),
+    *(round(10.0**digits - step, 2) for digits in range(2, 10) for step in (1, 2, 3, 0.1, 0.01)),
     *(float(digit * length) for digit in "78" for length in range(2, 6)),
     9.0,
 ]
@@ -63,14 +64,18 @@ class Ends:
 def _far(values: Floats) -> np.ndarray:
     """Which values lie beyond a wide gap. Both ends are cut together, since codes at one widen the range."""
     far, (low, high) = np.zeros(values.shape, bool), values
-    nines = np.isin(np.abs(values).astype(np.float32), np.array(_NINES, np.float32))
+    nines = np.isin(np.abs(values), MissingCodes(_NINES).numbers)
     for cuts in product(range(_DEPTH), repeat=2):
         least, greatest = low[:, cuts[0]], high[:, cuts[1]]
         apart = greatest > least
         for end, cut in enumerate(cuts):
             if cut:
                 outer, inner = values[end, :, cut - 1], values[end, :, cut]
-                needed = np.where((outer < 0) & (least >= 0), _FAR_IF_NEGATIVE, _FAR)
+                # A value that does not look like a code must stand alone, against at least three others.
+                needed = np.where(
+                    (cut == 1) & (low[:, min(cuts[0] + 1, _DEPTH - 1)] < greatest), _FAR, np.inf
+                )
+                needed = np.where((outer < 0) & (least >= 0), _FAR_IF_NEGATIVE, needed)
                 needed = np.where(nines[end, :, cut - 1], _FAR_IF_NINES, needed)
                 apart &= np.abs(outer - inner) >= needed * (greatest - least)
         for end, cut in enumerate(cuts):

@@ -11,11 +11,11 @@ import numpy as np
 from ..._tables.table import Floats
 
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[^a-z])(?:id|idx|uid|index|key|code|zip)$|^id[^a-z]|^(?:no|nr|#|row)\.?$|[ _]no\.?$|^unnamed: )"
+    r"(?i:(?:^|[^a-z])(?:id|idx|uid|index|key|code|zip)$|^id[^a-z]|^(?:no|nr|#|row)\.?$|^[^_]+[ _]no\.?$|^unnamed: )"
     r"|[a-z]I[dD]$|(?:番号|コード|No\.?)$"
 )
 _FEWEST_ROWS = 8
-_YEARS = (1800, 2200)
+_YEARS = (1700, 2200)
 # From 1985 to 2096, in seconds.
 _UNIX_TIMES = (5e8, 4e9)
 
@@ -31,7 +31,11 @@ def non_measurements(
     for field in np.flatnonzero(whole | ordered).tolist() if len(rows) >= 3 else ():
         name, values = names[field], rows[:, field]
         values = values[~np.isnan(values)]
-        if whole[field] and _ID_NAME.search(unicodedata.normalize("NFKC", str(name))) and len(values) >= 3:
+        if (
+            whole[field]
+            and _ID_NAME.search(unicodedata.normalize("NFKC", str(name)))
+            and len(set(values)) > 2
+        ):
             yield name, "an ID"
         elif len(values) < _FEWEST_ROWS or np.abs(values).max() > 2**53:
             continue
