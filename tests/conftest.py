@@ -136,3 +136,9 @@ def default_settings(monkeypatch):
     monkeypatch.delenv("ARRAYPCA_BACKEND", raising=False)
     yield
     arraypca.set_config(backend=None, progress=None)
+
+
+@pytest.fixture
+def one_pair(monkeypatch):
+    """For a test of what a report says, which need not wait for the plots of further pairs of components."""
+    monkeypatch.setattr("arraypca._analysis.output.report.figures._COMPONENTS_OFFERED", ((np.inf, 2),))

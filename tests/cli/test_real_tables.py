@@ -21,6 +21,7 @@ HEAD, *LINES = CLEAN.to_csv(index=False).splitlines(keepends=True)
 BODY = "".join(LINES)
 DATED = "".join(f"{row + 1}/1/2031,{line}" for row, line in enumerate(LINES))
 TOTALS = ",".join(map(str, CLEAN.sum().round(2))) + "\n"
+MEANS = ",".join(map(str, CLEAN.mean().round(2))) + "\n"
 
 
 @pytest.fixture(autouse=True)
@@ -42,15 +43,17 @@ def with_column(values):
 ADVISED = {
     "code": (HEAD + "-99.99,-99.990,20\n" * 2 + BODY, 0, r"--na-values [^)]+", "--missing drop"),
     "word": (HEAD + BODY + "1,?,2\n", 1, r"--na-values [^)]+", "--missing drop"),
-    "dashes": (HEAD + BODY + "1,---,2\n", 1, r"--na-values[^)]+", "--missing drop"),
+    "dashes": (HEAD + BODY + "1,--,2\n", 1, r"--na-values[^)]+", "--missing drop"),
     "phrase": (HEAD + BODY + "1,don't know,2\n", 1, r"--na-values [^)]+", "--missing drop"),
     "word, its line": (HEAD + BODY + "1,?,2\n", 1, r"--skip-lines \d+", ""),
     "word, its column": (with_column([*range(5, 16), "bad"]), 1, "--exclude", "x"),
     "blank": (HEAD + BODY + "1,,2\n", 1, "--missing drop", ""),
     "row of codes": ("day," + HEAD + "Recipe:,5,1,2\n" + DATED, 0, r"--skip-lines \d+", ""),
-    "totals": (HEAD + BODY + TOTALS, 0, r"--skip-lines \d+", ""),
+    "totals": (HEAD + BODY + TOTALS, 0, r"--skip-lines -1", ""),
+    "totals and means": (HEAD + BODY + TOTALS + MEANS + ",,\n,,\n", 0, r"--skip-lines -2,-1", ""),
+    "comma": (HEAD + BODY + '1,"<0,5",2\n', 1, r"--na-values [^)]+", "--missing drop"),
     "end marker": (HEAD + BODY + "!end\n", 1, r"--skip-lines \d+", ""),
-    "notes": ("day," + HEAD + DATED + ",,,\nA note,,,\nAnother,,,\n", 1, r"--skip-lines [\d,]+", ""),
+    "notes": ("day," + HEAD + DATED + ",,,\nA note,,,\nAnother,,,\n", 1, r"--skip-lines [-\d,]+", ""),
     "units": (HEAD + "cm,kg,s\n" + BODY, 1, r"--header 1 --skip-lines \d+", ""),
     "three headers": (
         HEAD + 'How?,"Why\nso?",When?\n{a},{b},{c}\n' + BODY,
@@ -87,6 +90,8 @@ def test_following_the_advice_for_several_files(run):
     flags = re.findall(r"--skip-lines -?\d+", run("analyze a.csv b.csv").err)
     assert flags == ["--skip-lines -1"] * 2
     check(run(f"analyze a.csv b.csv --json {flags[0]}"))
+    Path("a.csv").write_text(HEAD + BODY + "A note\n")
+    assert "skips the line in every file" in run("analyze a.csv b.csv", 1).err
 
 
 @pytest.mark.parametrize(("chunk", "arrow_from"), [(7, 0), (1 << 21, 0), (1 << 21, 1 << 18)])
@@ -109,6 +114,8 @@ def test_transform_skips_a_line_only_if_it_is_the_same_again(run):
     run("analyze t.csv --skip-lines 2 --save model.npz")
     scores = {run(f"transform model.npz {name}").out for name in ("t.csv", "next.csv", "plain.csv")}
     assert [text.count("\n") for text in scores] == [13]
+    assert "as in the analysis: line 2" in run("transform model.npz next.csv").err
+    assert run("transform model.npz next.csv --skip-lines -1").out.count("\n") == 12
     assert run("transform model.npz t.parquet").out.count("\n") == 13
     assert run("transform model.npz t.csv --skip-lines 0").out.count("\n") == 14
 
@@ -122,6 +129,7 @@ def test_lists_ranges_and_codes_as_typed(run):
         "--columns moss:z --exclude fern:reed": ["moss", "a:b", "z"],
     }.items():
         check(run(f"analyze --json {flags} t.csv"), frame[columns])
+    check(run("analyze --json --columns moss:reed --supplementary fern t.csv"), frame[["moss", "reed"]])
     check(run("analyze --json --log1p t.csv"), np.log1p(frame))
     assert "Write 'moss:z'" in run("analyze t.csv --columns z:moss", 1).err
     Path("t.csv").write_text(HEAD + BODY + "-,.,1\n-999,-888,1\n")
@@ -140,6 +148,7 @@ def test_genes_in_rows(run):
 
 
 @pytest.mark.parametrize("program", ["sav", "zsav", "dta", "old dta"])
+@pytest.mark.usefixtures("one_pair")
 def test_spss_and_stata(run, program):
     frame = pd.concat([CLEAN, CLEAN[:1].assign(fern=-9.0)], ignore_index=True).assign(
         site=[1.0, 2.0] * 6 + [1.0]

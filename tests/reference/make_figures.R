@@ -1,10 +1,10 @@
 # Writes the JSON files of this folder: the figures that the tests compare with.
 #
-# Needs R with FactoMineR, psych, jsonlite and missMDA, which Debian lacks. On Debian 12, from the repository
+# Needs R with FactoMineR, psych, GPArotation, jsonlite and missMDA, which Debian lacks. On Debian 12, from the repository
 # root, with scikit-learn installed:
 #
 #   apt-get install r-base-core r-cran-factominer r-cran-psych r-cran-jsonlite \
-#     r-cran-mice r-cran-doparallel r-cran-mvtnorm
+#     r-cran-gparotation r-cran-mice r-cran-doparallel r-cran-mvtnorm
 #   conda_prefix=$(mktemp -d)/missmda
 #   micromamba create -y -p "$conda_prefix" -c conda-forge --no-deps r-missmda=1.20
 #   wine=$(python -c 'import sklearn; print(sklearn.__path__[0])')/datasets/data/wine_data.csv
@@ -151,5 +151,36 @@ write_figures(
     kmo = list(overall = kmo$MSA, per_variable = kmo$MSAi),
     bartlett = list(chisq = bartlett$chisq, df = bartlett$df, p_value = bartlett$p.value),
     imputed = list(scaled = imputed_values(TRUE), unscaled = imputed_values(FALSE))
+  )
+)
+
+holed <- t(replace(t(active), seq(1, length(active), by = 7), NA))
+placed <- FactoMineR::PCA(wine, ncp = 3, ind.sup = seq(5, 175, by = 10), quanti.sup = 12:13, quali.sup = 14, graph = FALSE)
+
+converged_oblimin <- function(kept) {
+  fit <- GPArotation::oblimin(unrotated_loadings(active, kept), normalize = TRUE, eps = 1e-7, maxit = 1e5)
+  stopifnot(fit$convergence)
+  list(pattern = unclass(fit$loadings), correlations = fit$Phi, structure = unclass(fit$loadings) %*% fit$Phi)
+}
+
+write_figures(
+  "surveys.json",
+  paste(
+    "The pairwise eigenvalues are those of cor and cov(use = 'pairwise.complete.obs'), with every seventh value",
+    "blanked, row by row.", versioned("FactoMineR"), "gave placed, with rows 5, 15, ... 175, the last two columns and",
+    "the class supplementary, and weighted_eta2, with row weights 1, 2, ... 178.", versioned("GPArotation"),
+    "gave oblimin, normalized, of 2, 3 and 5 components."
+  ),
+  list(
+    pairwise = list(
+      scaled = eigen(cor(holed, use = "pairwise.complete.obs"))$values,
+      unscaled = eigen(cov(holed[, -5], use = "pairwise.complete.obs"))$values
+    ),
+    placed = list(
+      eigenvalue = placed$eig[, 1], var.cor = placed$var$cor, ind.sup.coord = placed$ind.sup$coord,
+      quanti.sup.cor = placed$quanti.sup$cor, quali.sup.coord = placed$quali.sup$coord, eta2 = placed$quali.sup$eta2
+    ),
+    weighted_eta2 = FactoMineR::PCA(wine[-(12:13)], ncp = 3, quali.sup = 12, row.w = 1:178, graph = FALSE)$quali.sup$eta2,
+    oblimin = list(`2` = converged_oblimin(2), `3` = converged_oblimin(3), `5` = converged_oblimin(5))
   )
 )

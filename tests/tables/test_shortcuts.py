@@ -74,3 +74,8 @@ def test_files_with_one_head_are_still_read_each_in_its_own_way(tmp_path):
     assert texts == ["x", "y", "z", "z", "さとう", "w"]
     with pytest.raises(ValueError, match="could be 1200"):
         read(tmp_path, "a\tb\n1.517\t2\n2.113\t3\n", "a\tb\n" + "1.200\t2\n" * 6 + "900\t3\n")
+
+
+def test_a_later_file_may_show_its_decimal_comma_late(tmp_path):
+    whole = "a,b\n" + "1,2\n3,5\n" * 3
+    assert read(tmp_path, whole, whole + '"1,5",2\n')[0][-1] == [1.5, 2]

@@ -1,9 +1,8 @@
 """`Analysis`: the public face of the plain record. Each member is a call to a function of that record."""
 
-import html
 import math
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +13,13 @@ from .diagnostics import adequacy, bootstrap, outliers, retention, rotation
 from .diagnostics.requested import run_checks
 from .fitted import Fitted
 from .language import translate
-from .output import terminal
+from .output import notebook, terminal
 from .output.notes import all_notes
 from .output.paths import output_of
 from .output.wording.checks import PHRASES
 from .provenance import Imputation
 from .rotation import Rotation
-from .row_results import new_rows, own_rows
+from .row_results import new_rows, own_rows, placed_scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,6 +51,11 @@ class Analysis:
         They describe the values that are present, before any logarithm, dropping or filling.
         """
         return frames.descriptives(self._fitted)
+
+    @property
+    def correlations(self) -> "DataFrame":
+        """The correlation matrix of the active columns, as analysed. A constant column has NaN."""
+        return adequacy.correlations(self._fitted)
 
     @property
     def eigenvectors(self) -> "DataFrame":
@@ -108,6 +112,16 @@ class Analysis:
         """As `category_scores`, in standard errors. Beyond ±2, the category stands apart on that component."""
         return frames.category_v_tests(self._fitted)
 
+    @property
+    def supplementary_eta2(self) -> "DataFrame":
+        """Supplementary columns of categories × components: the share of the score's variance between them."""
+        return frames.supplementary_eta2(self._fitted)
+
+    @property
+    def supplementary_scores(self) -> "DataFrame":
+        """Supplementary rows × components: where each lies."""
+        return placed_scores(self._fitted).copy()
+
     def transform(self, new: Any, *, missing: str | None = None) -> "DataFrame":
         """The scores of new rows, after the same codes, transposing, logarithms, centring and scaling.
 
@@ -132,25 +146,38 @@ class Analysis:
         self,
         path: str | os.PathLike[str] | None = None,
         *,
-        color: Hashable | None = None,
+        color: Any = None,
         lang: str = "en",
         rotate: str | None = None,
         bootstrap: int | None = None,
+        components: tuple[int, int] = (1, 2),
+        ellipses: str | None = None,
     ) -> str:
         """A report that works offline, also written to `path` if one is given. `lang` is "en" or "ja".
 
-        `rotate` adds a "varimax" or "promax" rotation, and `bootstrap` the intervals from so many resamples.
+        `rotate` adds that rotation, and `bootstrap` the intervals from so many resamples. `color`, `components`
+        and `ellipses` are as in `plot_scores`.
         """
-        from .output import report
+        from .output import plots, report
 
         target = None if path is None else output_of(self._fitted, path)
-        page = report.render(self._fitted, run_checks(self._fitted, rotate, bootstrap), color, lang)
+        look = plots.Look(color, lang, components, ellipses)
+        page = report.render(self._fitted, run_checks(self._fitted, rotate, bootstrap), look)
         if target is not None:
             report.write(page, target)
         return page
 
+    def to_excel(
+        self, path: str | os.PathLike[str], *, rotate: str | None = None, bootstrap: int | None = None
+    ) -> None:
+        """Write an xlsx workbook with a sheet for each table. `rotate` and `bootstrap` add theirs."""
+        from .output.workbook import write_workbook
+
+        target = output_of(self._fitted, path)
+        write_workbook(self._fitted, run_checks(self._fitted, rotate, bootstrap), target)
+
     def plot_scree(self, ax: "Axes | None" = None, *, lang: str = "en") -> "Axes":
-        """Each component's ratio, with the cumulative line."""
+        """Each component's ratio and eigenvalue, with the cumulative ratios above."""
         from .output import plots
 
         return plots.scree(self._fitted, ax, lang=lang)
@@ -160,13 +187,18 @@ class Analysis:
         ax: "Axes | None" = None,
         *,
         components: tuple[int, int] = (1, 2),
-        color: Hashable | None = None,
+        color: Any = None,
+        ellipses: str | None = None,
         lang: str = "en",
     ) -> "Axes":
-        """The rows on two components, counted from 1, coloured by the column `color`."""
+        """The rows on two components, counted from 1.
+
+        `color` is a column's name, or a value for each row. `ellipses` draws for each group the ellipse that
+        holds 95% of its rows ("data"), or its true centre with 95% confidence ("mean").
+        """
         from .output import plots
 
-        return plots.scores(self._fitted, ax, components=components, color=color, lang=lang)
+        return plots.scores(self._fitted, ax, plots.Look(color, lang, components, ellipses))
 
     def plot_loadings(
         self, ax: "Axes | None" = None, *, components: Sequence[int] | None = None, lang: str = "en"
@@ -189,13 +221,22 @@ class Analysis:
         ax: "Axes | None" = None,
         *,
         components: tuple[int, int] = (1, 2),
-        color: Hashable | None = None,
+        color: Any = None,
+        ellipses: str | None = None,
         lang: str = "en",
     ) -> "Axes":
         """The rows and the columns' arrows in one plot."""
         from .output import plots
 
-        return plots.biplot(self._fitted, ax, components=components, color=color, lang=lang)
+        return plots.biplot(self._fitted, ax, plots.Look(color, lang, components, ellipses))
+
+    def plot_contributions(
+        self, ax: "Axes | None" = None, *, components: int | Sequence[int] = 1, lang: str = "en"
+    ) -> "Axes":
+        """Each column's share of a component, or of several together, as bars."""
+        from .output import plots
+
+        return plots.contributions(self._fitted, ax, components=components, lang=lang)
 
     @property
     def notes(self) -> list[str]:
@@ -233,12 +274,12 @@ class Analysis:
         return bootstrap.bootstrap(self._fitted, n, seed)
 
     def rotate(self, method: str = "varimax") -> Rotation:
-        """The kept components after "varimax" (uncorrelated) or "promax" (correlated) rotation.
+        """The kept components after "varimax" (uncorrelated), or "promax" or "oblimin" (correlated) rotation.
 
         Returns
         -------
         Rotation
-            With `loadings`, `scores`, `summary`, `correlations`, `plot_loadings` and `plot_circle`.
+            With `loadings`, `structure`, `scores`, `summary`, `correlations`, `transform` and three plots.
         """
         rotated = rotation.rotate(self._fitted, method)
         return Rotation(
@@ -274,7 +315,7 @@ class Analysis:
         ax: "Axes | None" = None,
         *,
         confidence: float = 0.99,
-        color: Hashable | None = None,
+        color: Any = None,
         lang: str = "en",
     ) -> "Axes":
         """Each row's T² against its Q, with the control limits and the names of the rows furthest beyond."""
@@ -286,8 +327,7 @@ class Analysis:
         return terminal.render(self._fitted, bar="#")
 
     def _repr_html_(self) -> str:
-        # Jupyter would typeset what stands between two dollar signs, but leaves <pre> alone.
-        return f"<pre>{html.escape(terminal.render(self._fitted))}</pre>"
+        return notebook.of_analysis(self._fitted)
 
 
 def record_of(analysis: Analysis) -> Fitted:

@@ -3,32 +3,24 @@
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._core.pipeline import loadings_of, ratios_of
-from .._core.problem import Request
-from .._errors import warn
-from .._statistics.supplementary import orientation
+from .._moments import Moments
 from .._tables.codes import MissingCodes
-from .._tables.messages import listed, option, quoted, require_column
+from .._tables.messages import option
 from .._tables.opening import open_table
 from .._tables.table import Table
 from .analysis import Analysis
-from .fitted import Fitted, Supplement
-from .fitting import fit, request_for
-from .prepare.census import blank_counts
-from .prepare.direct import direct_table
-from .prepare.filling import fit_filler, present_means, unfillable
-from .prepare.roles import Recipe, plan, roles_of
-from .prepare.rows import PreparedTable
+from .fitting import request_for
+from .of_matrix import fit_matrix, variables_of_matrix, variables_of_moments
+from .of_rows import fit_rows
+from .prepare.placed import placed_offsets
+from .prepare.roles import plan
 from .prepare.shaping import transposed
 from .prepare.sources import choose_backend
-from .prepare.suspicions import suspicions
-from .provenance import Provenance, Transposition
-from .row_results import RowResults
-from .supplement import relate
 
 
 def analyze(
@@ -49,13 +41,15 @@ def analyze(
     categorical: Iterable[Hashable] | None = (),
     log1p: Iterable[Hashable] | bool | None = False,
     transpose: bool = False,
+    n_observations: float | None = None,
+    supplementary_rows: Any = (),
     backend: str | None = None,
 ) -> Analysis:
     """Principal component analysis of a table, with labelled results.
 
     Parameters
     ----------
-    data : pandas or polars DataFrame, anything else that `PCA.fit` takes, path, or list of paths
+    data : pandas or polars DataFrame, anything else that `PCA.fit` takes, `Moments`, path, or list of paths
         Files may be delimited text (also gzipped), xlsx, SPSS, Stata, Parquet or npy. Large ones are read in blocks.
     n_components : int, float, "parallel", "kaiser" or None, default=None
         How many components to keep. A fraction keeps the fewest whose cumulative ratio exceeds it, and
@@ -75,9 +69,9 @@ def analyze(
         Columns to replace by their logarithm, here and in `Analysis.transform`.
     weights : column name or array of shape (n_rows,), optional
         How many times each row counts.
-    missing : {"error", "drop", "mean", "iterative"}, default="error"
-        For blanks in active columns: stop, leave those rows out, fill in the column's mean, or fill them
-        from the components, which reads the table into memory.
+    missing : {"error", "drop", "mean", "iterative", "pairwise"}, default="error"
+        For blanks in active columns: stop, leave those rows out, fill in the column's mean, fill them from the
+        components, which reads the table into memory, or correlate each pair over the rows that have both.
     orient : column name, optional
         Turn each component so that it correlates positively with this numeric column.
     exclude : column names, default=()
@@ -91,6 +85,10 @@ def analyze(
     transpose : bool, default=False
         Swap rows and columns, in memory, after `label`, `exclude` and `na_values`. The other options then
         name the new columns.
+    n_observations : int, optional
+        Says that the table is a correlation or covariance matrix, whole or as a triangle, of so many rows.
+    supplementary_rows : row labels, or a truth value for each row, default=()
+        Rows to place among the components, without shaping them.
     backend : str, optional
         Where the work runs; see `set_config`. The results are pandas objects in any case.
 
@@ -108,30 +106,59 @@ def analyze(
     """
     request = request_for(n_components, standardize, ddof)
     backend = choose_backend(backend, data)
-    codes, transposition = MissingCodes(na_values), None
-    table = open_table(data, codes)
     if not isinstance(transpose, bool | np.bool_):
         raise ValueError(f"transpose must be True or False, not {transpose!r}.")
+    codes, transposition = MissingCodes(na_values), None
+    recipe_for = partial(
+        plan,
+        columns=columns,
+        supplementary=supplementary,
+        categorical=categorical,
+        log10=log10,
+        log1p=log1p,
+        codes=codes,
+        weights=weights,
+        missing=missing,
+    )
+    if isinstance(data, Moments) or n_observations is not None:
+        _refuse_for_matrix(
+            log10=log10,
+            log1p=log1p,
+            categorical=categorical,
+            weights=weights,
+            transpose=transpose,
+            supplementary_rows=supplementary_rows,
+            missing=missing != "error",
+        )
+        if isinstance(data, Moments):
+            _refuse_for_matrix(label=label, n_observations=n_observations)
+            variables = variables_of_moments(data)
+        else:
+            variables, exclude = (
+                variables_of_matrix(data, n_observations, label, exclude, codes, request.ddof),
+                None,
+            )
+        recipe = recipe_for(variables, label=None, exclude=exclude)
+        return Analysis(fit_matrix(variables, recipe, request, orient, backend))
+
+    table = open_table(data, codes)
     with _doubts_on_failure(table):
         if transpose:
             table, transposition = transposed(table, label, exclude)
             label = exclude = None
-        recipe = plan(
-            table,
-            columns=columns,
-            exclude=exclude,
-            label=label,
-            supplementary=supplementary,
-            categorical=categorical,
-            log10=log10,
-            log1p=log1p,
-            codes=codes,
-            weights=weights,
-            missing=missing,
-        )
+        recipe = recipe_for(table, label=label, exclude=exclude)
+        recipe = replace(recipe, placed=placed_offsets(supplementary_rows, table, recipe))
         return Analysis(
-            _fitted(table, recipe, request, orient, backend, transposition, chosen=columns is not None)
+            fit_rows(table, recipe, request, orient, backend, transposition, chosen=columns is not None)
         )
+
+
+def _refuse_for_matrix(**options: Any) -> None:
+    for name, value in options.items():
+        if not (value is None or value is False or (isinstance(value, list | tuple) and not value)):
+            raise ValueError(
+                f"{option(name)} does not apply, since only the rows' moments are given. Leave it out."
+            )
 
 
 @contextmanager
@@ -143,121 +170,3 @@ def _doubts_on_failure(table: Table) -> Iterator[None]:
         for doubt in table.doubts:
             error.add_note(doubt)
         raise
-
-
-def _fitted(
-    table: Table,
-    recipe: Recipe,
-    request: Request,
-    orient: Hashable | None,
-    backend: str,
-    transposition: Transposition | None,
-    *,
-    chosen: bool,
-) -> Fitted:
-    missing = recipe.missing
-    orient = _orienting_column(orient, table, recipe)
-    imputation, direct = None, direct_table(table, recipe, backend, inspected=True)
-    if missing == "mean" and not direct:
-        recipe = replace(recipe, fill=present_means(table, recipe))
-    elif missing == "iterative":
-        filler, imputation = fit_filler(
-            PreparedTable(table, recipe), present_means(table, recipe), request, backend
-        )
-        recipe = replace(recipe, filler=filler)
-    prepared = direct or PreparedTable(table, recipe, inspected=True)
-    model, whole, moments, ran_on = fit(prepared, request, backend)
-    census, seen = prepared.census, prepared.inspection
-    assert census is not None
-    assert seen is not None
-    notes = [*suspicions(table, recipe, seen), *unfillable(table, recipe, chosen=chosen)]
-    for note in notes:
-        warn(note)
-    # The fit has warned of these.
-    constant = [quoted(recipe.active[field]) for field in np.flatnonzero(model.column_variances == 0)]
-    if constant and request.standardize:
-        notes.append(f"Constant, and so without influence: {listed(constant)}.")
-
-    numbers = recipe.numbers
-    texts = [name for name in recipe.supplementary if name not in numbers]
-    guide = [] if orient is None or orient in recipe.active or orient in numbers else [orient]
-    supplement, blanks = relate(RowResults(prepared, model, ran_on), numbers + guide, texts)
-    if orient is not None:
-        signs = _signs(
-            orient, [*recipe.active, *supplement.numbers], [loadings_of(model), supplement.loadings]
-        )
-        model = replace(model, components=model.components * signs[:, None])
-        supplement = _turned(supplement, signs, len(numbers))
-
-    provenance = Provenance(
-        source=table.source,
-        readings=[(name, facts) for name, facts in table.readings if facts],
-        rows_read=census.rows,
-        rows_used=census.rows - (census.incomplete_rows if missing == "drop" else 0),
-        total_weight=model.weight,
-        roles=roles_of(table, recipe),
-        active=recipe.active,
-        label=recipe.label,
-        named_columns=table.named,
-        named_rows=recipe.label is not None or table.has_index,
-        logged=recipe.logged,
-        missing=missing,
-        missing_counts=blank_counts(census, recipe.active),
-        supplementary_blanks={name: count for name, count in blanks.items() if name not in guide},
-        standardize=request.standardize,
-        ddof=request.ddof,
-        orient=orient,
-        backend=ran_on,
-        notes=notes,
-        rule=request.n_components if isinstance(request.n_components, str) else None,
-        imputation=imputation,
-        log1p=recipe.log1p,
-        na_values=recipe.codes.texts,
-        transposition=transposition,
-        skips=table.skips,
-        descriptions=table.descriptions,
-    )
-    ratios = ratios_of(whole)
-    return Fitted(
-        provenance=provenance,
-        model=model,
-        loadings=loadings_of(model),
-        supplement=supplement,
-        eigenvalues=whole.eigenvalues,
-        ratios=ratios,
-        cumulative=ratios.cumsum(),
-        moments=moments,
-        descriptives=seen.descriptives.table(request.ddof),
-        filler=recipe.filler,
-        rows=prepared,
-        backend=ran_on,
-    )
-
-
-def _orienting_column(orient: Hashable | None, table: Table, recipe: Recipe) -> Hashable | None:
-    if orient is None:
-        return None
-    orient = require_column(orient, table.names, "to orient the components by")
-    if table.kinds[orient] != "number" and orient not in recipe.active:
-        raise ValueError(f"{option('orient')} needs a column of numbers, and {quoted(orient)} is not one.")
-    return orient
-
-
-def _signs(orient: Hashable, names: list[Hashable], loadings: list[Any]) -> Any:
-    correlations = np.concatenate(loadings)[names.index(orient)]
-    if not np.nan_to_num(correlations).any():
-        raise ValueError(
-            f"Column {quoted(orient)} does not vary with any component. Choose another {option('orient')}."
-        )
-    return orientation(correlations)
-
-
-def _turned(supplement: Supplement, signs: Any, count: int) -> Supplement:
-    """With these signs, and only the first `count` numeric columns."""
-    return Supplement(
-        supplement.numbers[:count],
-        supplement.loadings[:count] * signs,
-        supplement.categories,
-        supplement.scores * signs,
-        supplement.v_tests * signs,
-    )

@@ -9,6 +9,7 @@ from .._core.model import Model
 from .._core.moments import Summary
 from .._statistics.imputation import Filler
 from .._tables.table import Floats
+from .not_applicable import NotApplicableError
 from .prepare.rows import PreparedTable
 from .provenance import Provenance
 
@@ -26,6 +27,12 @@ class Supplement:
     """(column, category) pairs."""
     scores: Floats
     v_tests: Floats
+    eta2: Floats | None
+    """For each column in `categories`. None if a file was saved without it."""
+
+    @property
+    def texts(self) -> list[Hashable]:
+        return list(dict.fromkeys(name for name, _ in self.categories))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +54,7 @@ class Fitted:
     """For the active columns and then the supplementary numbers. None if a file was saved without them."""
     filler: Filler | None
     rows: PreparedTable | None
-    """None in an analysis that was loaded."""
+    """None in an analysis that was loaded, or made from a matrix."""
     backend: str | None
     """Where further work runs. None follows the configuration."""
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
@@ -55,6 +62,12 @@ class Fitted:
     @property
     def kept(self) -> int:
         return self.model.n_components
+
+
+def rows_of(fitted: Fitted) -> PreparedTable:
+    if fitted.rows is None:
+        raise NotApplicableError("only_matrix" if fitted.provenance.from_matrix else "no_rows")
+    return fitted.rows
 
 
 def remembered(compute: Callable[Concatenate[Fitted, P], T]) -> Callable[Concatenate[Fitted, P], T]:

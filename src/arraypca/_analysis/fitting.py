@@ -1,20 +1,27 @@
-"""The components of the prepared rows, and how many of them are kept."""
+"""The components of rows or of moments: how many are kept, their signs, and their record."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._backends import HOST
+from .._backends import HOST, Backend
 from .._core import pipeline, spectrum
 from .._core.checks import warn_of_constant_columns
 from .._core.model import Model
 from .._core.moments import Summary
 from .._core.problem import Request, standardize
+from .._sources import Source
+from .._statistics.supplementary import orientation
+from .._tables.messages import option, quoted
+from .._tables.table import Floats
+from .fitted import Fitted, Supplement
 from .how_many import RULES, Scree
 from .prepare.rows import PreparedTable
 from .prepare.sources import WHOLE_SPECTRUM_COLUMNS, as_source
+from .provenance import Provenance
 
 
 class Components(NamedTuple):
@@ -54,12 +61,64 @@ def fit(prepared: PreparedTable, request: Request, backend: str) -> Components:
         return Components(
             _first(whole, _count_by(rule, whole)) if rule else whole, whole, None, source.backend_name
         )
-    moments = pipeline.summarize(source)
-    whole = pipeline.fit_summary(moments, request._replace(n_components=None), source.backend, source)
+    return fit_moments(pipeline.summarize(source), prepared.recipe.active, request, source.backend, source)
+
+
+def fit_moments(
+    moments: Summary, names: list[Hashable], request: Request, backend: Backend, source: Source | None = None
+) -> Components:
+    _check_count(request, len(names), "active columns")
+    whole = pipeline.fit_summary(moments, request._replace(n_components=None), backend, source)
     _check_count(request, moments.n_used, "rows")
-    warn_of_constant_columns(whole, source.names)
-    moments = moments.to(HOST)
-    return Components(_first(whole, _how_many(request, whole, moments)), whole, moments, source.backend_name)
+    warn_of_constant_columns(whole, names)
+    moments, ran_on = moments.to(HOST), backend.name if source is None else source.backend_name
+    return Components(_first(whole, _how_many(request, whole, moments)), whole, moments, ran_on)
+
+
+def oriented(
+    model: Model, supplement: Supplement, orient: Hashable | None, active: list[Hashable], count: int
+) -> tuple[Model, Supplement]:
+    """Turned to correlate positively with `orient`. Only the first `count` supplementary numbers stay."""
+    if orient is None:
+        return model, supplement
+    loadings = np.concatenate([pipeline.loadings_of(model), supplement.loadings])
+    correlations = loadings[[*active, *supplement.numbers].index(orient)]
+    if not np.nan_to_num(correlations).any():
+        raise ValueError(
+            f"Column {quoted(orient)} does not vary with any component. Choose another {option('orient')}."
+        )
+    signs = orientation(correlations)
+    return replace(model, components=model.components * signs[:, None]), replace(
+        supplement,
+        numbers=supplement.numbers[:count],
+        loadings=supplement.loadings[:count] * signs,
+        scores=supplement.scores * signs,
+        v_tests=supplement.v_tests * signs,
+    )
+
+
+def recorded(
+    found: Components,
+    provenance: Provenance,
+    supplement: Supplement,
+    descriptives: Floats,
+    rows: PreparedTable | None,
+) -> Fitted:
+    ratios = pipeline.ratios_of(found.whole)
+    return Fitted(
+        provenance=provenance,
+        model=found.model,
+        loadings=pipeline.loadings_of(found.model),
+        supplement=supplement,
+        eigenvalues=found.whole.eigenvalues,
+        ratios=ratios,
+        cumulative=ratios.cumsum(),
+        moments=found.moments,
+        descriptives=descriptives,
+        filler=rows.recipe.filler if rows else None,
+        rows=rows,
+        backend=found.backend,
+    )
 
 
 def _how_many(request: Request, whole: Model, moments: Summary) -> int:

@@ -75,6 +75,18 @@ def category_v_tests(fitted: Fitted) -> "DataFrame":
     return _by_category(fitted, fitted.supplement.v_tests)
 
 
+def supplementary_eta2(fitted: Fitted) -> "DataFrame":
+    supplement = fitted.supplement
+    if supplement.eta2 is None:
+        raise NotApplicableError("not_saved")
+    return _frame(supplement.eta2, index_of(supplement.texts))
+
+
+def as_shown(fitted: Fitted, table: Any) -> Any:
+    """A table with a row for each column, named as a reader should see them."""
+    return table.set_axis(index_of([*map(fitted.provenance.shown, table.index)]))
+
+
 def _by_active_column(fitted: Fitted, values: Floats) -> "DataFrame":
     return _frame(values, index_of(fitted.provenance.active))
 

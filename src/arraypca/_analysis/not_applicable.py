@@ -16,13 +16,29 @@ _REASONS: Phrasebook = {
         "A saved analysis holds no rows. Use transform() to score a table, or analyze the data again.",
         "保存した分析には行のデータがありません。transform() を使うか、もう一度分析してください。",
     ),
+    "only_matrix": (
+        "This needs the rows, and the analysis was made from their matrix alone.",
+        "行のデータが必要ですが、この分析は相関行列または分散共分散行列だけから行いました。",
+    ),
+    "pairwise_bootstrap": (
+        'Resampling does not apply to pairwise correlations. Use missing="drop" (--missing drop) for intervals.',
+        'ペアごとの相関には再標本化を適用できません。区間には missing="drop"（--missing drop）を使ってください。',
+    ),
+    "many_to_rotate": (
+        "All {kept:,} components are kept, which is too many to rotate. Keep fewer, with n_components= (-k).",
+        "{kept:,} 個の主成分をすべて採用しており、回転には多すぎます。n_components=（-k）で減らしてください。",
+    ),
+    "many_correlations": (
+        "The correlation matrix is left out, since it has more than {most} columns.",
+        "変数が {most} 個を超えるため、相関行列は省略しました。",
+    ),
     "not_saved": (
         "The release that saved this analysis did not compute this. Analyze the data again.",
         "この分析を保存した版では計算されていません。もう一度分析してください。",
     ),
     "no_variation": (
         "Every column is constant, so there are no components to judge.",
-        "すべての列が一定の値なので、評価する主成分がありません。",
+        "すべての変数が一定の値なので、評価する主成分がありません。",
     ),
     "few_rows": (
         "This needs at least {needed:,} rows, and there are {rows:,.6g}. Weights count as numbers of rows.",
@@ -36,16 +52,16 @@ _REASONS: Phrasebook = {
     ),
     "one_column": (
         "Correlations need two columns that vary, and there are fewer.",
-        "相関を調べるには、値が変動する列が 2 列以上必要です。",
+        "相関を調べるには、値が変動する変数が 2 個以上必要です。",
     ),
     "singular": (
         "The correlation matrix is singular: some column is a combination of others, such as their total. "
         "Leave one of those out.",
-        "相関行列が特異です。合計などのように、ほかの列から計算できる列があります。そのうち 1 列を除いてください。",
+        "相関行列が特異です。合計などのように、ほかの変数から計算できる変数があります。そのうち 1 個を除いてください。",
     ),
     "many_columns": (
         "This needs the whole correlation matrix, which is not kept beyond 1,000 columns.",
-        "相関行列全体が必要ですが、1,000 列を超える場合は保持していません。",
+        "相関行列全体が必要ですが、1,000 変数を超える場合は保持していません。",
     ),
     "costly": (
         "Left out, because finding all the eigenvalues of so large a table takes long. To wait for them, use "
@@ -62,12 +78,12 @@ _REASONS: Phrasebook = {
         "回転には 2 個以上の主成分が必要ですが、1 個しかありません。n_components=（-k）で増やせます。",
     ),
     "unsettled_rotation": (
-        "Varimax did not converge: many rotations fit these components almost equally well. Keep fewer.",
-        "バリマックス回転が収束しませんでした。同程度に当てはまる回転が多数あります。主成分を減らしてください。",
+        "The rotation did not converge: many rotations fit these components almost equally well. Keep fewer.",
+        "回転が収束しませんでした。同程度に当てはまる回転が多数あります。主成分を減らしてください。",
     ),
     "collapsed_rotation": (
-        "Promax merges two of these components into one. Use varimax, or keep fewer.",
-        "プロマックス回転では 2 個の成分が重なってしまいます。バリマックス回転を使うか、主成分を減らしてください。",
+        "The oblique rotation merges two of these components into one. Use varimax, or keep fewer.",
+        "斜交回転では 2 個の成分が重なってしまいます。バリマックス回転を使うか、主成分を減らしてください。",
     ),
 }
 

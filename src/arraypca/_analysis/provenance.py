@@ -9,7 +9,7 @@ from .._tables.table import Skips
 
 Role = Literal["active", "supplementary", "label", "weights", "text", "date", "empty", "unused"]
 SET_ASIDE: tuple[Role, ...] = ("text", "date", "empty", "unused")
-MISSING_RULES = ("error", "drop", "mean", "iterative")
+MISSING_RULES = ("error", "drop", "mean", "iterative", "pairwise")
 
 
 class Imputation(NamedTuple):
@@ -67,6 +67,11 @@ class Provenance:
     skips: Skips | None = None
     descriptions: dict[Hashable, str] = field(default_factory=dict)
     """The labels that the file gives its columns."""
+    supplementary_rows: int = 0
+    from_matrix: bool = False
+    """Whether only the moments of the rows were given."""
+    rotation: str | None = None
+    """The one that was shown by the command that saved the analysis."""
 
     @cached_property
     def logarithms(self) -> dict[Hashable, str]:

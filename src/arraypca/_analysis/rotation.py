@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .diagnostics.rotation import Rotated, rotated_scores
 from .fitted import Fitted
+from .output import notebook
+from .row_results import new_rows, own_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +21,7 @@ class Rotation:
 
     method: str
     loadings: "DataFrame"
-    """Active columns × components. After promax these are regression weights (the pattern), not correlations."""
+    """Active columns × components. After promax or oblimin these are the pattern: regression weights."""
     summary: "DataFrame"
     """Each component's `variance`, `ratio` and `cumulative` ratio. The total is as before rotation."""
     correlations: "DataFrame"
@@ -30,7 +32,33 @@ class Rotation:
     @cached_property
     def scores(self) -> "DataFrame":
         """Rows used × components, each with variance 1. Computed on first use, by reading the table again."""
-        return rotated_scores(self._fitted, self._rotated)
+        return rotated_scores(own_rows(self._fitted), self._rotated)
+
+    @property
+    def structure(self) -> "DataFrame":
+        """Active columns × components: the correlation of the column with the score. After varimax, `loadings`."""
+        return self._rotated.structure
+
+    def transform(self, new: Any, *, missing: str | None = None) -> "DataFrame":
+        """The rotated scores of new rows, which are read as `Analysis.transform` reads them."""
+        rows = new_rows(self._fitted, new, missing)
+        scores = rotated_scores(rows, self._rotated)
+        rows.warn_of_blanks()
+        return scores
+
+    def plot_scores(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        components: tuple[int, int] = (1, 2),
+        color: Any = None,
+        ellipses: str | None = None,
+        lang: str = "en",
+    ) -> "Axes":
+        """The rows on two rotated components, as in `Analysis.plot_scores`."""
+        from .output import plots
+
+        return plots.scores(self._fitted, ax, plots.Look(color, lang, components, ellipses), self._rotated)
 
     def plot_loadings(
         self, ax: "Axes | None" = None, *, components: Sequence[int] | None = None, lang: str = "en"
@@ -38,7 +66,9 @@ class Rotation:
         """Each column's loadings on these components, counted from 1."""
         from .output import plots
 
-        return plots.loadings(plots.Pattern.of_rotation(self._rotated), ax, components=components, lang=lang)
+        return plots.loadings(
+            plots.Pattern.of(self._fitted, self._rotated), ax, components=components, lang=lang
+        )
 
     def plot_circle(
         self, ax: "Axes | None" = None, *, components: tuple[int, int] = (1, 2), lang: str = "en"
@@ -46,7 +76,12 @@ class Rotation:
         """The columns' loadings on two components, as arrows in the unit circle."""
         from .output import plots
 
-        return plots.circle(plots.Pattern.of_rotation(self._rotated), ax, components=components, lang=lang)
+        return plots.circle(
+            plots.Pattern.of(self._fitted, self._rotated), ax, components=components, lang=lang
+        )
 
     def __repr__(self) -> str:
         return f"{self.method} rotation\n{self.summary.round(4)!r}\n\n{self.loadings.round(4)!r}"
+
+    def _repr_html_(self) -> str:
+        return notebook.of_rotation(self._fitted, self._rotated)

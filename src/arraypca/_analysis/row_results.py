@@ -1,6 +1,7 @@
 """Results for each row, computed a block at a time from a table that is read again."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,8 @@ from .._statistics import interpretation
 from .._tables.codes import MissingCodes
 from .._tables.messages import listed, quoted, require_column
 from .._tables.table import Floats
-from .fitted import Fitted, remembered
+from .fitted import Fitted, remembered, rows_of
 from .frames import component_names
-from .not_applicable import NotApplicableError
 from .prepare.census import blank_counts
 from .prepare.direct import DirectTable, direct_table
 from .prepare.roles import repeat
@@ -25,9 +25,11 @@ from .prepare.sources import choose_backend
 
 Measure = Callable[[Model, Source], Any]
 ROW_TABLES = ("scores", "row_cos2", "row_contributions")
+_USUALLY_PLOTTED = 5
 _FATES = {
     "drop": "have no score",
     "mean": "are filled with the analysed table's means",
+    "pairwise": "are filled with the analysed table's means",
     "iterative": "are filled from the components",
 }
 
@@ -44,6 +46,16 @@ class RowResults:
         label = self.prepared.recipe.label
         return ["row" if label is None else label, *component_names(self.model.n_components)]
 
+    @cached_property
+    def totals(self) -> tuple[float, Floats]:
+        """Σw, and Σ w·F² for each component."""
+        squares = interpretation.score_squares(self.model)
+        if self.prepared.recipe.missing != "pairwise":
+            return self.model.weight, squares
+        # Scores with filled blanks vary less than the eigenvalues say.
+        sums = [(b.frequencies.sum(), b.frequencies @ self.scores(b) ** 2) for b in self.prepared.blocks()]
+        return float(sum(weight for weight, _ in sums)), sum(part for _, part in sums) * (squares > 0)
+
     def scores(self, block: Prepared) -> Floats:
         return self._compute(block, ["scores"])[0]
 
@@ -55,7 +67,7 @@ class RowResults:
 
     def joined_blocks(self) -> tuple[list[Hashable], Iterator[tuple[list[Any], Floats]]]:
         """A header, and for each block: the rows' numbers, labels and supplementary columns; and their scores."""
-        recipe = self.prepared.recipe
+        recipe, table = self.prepared.recipe, self.prepared.table
         names = [name for name in dict.fromkeys([recipe.label, *recipe.supplementary]) if name is not None]
         numbers = [name for name in recipe.numbers if name != recipe.label]
         texts = [name for name in names if name not in numbers]
@@ -66,7 +78,12 @@ class RowResults:
         def blocks() -> Iterator[tuple[list[Any], Floats]]:
             for block in self.prepared.further_columns(numbers, texts):
                 cells = dict(zip([*numbers, *texts], [*block.written.T, *block.texts], strict=True))
-                yield [block.offsets + 1, *(cells[name] for name in names)], self.scores(block)
+                places = (
+                    table.row_labels(block.offsets)
+                    if recipe.label is None
+                    else block.offsets + bool(table.files)
+                )
+                yield [places, *(cells[name] for name in names)], self.scores(block)
 
         return [own("row"), *names, *map(own, component_names(self.model.n_components))], blocks()
 
@@ -132,7 +149,7 @@ class RowResults:
             "scores": lambda: scores,
             "row_cos2": lambda: interpretation.row_cos2(scores, self._of(block, reconstruction_error)),
             "row_contributions": lambda: interpretation.row_contributions(
-                scores, block.frequencies, interpretation.score_squares(self.model)
+                scores, block.frequencies, self.totals[1]
             ),
         }
         return [formulas[table]() for table in tables]
@@ -150,9 +167,17 @@ class RowResults:
 
 
 def own_rows(fitted: Fitted) -> RowResults:
-    if fitted.rows is None:
-        raise NotApplicableError("no_rows")
-    return RowResults(fitted.rows, fitted.model, choose_backend(fitted.backend))
+    return RowResults(rows_of(fitted), fitted.model, choose_backend(fitted.backend))
+
+
+@remembered
+def placed_scores(fitted: Fitted) -> Any:
+    """Those of the supplementary rows, as a pandas frame."""
+    import pandas as pd
+
+    if not fitted.provenance.supplementary_rows:
+        return pd.DataFrame(np.empty((0, fitted.kept)), columns=component_names(fitted.kept))
+    return RowResults(rows_of(fitted).placed(), fitted.model, choose_backend(fitted.backend)).frame("scores")
 
 
 def new_rows(
@@ -164,6 +189,11 @@ def new_rows(
 ) -> RowResults:
     """Other rows, prepared as the analysed ones were."""
     provenance, means = fitted.provenance, fitted.model.preparation.centre.mean
+    if provenance.from_matrix and not means.any():
+        warn(
+            "The analysis was made from a matrix without means, so the new rows are taken to be centred, and for a "
+            "correlation matrix standardized. Do that first."
+        )
     codes = codes or MissingCodes(provenance.na_values)
     table = open_as_analysed(data, provenance, codes)
     recipe = repeat(provenance, table, codes, missing or provenance.missing, means, fitted.filler)
@@ -173,7 +203,26 @@ def new_rows(
     )
 
 
+def scores_on(fitted: Fitted, components: Sequence[int]) -> tuple[Any, Floats]:
+    """The rows' labels, and their scores on these components, counted from 0, without holding all the others."""
+    held = sorted({*components, *range(min(fitted.kept, _USUALLY_PLOTTED))})
+    labels, scores = _held_scores(fitted, tuple(held))
+    return labels, scores[:, [*map(held.index, components)]]
+
+
 @remembered
-def scores_on(fitted: Fitted, components: tuple[int, ...]) -> tuple[Any, Floats]:
-    """The rows' labels, and their scores on these components, counted from 0, without holding the others."""
+def _held_scores(fitted: Fitted, components: tuple[int, ...]) -> tuple[Any, Floats]:
     return own_rows(fitted).collect("scores", components)
+
+
+@remembered
+def offsets_and_weights(fitted: Fitted) -> tuple[Any, Floats]:
+    """Of the rows used."""
+    rows, provenance = rows_of(fitted), fitted.provenance
+    if (
+        provenance.rows_used == provenance.rows_read
+        and rows.recipe.weights is rows.recipe.weights_column is None
+    ):
+        return np.arange(provenance.rows_used), np.ones(provenance.rows_used)
+    parts = [(block.offsets, block.frequencies.copy()) for block in rows.further_columns()]
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])

@@ -32,6 +32,8 @@ def as_saved(fitted: Fitted) -> _store.Saved:
     if fitted.descriptives is not None:
         header["described"] = True
         arrays |= zip(_DESCRIPTIVES, np.split(fitted.descriptives, [fitted.model.n_columns]), strict=True)
+    if supplement.categories and supplement.eta2 is not None:
+        header["has_eta2"], arrays["analysis/eta2"] = True, supplement.eta2
     if fitted.filler is not None:
         arrays["analysis/filler_mean"] = fitted.filler.mean
         arrays["analysis/filler_scale"] = fitted.filler.scale
@@ -59,6 +61,7 @@ def from_saved(saved: _store.Saved) -> Fitted:
         categories=list(_hashable(header["categories"])),
         scores=arrays["analysis/category_scores"],
         v_tests=arrays["analysis/category_v_tests"],
+        eta2=arrays.get("analysis/eta2") if header["categories"] else np.empty((0, model.n_components)),
     )
     described = [arrays[name] for name in _DESCRIPTIVES if name in arrays]
     return Fitted(
@@ -85,6 +88,9 @@ def _account(provenance: Provenance) -> dict[str, Any]:
         "transposition": provenance.transposition,
         "skips": skips and [list(skips.lines), sorted(skips.marks)],
         "descriptions": provenance.descriptions,
+        "supplementary_rows": provenance.supplementary_rows,
+        "from_matrix": provenance.from_matrix,
+        "rotation": provenance.rotation,
     }
     return {key: value for key, value in optional.items() if value} | {
         "source": provenance.source,
@@ -146,6 +152,9 @@ def _provenance(account: dict[str, Any]) -> Provenance:
         transposition=turned and Transposition(turned[0], list(turned[1])),
         skips=skips and Skips(skips[0], set(skips[1])),
         descriptions=dict(_hashable(account.get("descriptions", []))),
+        supplementary_rows=account.get("supplementary_rows", 0),
+        from_matrix=account.get("from_matrix", False),
+        rotation=account.get("rotation"),
     )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._statistics import supplementary
-from .._statistics.interpretation import score_squares
 from .._tables.table import Floats
 from .fitted import Supplement
 from .row_results import RowResults
@@ -23,10 +22,10 @@ def relate(
     kept = rows.model.n_components
     nothing = np.empty((0, kept))
     if not numbers and not texts:
-        return Supplement([], nothing, [], nothing, nothing), {}
+        return Supplement([], nothing, [], nothing, nothing, nothing), {}
 
     correlations = supplementary.Correlations()
-    categories = [_Categories(kept) for _ in texts]
+    categories = [_Categories(2 * kept) for _ in texts]
     blanks = np.zeros(len(numbers) + len(texts), dtype=np.int64)
     for block in rows.prepared.further_columns(numbers, texts):
         blanks[: len(numbers)] += np.isnan(block.numbers).sum(axis=0)
@@ -37,26 +36,30 @@ def relate(
             codes, values = _factorize(cells)
             blanks[len(numbers) + field] += (codes < 0).sum()
             if values:
+                powers = np.hstack([scores, scores * scores])
                 categories[field].add(
-                    values, supplementary.category_sums(scores, weights, codes, len(values))
+                    values, supplementary.category_sums(powers, weights, codes, len(values))
                 )
     counts = {name: int(count) for name, count in zip([*numbers, *texts], blanks, strict=True) if count}
 
     found = [column.sorted() for column in categories]
     pairs = [(name, value) for name, (values, _) in zip(texts, found, strict=True) for value in values]
-    sums = np.concatenate([np.empty((0, kept + 1)), *(sums for _, sums in found)])
-    squares = score_squares(rows.model)
+    sums = np.concatenate([np.empty((0, kept + 1)), *(sums[:, : kept + 1] for _, sums in found)])
+    weight, squares = rows.totals
     loadings = correlations.value(squares) if numbers else nothing
-    v_tests = supplementary.v_tests(sums, squares, rows.model.weight)
-    return Supplement(numbers, loadings, pairs, supplementary.centroids(sums), v_tests), counts
+    eta2 = [supplementary.eta_squared(*np.hsplit(sums, [kept + 1])) for values, sums in found if values]
+    centroids, v_tests = supplementary.centroids(sums), supplementary.v_tests(sums, squares, weight)
+    return Supplement(
+        numbers, loadings, pairs, centroids, v_tests, np.vstack([nothing, *eta2]) * (squares > 0)
+    ), counts
 
 
 class _Categories:
     """The sums of each category met so far."""
 
-    def __init__(self, kept: int) -> None:
+    def __init__(self, width: int) -> None:
         self._places: dict[Hashable, int] = {}
-        self._sums = np.zeros((0, kept + 1))
+        self._sums = np.zeros((0, width + 1))
 
     def add(self, values: Sequence[Hashable], sums: Floats) -> None:
         places = [self._places.setdefault(value, len(self._places)) for value in values]

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from .. import _store
 from .._analysis.analysis import record_of
 from .._analysis.analyze import analyze
 from .._analysis.diagnostics.requested import RequestedChecks, run_checks
+from .._analysis.diagnostics.rotation import Rotated
 from .._analysis.fitted import Fitted
 from .._analysis.output import json_object, terminal
 from .._analysis.output.paths import checked_output
@@ -28,7 +30,8 @@ def run(arguments: Namespace) -> None:
     _check_outputs(arguments, table)
     typed = {name: getattr(arguments, name) for name in LIST_OPTIONS}
     lists: dict[str, Any] = {name: values and TypedColumns(values) for name, values in typed.items()}
-    lists["log1p"] = lists["log1p"] or lists["log1p"] is not None
+    if arguments.log1p == []:
+        lists["log1p"] = True
     color = arguments.color or EXAMPLE_CLASSES.get(arguments.example)
     if color:
         lists["supplementary"] = TypedColumns([*(lists["supplementary"] or []), color])
@@ -44,6 +47,7 @@ def run(arguments: Namespace) -> None:
             orient=arguments.orient,
             na_values=codes.texts,
             transpose=arguments.transpose,
+            n_observations=arguments.n_observations,
             backend=arguments.backend,
             **lists,
         )
@@ -61,7 +65,11 @@ def run(arguments: Namespace) -> None:
 
 def _check_outputs(arguments: Namespace, table: Table) -> None:
     """Refuse before the work starts what would fail, or destroy something, after it."""
-    files = [Path(name).expanduser() for name in (arguments.save, arguments.report) if name is not None]
+    files = [
+        Path(name).expanduser()
+        for name in (arguments.save, arguments.report, arguments.workbook)
+        if name is not None
+    ]
     if arguments.out is not None:
         from .._analysis.output.folder import FILE_NAMES
 
@@ -85,17 +93,25 @@ def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace
 
     # The folder changes last, and so only if all else has gone well.
     with ExitStack() as stack:
-        if arguments.out is not None:
-            from .._analysis.output.folder import FILE_NAMES, write_folder
+        if arguments.out is not None or arguments.report is not None:
+            from .._analysis.output import folder, plots, report
 
-            draft = stack.enter_context(replacing_results(Path(arguments.out).expanduser(), FILE_NAMES))
-            write_folder(fitted, checks, draft, color, arguments.lang)
-        if arguments.report is not None:
-            from .._analysis.output import report
+            look = plots.Look(color, arguments.lang, tuple(arguments.components), arguments.ellipses)
+            if arguments.out is not None:
+                draft = stack.enter_context(
+                    replacing_results(Path(arguments.out).expanduser(), folder.FILE_NAMES)
+                )
+                folder.write_folder(fitted, checks, draft, look, arguments.plot_format)
+            if arguments.report is not None:
+                report.write(report.render(fitted, checks, look), prepared(arguments.report))
+        if arguments.workbook is not None:
+            from .._analysis.output.workbook import write_workbook
 
-            report.write(report.render(fitted, checks, color, arguments.lang), prepared(arguments.report))
+            write_workbook(fitted, checks, prepared(arguments.workbook))
         if arguments.save is not None:
-            _store.write(prepared(arguments.save), as_saved(fitted))
+            shown = checks.method if isinstance(checks.rotation, Rotated) else None
+            saved = as_saved(replace(fitted, provenance=replace(fitted.provenance, rotation=shown)))
+            _store.write(prepared(arguments.save), saved)
 
 
 def _as_text(fitted: Fitted, checks: RequestedChecks, lang: str) -> str:

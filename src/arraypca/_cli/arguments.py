@@ -10,8 +10,9 @@ from .._config import backend_name
 from .._version import __version__
 
 EXAMPLES = ("breast_cancer", "iris", "wine")
-LIST_OPTIONS = ("columns", "exclude", "supplementary", "categorical", "log10", "log1p")
-_MISSING_RULES = ("error", "drop", "mean", "iterative")
+LIST_OPTIONS = ("columns", "exclude", "supplementary", "categorical", "log10", "log1p", "supplementary_rows")
+_MISSING_RULES = ("error", "drop", "mean", "iterative", "pairwise")
+_ROTATIONS = ("varimax", "promax", "oblimin")
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
 _MOST_SKIPPED = 1_000_000
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
@@ -85,6 +86,21 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     add("--weights", metavar="COLUMN", help="how many times each row counts")
     add("--transpose", action="store_true", help="swap rows and columns, after --label and --exclude")
 
+    add = parser.add_argument_group("rows").add_argument
+    add(
+        "--supplementary-rows",
+        nargs="+",
+        action="extend",
+        metavar="LABEL",
+        help="placed without shaping the components",
+    )
+    add(
+        "--n-observations",
+        type=int,
+        metavar="N",
+        help="the table is a correlation or covariance matrix of N rows",
+    )
+
     add = parser.add_argument_group("method").add_argument
     add(
         "-k",
@@ -105,7 +121,7 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     _add_backend(add)
 
     add = parser.add_argument_group("reading the result").add_argument
-    add("--rotate", choices=("varimax", "promax"), help="also show the kept components rotated")
+    add("--rotate", choices=_ROTATIONS, help="also show the kept components rotated")
     add("--bootstrap", type=int, metavar="N", help="95%% intervals from N resamples, such as 1000")
     add("--diagnostics", action="store_true", help="how many to keep, KMO, Bartlett's test and unusual rows")
 
@@ -114,6 +130,22 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print a JSON object instead of the screen")
     add("--out", type=_path, metavar="DIR", help="write the tables as CSV, and the plots")
     add("--report", type=_path, metavar="FILE", help="write a self-contained HTML report")
+    add("--workbook", type=_path, metavar="FILE", help="write the tables as one xlsx file")
+    add(
+        "--components",
+        type=int,
+        nargs=2,
+        default=(1, 2),
+        metavar="N",
+        help="the pair that the plots show (default: 1 2)",
+    )
+    add("--ellipses", choices=("data", "mean"), help="at 95%%, around each group's rows or its centre")
+    add(
+        "--plot-format",
+        choices=("png", "svg", "pdf"),
+        default="png",
+        help="of the plots in --out (default: png)",
+    )
     add("--save", type=_path, metavar="FILE", help="save the model, for `arraypca transform`")
     _add_reading(parser)
 
@@ -125,6 +157,13 @@ def _add_transform(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--missing", choices=_MISSING_RULES, help="what to do about blanks (default: as analysed)"
+    )
+    parser.add_argument(
+        "--rotate",
+        nargs="?",
+        const=True,
+        choices=_ROTATIONS,
+        help="write rotated scores; alone, as the analysis was shown",
     )
     _add_backend(parser.add_argument)
     _add_reading(parser)
@@ -251,5 +290,5 @@ def _line_numbers(text: str) -> list[int]:
                 f"{part!r} is not a line number such as 2 or -1, nor a range such as 2:9 or -3:-1 of at most "
                 f"{_MOST_SKIPPED:,} lines"
             )
-        numbers += filter(None, run)
+        numbers += run
     return numbers

@@ -3,9 +3,10 @@
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import replace
 
 from .._analysis.prepare.rows import on_progress
+from .._analysis.prepare.square import DASHES
 from .._tables.cells import is_number
 from .._tables.codes import MissingCodes
 from .._tables.files import open_files
@@ -17,16 +18,25 @@ EXAMPLE_CLASSES = {"breast_cancer": "diagnosis", "iris": "species", "wine": "cul
 
 
 def missing_codes(arguments: Namespace, earlier: Sequence[str] = ()) -> MissingCodes:
-    """Commas separate values, unless they could be part of a number, which `MissingCodes` refuses."""
-    typed = ([value] if is_number(value) else value.split(",") for value in arguments.na_values or ())
-    return MissingCodes([*earlier, *(code for codes in typed for code in codes)])
+    """Commas separate only numbers, and not those that could be one, which `MissingCodes` refuses."""
+    codes = [*earlier]
+    for typed in arguments.na_values or ():
+        parts = typed.split(",")
+        codes += parts if all(map(is_number, parts)) and not is_number(typed) else [typed]
+    return MissingCodes(codes)
 
 
-def open_input(arguments: Namespace, codes: MissingCodes, skips: Skips | None = None) -> Table:
-    if arguments.skip_lines is not None:
-        skips = Skips(arguments.skip_lines) if arguments.skip_lines else None
-    flags = {field.name: getattr(arguments, field.name, None) for field in fields(ReadOptions)}
-    return open_files(arguments.files, ReadOptions(**flags | {"skip_lines": skips, "codes": codes}))  # type: ignore[arg-type]
+def open_input(arguments: Namespace, codes: MissingCodes, earlier: Skips | None = None) -> Table:
+    typed = arguments.skip_lines or []
+    skips = None if 0 in typed else earlier
+    if lines := [line for line in typed if line]:
+        skips = replace(skips, lines=lines) if skips else Skips(lines)
+    if is_matrix := getattr(arguments, "n_observations", None) is not None:
+        codes = MissingCodes([*codes.texts, *DASHES])
+    flags = ReadOptions(
+        **{name: getattr(arguments, name) for name in vars(ReadOptions()) if name in arguments}
+    )
+    return open_files(arguments.files, replace(flags, skip_lines=skips, codes=codes, ragged=is_matrix))
 
 
 def open_example(name: str) -> Table:

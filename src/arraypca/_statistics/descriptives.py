@@ -32,7 +32,7 @@ class Descriptives:
                 means = share(np.nansum(shares * values, axis=0), total)
                 centred = np.where(present, values - means, 0.0)
                 weighted = shares * centred
-            gap, joined = means - self.means, share(total + 0 * means, self.weights + total)
+            gap, joined = means - self.means, share(total, self.weights + total)
             self.scatter += np.einsum("ij,ij->j", weighted, centred) + gap * gap * self.weights * joined
             self.means += gap * joined
         self.counts += count

@@ -1,11 +1,18 @@
-"""Varimax and promax. Each gives the k × k matrix that turns the d × k loadings into the rotated ones."""
+"""Varimax, promax and oblimin. Each gives the k × k matrix that turns the d × k loadings into the rotated ones."""
+
+from collections.abc import Callable
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from .._backends import Array
 
 MOST_SWEEPS = 5_000
 _PROMAX_POWER = 4
+# The sweeps' cost, as d·k² each, after which a quasi-Newton method takes over; and its steps between two checks.
+_SWEEPS_COST, _STEPS = 1e7, 250
+# Such a method compares values of the criterion, and so can find only half of the digits.
+_SETTLED = 1e-6
 
 
 def varimax(loadings: Array) -> tuple[Array, bool]:
@@ -15,30 +22,70 @@ def varimax(loadings: Array) -> tuple[Array, bool]:
     its plane. The usual iteration on singular vectors can instead stall on a symmetric pattern. Pairs that
     share no component move at once, and change partners as the players of a round-robin tournament do.
     """
-    k = loadings.shape[1]
-    lengths = np.linalg.norm(loadings, axis=1)
-    # A column that the components miss altogether has no direction to normalize.
-    present = lengths > 0
-    normalized = loadings[present] / lengths[present][:, None]
-    d = normalized.shape[0]
-    tolerance = 100 * d * np.finfo(loadings.dtype).eps
-
+    normalized, k = _normalized(loadings), loadings.shape[1]
+    d = len(normalized)
     # The turn so far rides below the loadings, so that one rotation moves both.
     columns = np.concatenate([normalized, np.eye(k)])
-    half, waiting = k // 2, k % 2
-    next_round = np.array(_next_round(k))
-    for _ in range(MOST_SWEEPS):
-        moved = False
-        for _ in range(k - 1 + waiting):
-            x, y = columns[:, :half], columns[:, half : 2 * half]
-            angles = _best_angles(x[:d, :], y[:d, :], tolerance)
-            moved = moved or bool(np.any(angles != 0))
-            cos, sin = np.cos(angles), np.sin(angles)
-            turned = [x * cos + y * sin, y * cos - x * sin, columns[:, 2 * half :]]
-            columns = np.take(np.concatenate(turned, axis=1), next_round, axis=1)
-        if not moved:
+    for sweep in range(MOST_SWEEPS):
+        is_costly = sweep * d * k * k > _SWEEPS_COST
+        if is_costly and sweep > MOST_SWEEPS // 100 + _SWEEPS_COST / (d * k * k):
             break
-    return columns[d:, :], not moved
+        columns, largest = _swept(columns @ _uphill(columns[:d]) if is_costly else columns, d)
+        if largest <= _SETTLED * is_costly:
+            return columns[d:, :], True
+    return columns[d:, :], False
+
+
+def _normalized(loadings: Array) -> Array:
+    lengths = np.linalg.norm(loadings, axis=1)
+    # A column that the components miss altogether has no direction to normalize.
+    return loadings[lengths > 0] / lengths[lengths > 0][:, None]
+
+
+def _swept(columns: Array, d: int) -> tuple[Array, float]:
+    """After each pair has taken its best angle; and the largest of those."""
+    k, tolerance = columns.shape[1], 100 * d * np.finfo(columns.dtype).eps
+    half, next_round, largest = k // 2, np.array(_next_round(k)), 0.0
+    for _ in range(k - 1 + k % 2):
+        x, y = columns[:, :half], columns[:, half : 2 * half]
+        angles = _best_angles(x[:d, :], y[:d, :], tolerance)
+        largest = max(largest, float(np.abs(angles).max(initial=0)))
+        cos, sin = np.cos(angles), np.sin(angles)
+        turned = [x * cos + y * sin, y * cos - x * sin, columns[:, 2 * half :]]
+        columns = np.take(np.concatenate(turned, axis=1), next_round, axis=1)
+    return columns, largest
+
+
+def _uphill(loadings: Array) -> Array:
+    """A turn towards the nearest maximum of the varimax criterion, as the Cayley transform of X − Xᵀ."""
+    identity = np.eye(loadings.shape[1])
+
+    def criterion(x: Array) -> tuple[float, Array]:
+        inverse = np.linalg.inv(identity - x + x.T)
+        rotated = loadings @ (2 * inverse - identity)
+        spread = rotated * rotated
+        spread -= spread.mean(axis=0)
+        slope = 2 * inverse.T @ (loadings.T @ (rotated * spread)) @ inverse.T
+        return -float(np.vdot(spread, spread)) / 4, slope.T - slope
+
+    x = _minimum(criterion, 0 * identity, _STEPS)
+    return 2 * np.linalg.inv(identity - x + x.T) - identity
+
+
+def _minimum(criterion: Callable[[Array], tuple[float, Array]], start: Array, steps: int) -> Array:
+    """Of a function of a matrix, which also gives its gradient."""
+    from scipy.optimize import minimize
+
+    def flat(x: Array) -> tuple[float, Array]:
+        value, slope = criterion(x.reshape(start.shape))
+        return value, slope.ravel()
+
+    options = {"maxiter": steps, "ftol": 0, "gtol": 0}
+    # NumPy and SciPy each have a BLAS, whose waiting threads would take turns at starving the other's.
+    with threadpool_limits(1, "blas"):
+        return minimize(flat, start.ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(
+            start.shape
+        )
 
 
 def _next_round(k: int) -> list[int]:
@@ -72,6 +119,31 @@ def promax(varimax_loadings: Array) -> Array:
     q, r = np.linalg.qr(loadings)
     turn = np.linalg.solve(r, q.T @ (np.sign(target) * np.abs(target) ** _PROMAX_POWER))
     return turn * np.linalg.norm(np.linalg.inv(turn), axis=1)
+
+
+def oblimin(loadings: Array, varimax_turn: Array) -> tuple[Array, bool]:
+    """The oblique turn of direct oblimin with δ = 0 and Kaiser's normalization, and whether it converged.
+
+    It minimizes the products of each column's squared loadings on different components. There may be several
+    minima, so it starts both from the components and from varimax.
+    """
+    normalized = _normalized(loadings)
+
+    def turn_of(x: Array) -> Array:
+        return score_turn(x / np.linalg.norm(x, axis=0))
+
+    def criterion(x: Array) -> tuple[float, Array]:
+        lengths, turn = np.linalg.norm(x, axis=0), turn_of(x)
+        axes, rotated = x / lengths, normalized @ turn
+        squares = rotated * rotated
+        others = (squares.sum(axis=1, keepdims=True) - squares) / len(rotated)
+        slope = -turn @ (rotated * others).T @ rotated
+        return float(np.vdot(squares, others)) / 4, (slope - axes * np.sum(axes * slope, axis=0)) / lengths
+
+    found = (_minimum(criterion, start, MOST_SWEEPS) for start in (np.eye(len(varimax_turn)), varimax_turn))
+    # A start that is symmetric may stay at a saddle, where the criterion is higher.
+    best = min(found, key=lambda x: criterion(x)[0])
+    return turn_of(best), bool(np.abs(criterion(best)[1]).max() < _SETTLED)
 
 
 def score_turn(turn: Array) -> Array:

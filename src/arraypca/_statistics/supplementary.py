@@ -85,6 +85,13 @@ def centroids(sums: Array) -> Array:
     return sums[:, 1:] / sums[:, :1]
 
 
+def eta_squared(sums: Array, squares: Array) -> Array:
+    """The share of each score's scatter that lies between a column's categories. `squares` is Σ w·F² in each."""
+    overall = sums[:, 1:].sum(axis=0) ** 2 / sums[:, 0].sum()
+    between, total = (sums[:, 1:] * centroids(sums)).sum(axis=0) - overall, squares.sum(axis=0) - overall
+    return np.clip(share(between, np.where(total > _FLAT * squares.sum(axis=0), total, 0.0)), 0.0, 1.0)
+
+
 def v_tests(sums: Array, squares: Array, total_weight: float) -> Array:
     """How many standard errors each centroid lies from 0, were its rows drawn at random without replacement."""
     sizes = sums[:, :1]

@@ -196,12 +196,20 @@ def _principal(parameters: dict[str, Any]) -> Schema:
 
 
 _SVD_PARAMETERS = ("n_components", "algorithm", "n_iter", "n_oversamples", "power_iteration_normalizer")
-_SHAPING = dict.fromkeys(("log1p", "na_values", "transposition", "skips", "descriptions"), Omissible(list))
+_ACCOUNT_2 = _ACCOUNT | {
+    **dict.fromkeys(("log1p", "na_values", "transposition", "skips", "descriptions"), Omissible(list)),
+    "missing": {"error", "drop", "mean", "iterative", "pairwise"},
+    "supplementary_rows": Omissible(int),
+    "from_matrix": Omissible(bool),
+    "rotation": Omissible(str),
+}
 _FORMAT_2 = _FORMAT_1 | {
     "analysis": Schema(
-        _FORMAT_1["analysis"].header | {"account": _ACCOUNT | _SHAPING, "described": Omissible(bool)},
+        _FORMAT_1["analysis"].header
+        | {"account": _ACCOUNT_2, "described": Omissible(bool), "has_eta2": Omissible(bool)},
         _FORMAT_1["analysis"].arrays
         | {
+            "analysis/eta2": Entry("tk", given=("has_eta2",)),
             "analysis/descriptives": Entry("dx", given=("described",)),
             "analysis/supplementary_descriptives": Entry("sx", given=("described",)),
         },

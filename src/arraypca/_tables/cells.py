@@ -216,4 +216,5 @@ def parse_columns(
 
 def _code_option(cell: str) -> str:
     word = printable(cell.strip(), 60)
-    return f"na_values= (--na-values{'=' if word.startswith('-') else ' '}{shlex.quote(word)})"
+    # Padding is ignored, and keeps a dash from being taken for a flag.
+    return f"na_values= (--na-values {shlex.quote(' ' + word if word.startswith('-') else word)})"

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,13 +19,13 @@ from .messages import listed, printable, quoted
 from .surveys import SurveyTable, survey_format
 from .table import ROW_NAMES, ReadOptions, Skips, Table, TableRows, has_decimal_comma
 from .text.delimited import Siblings, TextTable
-from .text.skipping import skip_flag
 
 
 def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
     tables: list[Table] = []
-    for path in paths:
-        tables.append(_open_file(path, options, Siblings(len(paths), tables[-1] if tables else None)))
+    with _warning_of_skips() if len(paths) > 1 else nullcontext():
+        for path in paths:
+            tables.append(_open_file(path, options, Siblings(len(paths), tables[-1] if tables else None)))
     _check_options_apply(options, tables)
     tables = [*map(with_joined_levels, tables)]
     table = tables[0] if len(tables) == 1 else _StackedTable(tables)
@@ -32,9 +33,26 @@ def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) ->
     return table
 
 
+@contextmanager
+def _warning_of_skips() -> Iterator[None]:
+    """A file's own advice does not know of the other files."""
+    try:
+        yield
+    except ValueError as error:
+        if "--skip-lines" in str(error):
+            error.add_note(
+                "But that flag skips the line in every file: unless all have the like, delete it instead."
+            )
+        raise
+
+
 def _check_options_apply(options: ReadOptions, tables: Sequence[Table]) -> None:
     for name, value in vars(options).items():
-        is_given = name != "codes" and value is not None and not (isinstance(value, Skips) and value.repeated)
+        is_given = (
+            name not in ("codes", "ragged")
+            and value is not None
+            and not (isinstance(value, Skips) and not value.lines)
+        )
         if is_given and not any(name in table.options for table in tables):
             flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
             formats = {"sheet": "xlsx", "encoding": "text", "delimiter": "text"}.get(name, "text and xlsx")
@@ -131,15 +149,17 @@ class _StackedTable(Table):
         for table in self._tables:
             table.distrust_point()
 
-    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
-        advice = super().how_to_skip(positions, at_end)
-        if not all("skip_lines" in table.options for table in self._tables):
-            return advice
-        lines = range(positions[0] - positions[-1] - 1, 0) if at_end else positions
-        return f"{advice}, or if every file has the like, pass {skip_flag(lines)}"
+    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
+        own = max(
+            (table for table in self._tables if unit.startswith(table.source)),
+            key=lambda table: len(table.source),
+        )
+        plain, advice = super().how_to_skip(unit, positions, at_end), own.how_to_skip(unit, positions, at_end)
+        return plain if advice == plain else f"{plain}, or if every file has the like, {advice}"
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
-        for table in self._tables:
-            yield from table.read(numbers, texts)
+        with _warning_of_skips():
+            for table in self._tables:
+                yield from table.read(numbers, texts)
         # Some arise only in reading.
         self.doubts = [doubt for table in self._tables for doubt in table.doubts]

@@ -25,8 +25,8 @@ class _JoinedLevels(Table):
     def distrust_point(self) -> None:
         self._table.distrust_point()
 
-    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
-        return self._table.how_to_skip(positions, at_end)
+    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
+        return self._table.how_to_skip(unit, positions, at_end)
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         levels = self._table.levels if ROW_NAMES in texts else []

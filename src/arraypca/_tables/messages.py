@@ -47,7 +47,11 @@ def spelling(name: Hashable) -> str:
 
 
 def require_column(
-    name: Hashable, names: Sequence[Hashable], purpose: str, shown: Sequence[Hashable] | None = None
+    name: Hashable,
+    names: Sequence[Hashable],
+    purpose: str,
+    shown: Sequence[Hashable] | None = None,
+    noun: str = "column",
 ) -> Hashable:
     """As `find_column`, or an error that suggests one of `names` and lists `shown` (by default, them)."""
     found = find_column(name, names)
@@ -58,6 +62,6 @@ def require_column(
     close = difflib.get_close_matches(typed, by_spelling, n=1, cutoff=0.5)
     suggestion = f" Did you mean {quoted(by_spelling[close[0]])}?" if close else ""
     raise ValueError(
-        f"There is no column {quoted(name)} {purpose}.{suggestion} "
-        f"The columns are {listed([quoted(other) for other in shown or names])}."
+        f"There is no {noun} {quoted(name)} {purpose}.{suggestion} "
+        f"The {noun}s are {listed([quoted(other) for other in shown or names])}."
     )

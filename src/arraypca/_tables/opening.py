@@ -26,7 +26,9 @@ from .matrices import MatrixTable
 from .table import ReadOptions, Skips, Table, to_numpy
 
 
-def open_table(data: Any, codes: MissingCodes = NO_CODES, skips: Skips | None = None) -> Table:
+def open_table(
+    data: Any, codes: MissingCodes = NO_CODES, skips: Skips | None = None, *, ragged: bool = False
+) -> Table:
     if isinstance(data, Table):
         return data
     if is_stream(data):
@@ -40,7 +42,7 @@ def open_table(data: Any, codes: MissingCodes = NO_CODES, skips: Skips | None = 
     paths = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         try:
-            return open_files(paths, ReadOptions(skip_lines=skips, codes=codes))
+            return open_files(paths, ReadOptions(skip_lines=skips, codes=codes, ragged=ragged))
         except ValueError as error:
             if " --" in str(error):
                 error.add_note(

@@ -14,6 +14,7 @@ from .table import ReadOptions, TableRows
 
 # Stata's files up to release 115 start with that number, the byte order and a 1.
 _STARTS = {"SPSS": re.compile(rb"\$FL[23]"), "Stata": re.compile(rb"<stata_d|[\x68-\x73][\x01\x02]\x01")}
+_STATA_DATE = re.compile(r"%-?t")
 
 
 def survey_format(start: bytes) -> str | None:
@@ -32,6 +33,12 @@ class SurveyTable(FrameTable):
         self.readings = [(source, [("format", program)])]
         self.descriptions = {name: text for name, text in about.column_names_to_labels.items() if text}
         self._labels = about.variable_value_labels
+        # pyreadstat leaves Stata's weeks, months and quarters as counts.
+        self.kinds |= {
+            name: "date"
+            for name, form in about.original_variable_types.items()
+            if _STATA_DATE.match(form or "")
+        }
         for name, labels in self._labels.items():
             if self.kinds[name] == "number" and frame[name].dropna().isin(list(labels)).all():
                 self.coded[name] = "nominal" if about.variable_measure.get(name) == "nominal" else "other"

@@ -31,8 +31,8 @@ class Skips:
     lines: Sequence[int]
     marks: set[int] = field(default_factory=set)
     """A checksum of how each starts, filled in as they are met."""
-    repeated: bool = False
-    """Whether they come from an analysis. A line is then left out only if it has one of the marks."""
+    earlier: Sequence[int] = ()
+    """Those that an analysis left out. Such a line is left out again only if it has one of the marks."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class ReadOptions:
     sheet: str | None = None
     skip_lines: Skips | None = None
     codes: MissingCodes = NO_CODES
+    ragged: bool = False
+    """Whether lines may end early, as those of a triangle do."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Table(ABC):
     def distrust_point(self) -> None:  # noqa: B027
         """A related file has decimal commas, so 1.200 in this one must not pass for 1.2 by custom alone."""
 
-    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
+    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
         """The words for leaving out these first or last rows."""
         return "delete it" if len(positions) == 1 else "delete them"
 

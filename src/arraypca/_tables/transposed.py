@@ -20,30 +20,32 @@ class TransposedTable(Table):
         rows = [name for name in others if table.kinds[name] == "number"]
         if not rows:
             raise ValueError(f"There is no numeric column to transpose in {table.source}.")
-        self._values, names = _contents(table, rows, label)
-        self._row_names = np.fromiter(rows, object)
+        self.values, names = _contents(table, rows, label)
+        self.old_columns = np.fromiter(rows, object)
         kinds: list[Kind] = ["text"]
-        kinds += ["empty" if blank else "number" for blank in np.ravel(np.isnan(self._values).all(axis=0))]
-        named = label is not None or table.has_index
+        kinds += ["empty" if blank else "number" for blank in np.ravel(np.isnan(self.values).all(axis=0))]
+        named = label is not None or not (table.files or names == [*range(len(names))])
         super().__init__(table.source, [ROW_NAMES, *names], kinds, row_names=ROW_NAMES, named=named)
         self.readings, self.files, self.skips = table.readings, table.files, table.skips
         self.doubts = [*table.doubts]
-        if texts := [quoted(name) for name in others if table.kinds[name] not in ("number", "empty")]:
+        # A separator that ends each line makes a last column without name or values.
+        others = [name for name in others if name != f"V{len(table.names)}" or table.kinds[name] != "empty"]
+        if texts := [quoted(name) for name in others if table.kinds[name] != "number"]:
             self.doubts.append(
-                f"Left out before transposing, as not numbers: {listed(texts)}. Give the one that names the "
+                f"Left out before transposing, as without numbers: {listed(texts)}. Give the one that names the "
                 f"variables as {option('label')}, and any others as {option('exclude')}."
             )
 
-    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
+    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
         return f"leave {listed([*map(quoted, positions)])} out with {option('exclude')}"
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         if ROW_NAMES in numbers:
             raise ValueError(f"The row names of {self.source} are not numbers. Choose other columns.")
         fields = np.array(self.offsets_of(numbers), dtype=np.int64) - 1
-        for start in range(0, len(self._values), self.rows_per_block):
+        for start in range(0, len(self.values), self.rows_per_block):
             span = slice(start, start + self.rows_per_block)
-            part, names = self._values[span], self._row_names[span]
+            part, names = self.values[span], self.old_columns[span]
             cells = [part[:, field - 1] if field else names for field in self.offsets_of(texts)]
             yield TableRows(part[:, fields], cells, names, f"{self.source}, transposed row")
 

@@ -58,9 +58,9 @@ class SheetTable(RecordTable):
         for _, cells in records:
             cells[:] = cells[margin:stop] + [""] * (stop - max(margin, len(cells)))
         self._records = [record for record in records if any(record.cells)]
+        self._last_line, skipper = self._records[-1].line if self._records else 0, None
         if options.skip_lines:
-            last = self._records[-1].line if self._records else 0
-            skipper = LineSkipper(options.skip_lines, place, lambda _: last)
+            skipper = LineSkipper(options.skip_lines, place, lambda _: self._last_line)
             self._records = [row for row in self._records if not skipper.skips(row.line, ",".join(row.cells))]
             reading += skipper.reading
 
@@ -75,6 +75,7 @@ class SheetTable(RecordTable):
         except ValueError as error:
             raise ValueError(f"{error} {others} Choose one with --sheet." if others else error) from None
         super().__init__(source, layout, reading, options.codes)
+        self.doubts += skipper.doubts if skipper else []
         if strays:
             self.doubts.append(f"Ignored, as far to the side of the table in {place}: {listed(strays, 5)}.")
         empty = {field: name for field, name in enumerate(self.names, margin) if self.kinds[name] == "empty"}
@@ -86,6 +87,9 @@ class SheetTable(RecordTable):
             )
         if options.sheet is None and others:
             self.doubts.append(f"{others} The first is read. Choose another with --sheet.")
+
+    def last_line(self) -> int:
+        return self._last_line
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         first = bisect_left(self._records, self.layout.first_line, key=lambda record: record.line)
@@ -137,8 +141,8 @@ def _read_sheet(path: Path, source: str, wanted: str | None, decimal: str) -> _S
         records, size = [], 0
         counts: Counter[int] = Counter()
         for line, row in enumerate(sheets[title].iter_rows(values_only=True), 1):
-            check_cells(size := size + len(row), f"{source}, sheet {printable(title)}")
             if used := [field for field, cell in enumerate(row) if cell not in (None, "")]:
+                check_cells(size := size + used[-1] + 1, f"{source}, sheet {printable(title)}")
                 counts.update(used)
                 records.append(Record(line, [_text(cell, decimal) for cell in row[: used[-1] + 1]]))
     return _Sheet(title, visible, records, counts)

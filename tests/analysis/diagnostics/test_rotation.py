@@ -1,4 +1,6 @@
 import dataclasses
+import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,7 +42,7 @@ def test_without_standardizing_loadings_are_still_correlations():
     assert_allclose(rotated.summary["variance"], np.sort((in_units**2).sum(axis=0))[::-1], rtol=1e-6)
 
 
-@pytest.mark.parametrize("method", ["varimax", "promax"])
+@pytest.mark.parametrize("method", ["varimax", "promax", "oblimin"])
 @pytest.mark.parametrize("kept", [2, 5, 11])
 def test_a_rotation_describes_the_same_fit(method, kept):
     result = analyze(wine(), kept)
@@ -100,14 +102,14 @@ def test_the_result_is_frozen_and_a_loaded_one_has_no_scores(tmp_path):
 def test_refusals(monkeypatch):
     with pytest.raises(ValueError, match="needs two components"):
         analyze(wine(), 1).rotate()
-    with pytest.raises(ValueError, match="'varimax' or 'promax', not 'oblimin'"):
-        analyze(wine(), 2).rotate("oblimin")
+    with pytest.raises(ValueError, match="'promax', 'oblimin', not 'quartimax'"):
+        analyze(wine(), 2).rotate("quartimax")
     monkeypatch.setattr(rotation, "MOST_SWEEPS", 2)
     with pytest.raises(ValueError, match="did not converge"):
         analyze(wine(), 5).rotate()
 
 
-@pytest.mark.parametrize("method", ["varimax", "promax"])
+@pytest.mark.parametrize("method", ["varimax", "promax", "oblimin"])
 def test_a_column_uncorrelated_with_all_others_does_not_steer_the_rotation(method, rng):
     # As a factor of a balanced design is. Its loadings are rounding error.
     table, noise = wine(), rng.standard_normal(178)
@@ -124,3 +126,38 @@ def test_a_loaded_analysis_follows_orient_or_says_that_it_cannot(tmp_path):
     analyze(wine(), 4, orient="hue", columns=list(wine())[:10]).save(tmp_path / "unknown.npz")
     with pytest.warns(UserWarning, match="signs do not follow 'hue'"):
         arraypca.load(tmp_path / "unknown.npz").rotate()
+
+
+@pytest.mark.parametrize("kept", [2, 3, 5])
+def test_oblimin_equals_gparotation(kept):
+    expected = json.loads((Path(__file__).parents[2] / "reference" / "surveys.json").read_text())["oblimin"][
+        str(kept)
+    ]
+    rotated = analyze(wine(), kept).rotate("oblimin")
+    order = matching(expected["pattern"], rotated.loadings)
+    assert_allclose(rotated.loadings, expected["pattern"] @ order, atol=1e-5, rtol=0)
+    assert_allclose(rotated.structure, expected["structure"] @ order, atol=1e-5, rtol=0)
+    assert_allclose(rotated.correlations, order.T @ expected["correlations"] @ order, atol=1e-5, rtol=0)
+    assert_allclose(rotated.structure, rotated.scores.apply(wine().corrwith), atol=1e-10)
+
+
+def test_new_rows_are_rotated_after_loading(tmp_path):
+    result = analyze(wine(), 3, log10="magnesium")
+    result.save(tmp_path / "wine.npz")
+    scores = arraypca.load(tmp_path / "wine.npz").rotate("oblimin").transform(wine().iloc[5:9, ::-1])
+    assert_allclose(scores, result.rotate("oblimin").scores[5:9], atol=1e-6)
+
+
+def test_a_large_varimax_ends_where_the_sweeps_alone_would(rng, monkeypatch):
+    loadings = np.linalg.qr(rng.normal(size=(200, 8)) ** 3 @ rng.normal(size=(8, 8)))[0]
+    swept = loadings @ rotation.varimax(loadings)[0]
+    monkeypatch.setattr(rotation, "_SWEEPS_COST", 0)
+    turn, converged = rotation.varimax(loadings)
+    assert converged
+    assert_allclose(turn.T @ turn, np.eye(8), atol=1e-12)
+    assert_allclose(loadings @ turn, matched(swept, loadings @ turn), atol=1e-6)
+
+
+def test_rotating_all_of_a_wide_table_asks_for_a_count(rng):
+    with pytest.raises(ValueError, match=r"All 99 components.*-k"):
+        analyze(rng.normal(size=(100, 2000))).rotate()

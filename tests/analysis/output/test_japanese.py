@@ -52,14 +52,14 @@ def test_without_a_font_there_is_one_warning_with_the_remedy(players, monkeypatc
     for draw in (
         lambda: rendered(players.plot_biplot, color="守備"),
         lambda: rendered(players.plot_loadings),
-        lambda: players.to_html(lang="ja"),
     ):
         with pytest.warns(UserWarning, match="fonts-noto-cjk") as caught:
             draw()
         assert len(caught) == 1
 
 
-def test_the_report_uses_the_japanese_terms(players, japanese_font):
+def test_the_report_has_the_japanese_terms_even_without_a_font(players, monkeypatch):
+    monkeypatch.setattr(fonts, "_installed_families", dict)
     page = players.to_html(lang="ja", rotate="varimax")
     for term in (
         'lang="ja"',
@@ -69,6 +69,9 @@ def test_the_report_uses_the_japanese_terms(players, japanese_font):
         "主成分負荷量",
         "主成分得点",
         "バリマックス回転",
+        "標本妥当性",
+        ">身長</text>",
+        ">主成分得点</text>",
     ):
         assert term in page
     assert "Eigenvalue" not in page

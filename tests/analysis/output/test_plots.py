@@ -8,13 +8,15 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer, load_iris
 
 import arraypca
 from arraypca import analyze
+from arraypca._statistics.ellipses import ellipse
 
-PLOTS = ["scree", "scores", "loadings", "circle", "biplot", "influence"]
+PLOTS = ["scree", "scores", "loadings", "circle", "biplot", "contributions", "influence"]
 IRIS_EIGENVALUES = np.array([2.9185, 0.9140, 0.1468, 0.0207])
 
 
@@ -63,13 +65,16 @@ def test_a_plot_takes_and_returns_axes_and_leaves_the_settings_alone(name, iris)
 
 def test_scree_shows_ratios_their_sum_and_the_noise(iris):
     ax = drawn(iris.plot_scree(axes()))
-    cumulative, noise = (line.get_ydata() for line in ax.lines)
+    elbow, noise = (line.get_ydata() for line in ax.lines)
+    top, right = ax.child_axes
     assert_allclose([bar.get_height() for bar in ax.patches], IRIS_EIGENVALUES / 4, atol=1e-4)
-    assert_allclose(cumulative, IRIS_EIGENVALUES.cumsum() / 4, atol=1e-4)
+    assert_allclose(elbow, IRIS_EIGENVALUES / 4, atol=1e-4)
+    assert [text.get_text() for text in top.get_xticklabels()] == ["73%", "96%", "99%", "100%"]
+    assert ax.get_ylim()[1] < 1.1 * elbow[0]
     # The largest noise eigenvalue lies between 1 and the Marchenko-Pastur edge.
     assert 1 < 4 * noise[0] < (1 + np.sqrt(4 / 150)) ** 2
-    assert_allclose(ax.child_axes[0].get_ylim(), np.multiply(ax.get_ylim(), 4))
-    assert legend(ax) == ["Ratio", "Not kept", "Cumulative", "Noise (95th percentile)"]
+    assert_allclose(right.get_ylim(), np.multiply(ax.get_ylim(), 4))
+    assert legend(ax) == ["Kept", "Not kept", "Noise (95th percentile)"]
 
 
 @pytest.mark.parametrize("name", ["scores", "circle", "biplot"])
@@ -211,9 +216,118 @@ def test_refusals_leave_no_figure_behind(iris, table, tmp_path):
         (lambda: iris.plot_biplot(components=(2, 2)), "two different"),
         (lambda: iris.plot_loadings(components=2), "must list component numbers"),
         (lambda: iris.plot_scores(color="specis"), "Did you mean 'species'"),
+        (lambda: iris.plot_scores(ellipses="both"), '"data", "mean" or None'),
+        (lambda: iris.plot_scores(color=[1, 2]), "2 values for 150 rows"),
         (lambda: iris.plot_scree(lang="fr"), "'en', 'ja'"),
         (lambda: arraypca.load(tmp_path / "iris.npz").plot_scores(), "holds no rows"),
     ]:
         with pytest.raises(ValueError, match=message):
             attempt()
     assert pyplot.get_fignums() == []
+
+
+def test_groups_have_shapes_and_centres(iris, table):
+    ax = iris.plot_scores(axes(), color="species")
+    corners = [len(path.vertices) for path in ax.collections[0].get_paths()]
+    assert len(set(corners)) == 3
+    assert corners == list(np.repeat(corners[::50], 50))
+    centres = [line.get_xydata()[0] for line in ax.lines if line.get_marker() != "None"]
+    assert_allclose(centres, iris.scores[["PC1", "PC2"]].groupby(table["species"]).mean())
+
+
+@pytest.mark.parametrize("rows", [5, 40])
+def test_ellipses_hold_95_percent(rng, rows):
+    samples = rng.multivariate_normal([3, -1], [[4, 1.5], [1.5, 1]], (3000, rows + 1))
+    for kind, targets in (("data", samples[:, 0]), ("mean", [(3, -1)] * len(samples))):
+        outlines = (Path(ellipse(sample[1:], np.ones(rows), kind)) for sample in samples)
+        assert np.mean([*map(Path.contains_point, outlines, targets)]) == pytest.approx(0.95, abs=0.012)
+
+
+def test_ellipses_follow_their_groups_and_weights(rng):
+    frame = pd.DataFrame(rng.normal(size=(4002, 3)) @ rng.normal(size=(3, 3))).assign(
+        group=["a", "b"] * 2000 + ["c"] * 2
+    )
+    result = analyze(frame, 2)
+    ax = drawn(result.plot_scores(axes(), color="group", ellipses="data"))
+    inside = [
+        Path(patch.get_xy()).contains_points(result.scores[start:4000:2]).mean()
+        for start, patch in enumerate(ax.patches)
+    ]
+    assert inside == pytest.approx([0.95, 0.95], abs=0.012)
+    assert "too few rows for one: 1" in ax.texts[-1].get_text()
+    weights = rng.integers(0, 4, 30)
+    weighted, repeated = (
+        analyze(frame[:30], 2, weights=weights),
+        analyze(frame.loc[np.repeat(range(30), weights)], 2),
+    )
+    assert_allclose(
+        *(each.plot_scores(axes(), ellipses="mean").patches[0].get_xy() for each in (weighted, repeated)),
+        atol=1e-12,
+    )
+
+
+def test_colour_by_a_series_or_a_list(table):
+    holed = table.assign(area=table["area"].mask(table.index % 4 == 0))
+    result, expected = analyze(holed, 2, missing="drop"), table["area"][table.index % 4 > 0]
+    for color in (table["area"][::-1], table["area"].tolist(), expected.to_numpy()):
+        assert_allclose(result.plot_scores(axes(), color=color).collections[0].get_array(), expected)
+    assert legend(result.plot_biplot(axes(), color=table["species"].astype("category")))[0] == "setosa"
+
+
+def test_unstandardized_arrows_are_covariances_and_logarithms_are_named(table):
+    frame = table.iloc[:, :4].set_axis(list("abcd"), axis=1).eval("b = b * 20").assign(area=table["area"])
+    result = analyze(frame, 2, standardize=False, log10="a", supplementary="area")
+    tips, scores = labels(result.plot_biplot(axes())), result.scores / result.scores.std()
+    columns = {"log10(a)": np.log10(frame["a"]), "b": frame["b"], "c": frame["c"]}
+    stretch = np.divide(
+        [tips[name] for name in columns], [scores.apply(values.cov) for values in columns.values()]
+    )
+    assert_allclose(stretch, stretch[0, 0])
+    assert_allclose(tips["area"], stretch[0, 0] * frame["b"].std() * scores.corrwith(frame["area"]))
+    assert result.loadings.index[0] == "a"
+
+
+def test_contribution_bars(iris, table):
+    values, vectors = np.linalg.eigh(table.iloc[:, :4].corr())
+    for components, expected in (
+        (1, vectors[:, 3] ** 2),
+        ((1, 2), vectors[:, 2:] ** 2 @ values[2:] / values[2:].sum()),
+    ):
+        ax = iris.plot_contributions(axes(), components=components)
+        bars = {
+            text.get_text(): bar.get_width()
+            for text, bar in zip(ax.get_yticklabels(), ax.patches, strict=True)
+        }
+        assert_allclose([bars[name] for name in table.columns[:4]], expected)
+        assert list(bars.values()) == sorted(bars.values(), reverse=True)
+
+
+@pytest.mark.parametrize("form", ["{}", "{}.5 nm", "X{}", "Q{}"])
+def test_loadings_along_an_axis_are_curves(rng, form):
+    frame = pd.DataFrame(rng.normal(size=(20, 30)), columns=[form.format(n) for n in range(700, 400, -10)])
+    result = analyze(frame, 2)
+    ax = drawn(result.plot_loadings(axes()))
+    assert bool(ax.images) == (form == "Q{}")
+    if not ax.images:
+        assert_allclose(ax.lines[1].get_ydata(), frame.corrwith(result.scores["PC2"]))
+        raw = analyze(frame, 2, standardize=False)
+        expected = frame.apply((raw.scores["PC1"] / raw.scores["PC1"].std()).cov)
+        assert_allclose(raw.plot_loadings(axes()).lines[0].get_ydata(), expected)
+        assert np.floor(ax.get_xlim()).tolist() == [700, 410]
+
+
+def test_supplementary_rows_and_rotated_scores_are_drawn(table):
+    result = analyze(table.iloc[:, :4], 2, supplementary_rows=[3, 77])
+    rotated = result.rotate("oblimin")
+    ax = drawn(rotated.plot_scores(axes()))
+    assert_allclose(ax.collections[0].get_offsets(), rotated.scores)
+    assert_allclose([labels(ax)[name] for name in ("3", "77")], rotated.transform(table.iloc[[3, 77]]))
+    assert legend(ax) == ["Supplementary rows"]
+
+
+def test_labels_hide_no_point(table):
+    ax = drawn(analyze(table.rename(index="flower {}".format), 2).plot_biplot(axes()))
+    points = ax.transData.transform(ax.collections[0].get_offsets())
+    boxes = [text.get_window_extent() for text in ax.texts if text.get_visible()]
+    assert len(boxes) == 5
+    assert not any(box.count_contains(points) for box in boxes)

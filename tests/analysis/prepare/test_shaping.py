@@ -62,10 +62,10 @@ def test_codes_blank_categories_but_not_labels_or_round_numbers():
 
 
 def test_categories_in_a_file_are_one_however_written(tmp_path):
-    CLEAN.assign(group=["1", "1.0", "2", "007"] * 10).to_csv(tmp_path / "t.csv", index=False)
+    CLEAN.assign(group=["1", "1.0", "1,000", "007", "n/a"] * 8).to_csv(tmp_path / "t.csv", index=False)
     assert set(analyze(tmp_path / "t.csv", categorical="group").category_scores.loc["group"].index) == {
         1,
-        2,
+        "1,000",
         "007",
     }
 
@@ -92,6 +92,11 @@ def test_transpose(tmp_path):
     new = frame[::-1][["s4", "span", "gene"]]
     assert_allclose(reloaded(result, tmp_path).transform(new), result.scores.loc[["s4"]])
     check(analyze(CLEAN.T, transpose=True), CLEAN)
+    numbered = CLEAN.T.set_axis([7157, 672, 1956, 348])
+    result = analyze(numbered, transpose=True)
+    assert_allclose(result.transform(numbered.sort_index()), result.scores)
+    with pytest.warns(UserWarning, match="'nm' looks like an axis"):
+        analyze(CLEAN.assign(nm=np.linspace(400, 700, 40)), transpose=True)
     assert_allclose(analyze(CLEAN.to_numpy().T, transpose=True).loadings, analyze(CLEAN).loadings)
     with pytest.warns(UserWarning, match="Left out before transposing.*'gene'"):
         analyze(frame, exclude="span", transpose=True)
@@ -174,4 +179,4 @@ def test_rewritten_weights_and_labels_are_noticed(tmp_path, column):
     result = analyze(tmp_path / "t.csv", weights="w", label="name", supplementary="group")
     frame.assign(**{column: frame[column].to_numpy()[::-1]}).to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(ValueError, match="changed since"):
-        result.to_html(color="group")
+        result.to_excel(tmp_path / "t.xlsx")

@@ -36,7 +36,7 @@ def warned(data, **options):
         (lambda rng: rng.integers(1, 7, ROWS), [99]),
         (lambda rng: rng.integers(1, 6, ROWS), [9]),
         (lambda rng: rng.integers(0, 2, ROWS), [9]),
-        (lambda rng: rng.integers(1, 6, ROWS), [97, 98, 99]),
+        (lambda rng: rng.integers(1, 6, ROWS), [96, 97, 98, 99]),
         (lambda rng: rng.integers(1, 6, ROWS), [-99, 99]),
         (lambda rng: rng.normal(size=ROWS), [32767]),
     ],
@@ -62,6 +62,23 @@ def test_a_code_is_followed_into_other_columns_and_never_changes_the_result(fram
     assert_allclose(result.summary["eigenvalue"], np.linalg.eigvalsh(frame.iloc[:, :4].corr())[::-1])
 
 
+def test_a_code_that_occurs_once_in_several_columns(frame):
+    frame.loc[3, "a"] = frame.loc[90, "c"] = -9999
+    (message,) = warned(frame)
+    assert "-9999 recurs far outside the rest of 'a', 'c'" in message
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [*(f"chr{n}" for n in range(1, 23)), "chrX", "chrY"],
+        [*(f"{n}-{n + 4}" for n in range(0, 85, 5)), "85+"],
+    ],
+)
+def test_labels_of_one_family_get_no_warning(frame, labels):
+    assert warned(frame[: len(labels)].set_axis(labels)) == []
+
+
 def text_sorted(rng):
     return np.array(sorted(str(rng.integers(10**5, 10 ** rng.integers(6, 9))) for _ in range(ROWS)), int)
 
@@ -78,6 +95,8 @@ MONTHS = pd.date_range("2001-07-01", periods=ROWS, freq="MS")
         (lambda rng: 1_700_000_000 + rng.integers(1, 900, ROWS).cumsum(), "a date"),
         (lambda _: (MONTHS.year + MONTHS.dayofyear / 365).to_numpy().round(4), "an axis"),
         (lambda _: np.linspace(4000, 650, ROWS).round(1), "an axis"),
+        (lambda _: 1952 + np.arange(ROWS) % 12 * 5, "a date"),
+        (lambda rng: 83732 + rng.integers(1, 4, ROWS).cumsum(), "an ID"),
         (text_sorted, "an ID"),
         (lambda rng: rng.integers(10**7, 10**8, ROWS), "an ID"),
     ],

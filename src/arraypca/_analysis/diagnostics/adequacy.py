@@ -1,9 +1,10 @@
-"""The Kaiser-Meyer-Olkin measure and Bartlett's test. Constant columns take no part in either."""
+"""The correlation matrix, the Kaiser-Meyer-Olkin measure and Bartlett's test. Constant columns take no part."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ..._core.moments import Summary
 from ..._core.problem import Request, standardize
 from ..._statistics import adequacy
 from ..._tables.table import Floats
@@ -12,7 +13,7 @@ from ..frames import index_of
 from ..not_applicable import NotApplicableError
 
 if TYPE_CHECKING:
-    from pandas import Series
+    from pandas import DataFrame, Series
 
 
 class KMO(NamedTuple):
@@ -46,17 +47,29 @@ def bartlett(fitted: Fitted) -> Bartlett:
     return Bartlett(statistic, df, float(chdtrc(df, statistic)))
 
 
-def _correlation(fitted: Fitted) -> Floats:
-    moments = fitted.moments
-    if moments is None:
+def correlations(fitted: Fitted) -> "DataFrame":
+    import pandas as pd
+
+    moments, names = _moments(fitted), index_of(fitted.provenance.active)
+    matrix = np.clip(standardize(moments, Request(standardize=True, ddof=0)).covariance(), -1, 1)
+    np.fill_diagonal(matrix, 1)
+    return pd.DataFrame(np.where(moments.varies[:, None] & moments.varies, matrix, np.nan), names, names)
+
+
+def _moments(fitted: Fitted) -> Summary:
+    if fitted.moments is None:
         raise NotApplicableError("many_columns")
+    return fitted.moments
+
+
+def _correlation(fitted: Fitted) -> Floats:
+    moments = _moments(fitted)
     varying = np.flatnonzero(moments.varies)
     if len(varying) < 2:
         raise NotApplicableError("one_column")
     if (rows := min(moments.weight, moments.n_used)) <= len(varying):
         raise NotApplicableError("few_rows", needed=len(varying) + 1, rows=rows)
-    problem = standardize(moments, Request(standardize=True, ddof=0))
-    correlation: Floats = problem.covariance()[np.ix_(varying, varying)]
+    correlation: Floats = correlations(fitted).to_numpy()[np.ix_(varying, varying)]
     if adequacy.is_singular(correlation):
         raise NotApplicableError("singular")
     return correlation

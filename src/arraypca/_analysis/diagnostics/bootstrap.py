@@ -11,7 +11,7 @@ from ..._statistics import resampling
 from ..._statistics.retention import inseparable_runs
 from ..._tables.table import Floats
 from .. import frames
-from ..fitted import Fitted
+from ..fitted import Fitted, rows_of
 from ..not_applicable import NotApplicableError
 from ..prepare.sources import HeldRows, choose_backend, refit
 
@@ -89,15 +89,16 @@ def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> 
         choose_backend(fitted.backend),
     )
     kept, d = model.rank, model.n_columns
-    if fitted.rows is None:
-        raise NotApplicableError("no_rows")
+    rows = rows_of(fitted)
+    if fitted.provenance.missing == "pairwise" and fitted.provenance.missing_counts:
+        raise NotApplicableError("pairwise_bootstrap")
     if not kept:
         raise NotApplicableError("no_variation")
     if model.weight < _FEWEST_ROWS:
         raise NotApplicableError("few_rows", needed=_FEWEST_ROWS, rows=model.weight)
     if resamples * d * kept > _MOST_HELD_VALUES:
         raise NotApplicableError("many_loadings", values=resamples * d * kept)
-    values, weights = HeldRows.of(fitted.rows.blocks(), d)
+    values, weights = HeldRows.of(rows.blocks(), d)
     count = min(kept + _NEIGHBOURS, d)
     if -np.expm1(-weights).sum() < count + 1:  # The number of distinct rows to expect in a resample.
         raise NotApplicableError("few_rows_for_components", rows=model.weight, kept=kept)

@@ -2,7 +2,7 @@
 
 from ..._core import pipeline
 from ..._core.problem import Request
-from ..fitted import Fitted, remembered
+from ..fitted import Fitted, remembered, rows_of
 from ..how_many import RULES, Scree
 from ..not_applicable import NotApplicableError
 from ..prepare.sources import as_source, choose_backend
@@ -17,9 +17,7 @@ def scree_of(fitted: Fitted) -> Scree:
     """A wide analysis computed only the components that it keeps, so its rows are fitted again."""
     provenance, eigenvalues = fitted.provenance, fitted.eigenvalues
     if fitted.moments is None and len(eigenvalues) < min(provenance.rows_used, len(provenance.active)):
-        if fitted.rows is None:
-            raise NotApplicableError("no_rows")
-        source = as_source(fitted.rows, choose_backend(fitted.backend))
+        source = as_source(rows_of(fitted), choose_backend(fitted.backend))
         eigenvalues = pipeline.fit(
             source, Request(None, provenance.standardize, provenance.ddof)
         ).model.eigenvalues

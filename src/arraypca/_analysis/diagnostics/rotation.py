@@ -13,14 +13,16 @@ from ..._tables.table import Floats
 from ..fitted import Fitted
 from ..frames import index_of
 from ..not_applicable import NotApplicableError
-from ..row_results import own_rows
+from ..row_results import RowResults, own_rows
 from ..supplement import relate
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-METHODS = ("varimax", "promax")
+METHODS = ("varimax", "promax", "oblimin")
+# d·k² beyond which turning every component takes long, to no purpose.
+_MOST_FOR_ALL = 1e7
 # Loadings below this are rounding error, which Kaiser's normalization would give a full column's say.
 _NO_LOADING = 1e-10
 
@@ -36,11 +38,19 @@ class Rotated:
     from_scores: Floats
     """What the analysis's scores are multiplied by to give the rotated ones."""
 
+    @property
+    def is_oblique(self) -> bool:
+        return self.method != "varimax"
 
-def rotated_scores(fitted: Fitted, rotated: Rotated) -> "DataFrame":
+    @property
+    def structure(self) -> "DataFrame":
+        return self.loadings @ self.correlations
+
+
+def rotated_scores(rows: RowResults, rotated: Rotated) -> "DataFrame":
     import pandas as pd
 
-    index, scores = own_rows(fitted).collect("scores")
+    index, scores = rows.collect("scores")
     return pd.DataFrame(scores @ rotated.from_scores, index, rotated.loadings.columns, copy=False)
 
 
@@ -48,11 +58,13 @@ def rotate(fitted: Fitted, method: str) -> Rotated:
     import pandas as pd
 
     if method not in METHODS:
-        raise ValueError(f"The rotation must be {' or '.join(map(repr, METHODS))}, not {method!r}.")
+        raise ValueError(f"The rotation must be one of {', '.join(map(repr, METHODS))}, not {method!r}.")
     model = fitted.model
     kept = model.rank
     if kept < 2:
         raise NotApplicableError("one_to_rotate" if kept else "no_variation")
+    if kept >= min(model.n_columns, model.n_rows - 1) and model.n_columns * kept**2 > _MOST_FOR_ALL:
+        raise NotApplicableError("many_to_rotate", kept=kept)
     correlations = fitted.loadings[:, :kept]
     # In the columns' own units, so that without standardizing the variances still add up.
     covariances = correlations * np.sqrt(model.column_variances)[:, None]
@@ -65,7 +77,7 @@ def rotate(fitted: Fitted, method: str) -> Rotated:
 
     names = [f"RC{number}" for number in range(1, kept + 1)]
     ratios = variances / model.column_variances.sum()
-    between = rotation.component_correlations(turn) if method == "promax" else np.eye(kept)
+    between = rotation.component_correlations(turn) if method != "varimax" else np.eye(kept)
     from_scores = np.zeros((model.n_components, kept))
     from_scores[:kept] = model.score_deviations(inverse=True)[:kept, None] * rotation.score_turn(turn)
     return Rotated(
@@ -79,16 +91,16 @@ def rotate(fitted: Fitted, method: str) -> Rotated:
 
 def _turn(loadings: Floats, method: str) -> Floats:
     turn, converged = rotation.varimax(loadings)
-    if not converged:
-        raise NotApplicableError("unsettled_rotation")
-    if method == "promax":
-        try:
+    try:
+        if method == "oblimin":
+            turn, converged = rotation.oblimin(loadings, turn)
+        elif method == "promax":
             turn = turn @ rotation.promax(loadings @ turn)
-            collapsed = adequacy.is_singular(rotation.component_correlations(turn))
-        except np.linalg.LinAlgError:
-            collapsed = True
-        if collapsed:
-            raise NotApplicableError("collapsed_rotation")
+        collapsed = adequacy.is_singular(rotation.component_correlations(turn))
+    except np.linalg.LinAlgError:
+        collapsed = True
+    if collapsed or not converged:
+        raise NotApplicableError("collapsed_rotation" if collapsed else "unsettled_rotation")
     return np.asarray(turn)
 
 
@@ -110,9 +122,9 @@ def _guide(fitted: Fitted) -> Floats | None:
         return None
     if fitted.rows is None:
         warn(
-            f"The rotated signs do not follow {quoted(orient)}: a saved analysis knows only its active and "
-            "supplementary columns. Each component's largest loading is positive instead. Make that column "
-            "supplementary before saving."
+            f"The rotated signs do not follow {quoted(orient)}: without its rows, an analysis knows only its "
+            "active and supplementary columns. Each component's largest loading is positive instead. Make that "
+            "column supplementary."
         )
         return None
     return relate(own_rows(fitted), [orient], [])[0].loadings[0, :]

@@ -14,6 +14,8 @@ class Facts:
     """Pairs of a name and what there is to say of it."""
 
     items: list[tuple[str, str]]
+    are_sentences: bool = False
+    """Whether the values are our own words, and not lists of the user's names."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Cell:
     shade: float = 0.0
     """From -1 to 1: the colour behind a loading."""
     strong: bool = False
+    faint: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class Grid:
 
 @dataclass(frozen=True)
 class Picture:
-    png_base64: str
+    svg: str
+    """The one exception: markup, which matplotlib has written and escaped."""
     width: int
     height: int
     description: str
@@ -42,7 +46,15 @@ class Picture:
     """The text to show where the pointer is, by pixel from the top left."""
 
 
-Element = Paragraph | Facts | Grid | Picture
+@dataclass(frozen=True)
+class Choice:
+    """Pictures for each pair of components. The first pair shows until the reader chooses another."""
+
+    label: str
+    pictures: dict[str, list[Picture]]
+
+
+Element = Paragraph | Facts | Grid | Picture | Choice
 
 
 @dataclass(frozen=True)
@@ -61,4 +73,9 @@ def figure(value: float) -> str:
 def loading_cell(value: float) -> Cell:
     if value != value:
         return Cell("–")
-    return Cell(f"{value:z.3f}", shade=max(-1.0, min(1.0, float(value))), strong=abs(value) >= 0.5)
+    return Cell(
+        f"{value:z.3f}",
+        shade=max(-1.0, min(1.0, float(value))),
+        strong=abs(value) >= 0.5,
+        faint=abs(value) < 0.3,
+    )

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from ..._tables.messages import printable
 from ..diagnostics import adequacy, outliers
 from ..diagnostics.bootstrap import Bootstrap
@@ -11,6 +13,7 @@ from ..diagnostics.requested import RequestedChecks
 from ..diagnostics.retention import SUGGESTING_RULES, require_cheap_spectrum, scree_of
 from ..diagnostics.rotation import Rotated
 from ..fitted import Fitted
+from ..frames import as_shown
 from ..language import translate
 from ..not_applicable import NotApplicableError, outcome
 from .document import Cell, Element, Facts, Grid, Paragraph, Section, figure, loading_cell
@@ -27,6 +30,8 @@ class Room(NamedTuple):
     rows: int
     components: int
     intervals: int
+    sorts: bool = False
+    """Whether loadings are sorted by component."""
 
 
 def attempt(elements: Callable[[], Sequence[Element]], lang: str) -> list[Element]:
@@ -55,6 +60,22 @@ class Explanation:
     def intervals(self) -> Section:
         return self._requested("intervals", self._checks.intervals, self._intervals)
 
+    def loadings(self, table: Any, title: str, like: Any = None) -> Grid:
+        """A table with a row for each column. The loadings in `like` set its order, if not its own."""
+        names = list(table.columns[: self._room.components])
+        order = self.order(table if like is None else like)
+        rows = shaded_rows(as_shown(self._fitted, table.iloc[order][names]))
+        return Grid([self._words["column"], *names], rows, self._caption(title, table.shape, len(names)))
+
+    def order(self, loadings: Any) -> Any:
+        """Of the rows that there is room for: by the component on which each loads most, then by how much."""
+        sizes = np.nan_to_num(np.abs(loadings.to_numpy()[: self._room.rows, : self._room.components]))
+        return (
+            np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1)))
+            if self._room.sorts
+            else np.arange(len(sizes))
+        )
+
     def _section(self, title: str, elements: Callable[[], Sequence[Element]]) -> Section:
         return Section(self._words[title], attempt(elements, self._lang))
 
@@ -80,7 +101,9 @@ class Explanation:
                 return found.in_language(self._lang)
             return words["used"].format(found) if rule == fitted.provenance.rule else str(found)
 
-        elements: list[Element] = [Facts([(words[rule], count(rule)) for rule in SUGGESTING_RULES])]
+        elements: list[Element] = [
+            Facts([(words[rule], count(rule)) for rule in SUGGESTING_RULES], are_sentences=True)
+        ]
         if outcome(lambda: spectrum.is_noise) is True:
             elements.append(Paragraph(words["only_noise"], caution=True))
         return elements + self._filling_caution()
@@ -91,7 +114,7 @@ class Explanation:
 
     def _adequacy(self) -> list[Element]:
         kmo, test, words = adequacy.kmo(self._fitted), adequacy.bartlett(self._fitted), self._words
-        lowest = kmo.per_variable.dropna().nsmallest(_LOWEST_KMO)
+        lowest = as_shown(self._fitted, kmo.per_variable).dropna().nsmallest(_LOWEST_KMO)
         pvalue = "< 0.0001" if test.pvalue < 1e-4 else f"= {test.pvalue:.4f}"
         facts = [
             (words["kmo"], words["kmo_value"].format(kmo.overall)),
@@ -133,7 +156,11 @@ class Explanation:
         ceiling = fitted.model.divisor * (1 - 1 / fitted.model.weight)
         if limits.t2 >= max(ceiling, table["t2"].max()):
             cautions.append(Paragraph(words["t2_out_of_reach"], caution=True))
-        return [Facts(facts), *cautions, Grid([words["row"], *titles], rows, words["most_unusual"])]
+        return [
+            Facts(facts, are_sentences=True),
+            *cautions,
+            Grid([words["row"], *titles], rows, words["most_unusual"]),
+        ]
 
     def _rotation(self, rotation: Rotated) -> list[Element]:
         words, room = self._words, self._room
@@ -145,15 +172,14 @@ class Explanation:
         ]
         elements: list[Element] = [
             Grid([words[key] for key in ("component", "variance", "ratio", "cumulative")], summary),
-            Grid(
-                [words["column"], *names],
-                shaded_rows(loadings[names].iloc[: room.rows]),
-                self._caption(words["loadings"], loadings.shape, len(names)),
-            ),
+            self.loadings(loadings, words["pattern_matrix" if rotation.is_oblique else "loadings"]),
         ]
-        if rotation.method == "promax":
+        if rotation.is_oblique:
             between = shaded_rows(rotation.correlations.loc[names, names])
-            elements.append(Grid([words["component"], *names], between, words["correlations"]))
+            elements += [
+                self.loadings(rotation.structure, words["structure"], like=loadings),
+                Grid([words["component"], *names], between, words["correlations"]),
+            ]
             elements.insert(0, Paragraph(words["pattern"]))
         if loadings.shape[1] == loadings.shape[0]:
             elements.insert(0, Paragraph(words["all_rotated"], caution=True))
@@ -164,7 +190,7 @@ class Explanation:
         ratios = intervals.ratios.iloc[: room.intervals]
         titles = [name + " ?" * (not reliable) for name, reliable in ratios["reliable"].items()]
         shares = [Cell(f"{e:.1%} [{low:.1%}, {high:.1%}]") for _, e, low, high, _ in ratios.itertuples()]
-        active = self._fitted.provenance.active
+        active = [*map(self._fitted.provenance.shown, self._fitted.provenance.active)]
         values = intervals.loadings.iloc[:, :3].to_numpy().reshape(-1, len(active), 3)[: room.intervals]
         rows = [
             (

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..._statistics.descriptives import DESCRIPTIVES
 from ..diagnostics import adequacy, outliers, retention
 from ..diagnostics.bootstrap import Bootstrap
@@ -12,6 +14,7 @@ from ..diagnostics.requested import RequestedChecks
 from ..diagnostics.rotation import Rotated
 from ..fitted import Fitted
 from ..not_applicable import NotApplicableError, outcome
+from ..row_results import placed_scores
 from .notes import all_notes
 
 _MOST_UNUSUAL = 10
@@ -32,6 +35,8 @@ def render(fitted: Fitted, checks: RequestedChecks) -> str:
             name: [*map(_or_null, values)]
             for name, values in zip(supplement.numbers, supplement.loadings.tolist(), strict=True)
         },
+        "supplementary_eta2": dict(zip(supplement.texts, np.asarray(supplement.eta2).tolist(), strict=True)),
+        "supplementary_scores": _placed(fitted),
         "roles": provenance.roles,
         "log10": provenance.logged,
         "log1p": provenance.log1p,
@@ -46,6 +51,14 @@ def render(fitted: Fitted, checks: RequestedChecks) -> str:
     return (
         text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
     )
+
+
+def _placed(fitted: Fitted) -> list[dict[str, Any]]:
+    if not fitted.provenance.supplementary_rows:  # Spares importing pandas.
+        return []
+    return [
+        {"row": str(row), "scores": scores} for row, *scores in placed_scores(fitted).itertuples(name=None)
+    ]
 
 
 def _descriptives(fitted: Fitted) -> dict[Any, dict[str, Any]]:
@@ -87,6 +100,7 @@ def _rotation(rotation: Rotated) -> dict[str, Any]:
         "variances": rotation.summary["variance"].tolist(),
         "ratios": rotation.summary["ratio"].tolist(),
         "loadings": rotation.loadings.to_numpy().tolist(),
+        "structure": rotation.structure.to_numpy().tolist(),
         "correlations": rotation.correlations.to_numpy().tolist(),
     }
 

@@ -5,7 +5,6 @@ from ..diagnostics.retention import scree_of
 from ..fitted import Fitted
 from ..language import translate
 from ..not_applicable import outcome
-from ..provenance import Provenance
 from .document import Paragraph
 from .wording.checks import PHRASES
 
@@ -13,7 +12,7 @@ _MOST_RUNS = 6
 
 
 def notes(fitted: Fitted, lang: str) -> list[Paragraph]:
-    return [*filling_notes(fitted.provenance, lang), *separation_notes(fitted, lang)]
+    return [*filling_notes(fitted, lang), *separation_notes(fitted, lang)]
 
 
 def all_notes(fitted: Fitted) -> list[str]:
@@ -27,7 +26,7 @@ def all_notes(fitted: Fitted) -> list[str]:
 
 def separation_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
     words, provenance = translate(PHRASES, lang), fitted.provenance
-    runs = inseparable_runs(fitted.eigenvalues, fitted.kept, provenance.total_weight)
+    runs = inseparable_runs(fitted.eigenvalues, fitted.kept, fitted.model.weight)
     # Weights that are shares do not say how many rows there were.
     if not runs or provenance.total_weight < min(3, provenance.rows_used):
         return []
@@ -36,8 +35,10 @@ def separation_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
     return [Paragraph(words["inseparable"].format(listed), caution=True)]
 
 
-def filling_notes(provenance: Provenance, lang: str) -> list[Paragraph]:
-    words, done = translate(PHRASES, lang), provenance.imputation
+def filling_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
+    words, done = translate(PHRASES, lang), fitted.provenance.imputation
+    if fitted.provenance.missing == "pairwise" and fitted.provenance.missing_counts:
+        return [Paragraph(words["pairwise_note"].format(fitted.model.weight))]
     if done is None or not done.filled:
         return []
     keys = ("filled", "converged" if done.converged else "not_converged", "filled_count_as_seen")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..._errors import warn
 from ..._tables.messages import printable
 from ..fitted import Fitted
 
@@ -22,3 +23,10 @@ def checked_output(output: str | os.PathLike[str], inputs: Iterable[Path]) -> Pa
 def output_of(fitted: Fitted, output: str | os.PathLike[str]) -> Path:
     """`checked_output`, against the files that were analysed."""
     return checked_output(output, [] if fitted.rows is None else fitted.rows.table.files)
+
+
+def warn_of_suffix(path: Path, content: str, *suffixes: str) -> None:
+    if path.suffix and path.suffix.lower() not in suffixes:
+        warn(
+            f"{printable(path.name)} will hold {content} all the same. Name it {printable(path.stem)}{suffixes[0]}."
+        )

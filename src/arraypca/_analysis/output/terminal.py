@@ -14,7 +14,7 @@ from .explanation import Explanation, Room
 from .notes import notes
 from .typesetting import padded, paragraph, shortened, table, width, wrapped
 from .wording.terminal import PHRASES
-from .wording.terms import reading
+from .wording.terms import counted_rows, reading
 
 _WIDTH = 100
 _NAME_WIDTH = 28
@@ -31,7 +31,7 @@ _ROOM = Room(rows=32, components=8, intervals=3)
 def render(fitted: Fitted, lang: str = "en", bar: str = "█") -> str:
     words = translate(PHRASES, lang)
     sections = [
-        _facts(fitted, words, lang),
+        _laid_out(facts(fitted, lang)),
         _eigenvalues(fitted, words, bar),
         _loadings(fitted, words),
         *(paragraph(note.text, _WIDTH) for note in notes(fitted, lang)),
@@ -72,8 +72,9 @@ def _render_section(section: Section) -> str:
     return f"[{section.title}]\n" + "\n\n".join(map("\n".join, parts))
 
 
-def _facts(fitted: Fitted, words: dict[str, str], lang: str) -> Iterator[str]:
-    provenance = fitted.provenance
+def facts(fitted: Fitted, lang: str) -> dict[str, list[str]]:
+    """What was analysed and how, as a list under each heading."""
+    provenance, words = fitted.provenance, translate(PHRASES, lang)
 
     def names(columns: Sequence[Hashable]) -> list[str]:
         blanks = {
@@ -87,10 +88,11 @@ def _facts(fitted: Fitted, words: dict[str, str], lang: str) -> Iterator[str]:
         printable(f"{name} ({reading(facts, lang)})" if facts else name)
         for name, facts in provenance.readings or [(provenance.source, [])]
     ]
-    rows = [words["rows_used_of"].format(used=provenance.rows_used, read=provenance.rows_read)]
+    rows = counted_rows(provenance, lang)
     if provenance.missing_counts:
-        dropped, blanks = provenance.rows_read - provenance.rows_used, sum(provenance.missing_counts.values())
-        rows.append(words["drop"].format(dropped) if dropped else words[provenance.missing].format(blanks))
+        dropped = provenance.rows_read - provenance.rows_used - provenance.supplementary_rows
+        count = dropped if provenance.missing == "drop" else sum(provenance.missing_counts.values())
+        rows.append(words[provenance.missing].format(count))
     aside = [
         f"{printable(name, 60)} ({words[role]})"
         for name, role in provenance.roles.items()
@@ -104,7 +106,7 @@ def _facts(fitted: Fitted, words: dict[str, str], lang: str) -> Iterator[str]:
         *([] if provenance.orient is None else [words["oriented"].format(printable(provenance.orient))]),
         words["backend"].format(provenance.backend),
     ]
-    facts = {
+    found = {
         "source": _abridged(sources, _FILES, words),
         "rows": rows,
         "na_values": _abridged([printable(text, 60) for text in provenance.na_values], _NAMES, words),
@@ -115,10 +117,14 @@ def _facts(fitted: Fitted, words: dict[str, str], lang: str) -> Iterator[str]:
         "set_aside": _abridged(aside, _NAMES, words),
         "method": method,
     }
-    indent = 2 + max(width(words[key]) for key, items in facts.items() if items)
-    for key, items in facts.items():
+    return {words[key]: items for key, items in found.items() if items}
+
+
+def _laid_out(found: dict[str, list[str]]) -> Iterator[str]:
+    indent = 2 + max(map(width, found))
+    for heading, items in found.items():
         for number, line in enumerate(wrapped(items, _WIDTH - indent)):
-            yield padded("" if number else words[key], indent) + line
+            yield padded("" if number else heading, indent) + line
 
 
 def _eigenvalues(fitted: Fitted, words: dict[str, str], bar: str) -> list[str]:

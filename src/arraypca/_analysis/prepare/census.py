@@ -13,7 +13,7 @@ from ..._tables.table import Floats, TableRows
 
 class Census:
     def __init__(self, width: int) -> None:
-        self.rows = 0
+        self.rows = self.used = 0
         self.incomplete_rows = 0
         self.blanks = np.zeros(width, dtype=np.int64)
         self.first_blank_place = ""
@@ -60,7 +60,8 @@ def missing_message(census: Census, names: Sequence[Hashable], source: str) -> s
         f"Values are missing in {source}: {listed(counts, 30)} (first at {census.first_blank_place}). "
         f"{option('missing', 'drop')} would keep {census.rows - census.incomplete_rows:,} of {census.rows:,} rows; "
         f"{option('missing', 'mean')} would keep all rows and fill {total:,} blank{'s' * (total > 1)} "
-        f"with the column's mean, and {option('missing', 'iterative')} from the components."
+        f"with the column's mean, and {option('missing', 'iterative')} from the components; "
+        f"{option('missing', 'pairwise')} would use the rows that each pair of columns has."
     )
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from ..._tables.codes import MissingCodes
 from ..._tables.table import Floats
 
-# A column may have three codes at an end, such as 97, 98 and 99.
-_DEPTH = 4
+# A column may have four codes at an end, such as 96 to 99.
+_DEPTH = 5
 # The gap to the other values, as a multiple of their range, from which a value is far. Doses a factor of 10
 # apart reach 10. A value that looks like a code needs less: 9 on a scale from 1 to 5.
 _FAR, _FAR_IF_NEGATIVE, _FAR_IF_NINES = 12.0, 2.0, 1.0
 _NINES = [
-    *(round(10.0**digits - step, 2) for digits in range(2, 10) for step in (1, 2, 3, 0.1, 0.01)),
+    *(round(10.0**digits - step, 2) for digits in range(2, 10) for step in (1, 2, 3, 4, 0.1, 0.01)),
     *(float(digit * length) for digit in "78" for length in range(2, 6)),
     9.0,
 ]
@@ -48,23 +48,24 @@ class Ends:
         """Each suspect value, and every column that has it at an end."""
         values = np.where(np.isfinite(self._values), self._values, np.nan) * np.reshape([-1, 1], (2, 1, 1))
         with np.errstate(all="ignore"):
-            far = _far(values) & self._recurs & (values != 0)
-        found, columns = np.unique(values[far], return_counts=True)
+            # A value that no column has twice must recur in another, and lie far out whatever it looks like.
+            recurring, lone = _far(values, 0) & self._recurs, _far(values, _FAR)
+        found, columns = np.unique(values[(recurring | lone) & (values != 0)], return_counts=True)
+        recurs = (columns > 1) | np.isin(found, values[recurring])
         # Among many short columns, some look so by chance.
-        likely = (
-            found[columns >= values.shape[1] / (10 * max(self._rows, 1))]
-            if self._rows >= _FEWEST_ROWS
-            else []
+        is_likely = (
+            recurs & (columns >= values.shape[1] / (10 * max(self._rows, 1))) & (self._rows >= _FEWEST_ROWS)
         )
         return {
-            float(code): np.flatnonzero((values == code).any(axis=(0, 2))).tolist() for code in likely[:5]
+            float(code): np.flatnonzero((values == code).any(axis=(0, 2))).tolist()
+            for code in found[is_likely][:5]
         }
 
 
-def _far(values: Floats) -> np.ndarray:
+def _far(values: Floats, least_gap: float) -> np.ndarray:
     """Which values lie beyond a wide gap. Both ends are cut together, since codes at one widen the range."""
     far, (low, high) = np.zeros(values.shape, bool), values
-    nines = np.isin(np.abs(values), MissingCodes(_NINES).numbers)
+    nines = np.isin(np.abs(values), MissingCodes(_NINES).numbers) | np.isin(values, (-7, -8))
     for cuts in product(range(_DEPTH), repeat=2):
         least, greatest = low[:, cuts[0]], high[:, cuts[1]]
         apart = greatest > least
@@ -76,8 +77,8 @@ def _far(values: Floats) -> np.ndarray:
                     (cut == 1) & (low[:, min(cuts[0] + 1, _DEPTH - 1)] < greatest), _FAR, np.inf
                 )
                 needed = np.where((outer < 0) & (least >= 0), _FAR_IF_NEGATIVE, needed)
-                needed = np.where(nines[end, :, cut - 1], _FAR_IF_NINES, needed)
-                apart &= np.abs(outer - inner) >= needed * (greatest - least)
+                needed = np.where(nines[end, :, cut - 1] & ((outer < 0) == (end == 0)), _FAR_IF_NINES, needed)
+                apart &= np.abs(outer - inner) >= np.maximum(needed, least_gap) * (greatest - least)
         for end, cut in enumerate(cuts):
             far[end, apart, :cut] = True
     return far

@@ -28,7 +28,7 @@ class DirectTable(PreparedTable):
         self._backend, self._fields = backend, np.array(table.offsets_of(recipe.active))
         self._fingerprint = self._measured()
         census = Census(len(recipe.active))
-        census.rows = table.height
+        census.rows = census.used = table.height
         self._finish(census, self._inspect() if inspected else None)
 
     def source(self, weights: Floats | None = None) -> Source:
@@ -121,6 +121,7 @@ def direct_table(
     if not (
         {*recipe.logged, *recipe.log1p}.isdisjoint(recipe.active)
         and not recipe.codes.numbers
+        and not len(recipe.placed)
         and home.has_float64
         and resolve(backend, home).has_float64
     ):

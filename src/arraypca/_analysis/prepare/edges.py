@@ -18,7 +18,6 @@ class Edge(NamedTuple):
     """The rows at one end of a table, from the outermost inwards."""
 
     values: Floats
-    """Of the outermost alone."""
     positions: Sequence[Any]
     labels: Sequence[Any]
 
@@ -53,29 +52,35 @@ class Part(NamedTuple):
         for edge in (self.first, self.last) if self.rows >= _FEWEST_ROWS else ():
             # In a short table, the labels reach the other edge, which may be stray too.
             odd = _odd_labels(edge.labels[: max(_FEWEST_ROWS, self.rows - _MOST_STRAY)])
-            finding = self._finding(edge) or (odd and "is labelled unlike the other rows")
-            if finding:
-                at_end = edge is self.last
-                yield StrayRows(
-                    self.unit, edge.positions[: odd or 1][:: -1 if at_end else 1], at_end, finding
-                )
+            count, finding = self._summaries(edge)
+            if edge.labels and edge.labels[0] is not None and np.isnan(edge.values[0]).all():
+                count, finding = max(count, 1), "has text and no values, like a note"
+            if count or odd:
+                at_end, positions = edge is self.last, edge.positions[: max(count, odd)]
+                finding = finding or "is labelled unlike the other rows"
+                yield StrayRows(self.unit, positions[::-1] if at_end else positions, at_end, finding)
 
-    def _finding(self, edge: Edge) -> str | None:
-        row = edge.values
-        if edge.labels and edge.labels[0] is not None and np.isnan(row).all():
-            return "has text and no values, like a note"
+    def _summaries(self, edge: Edge) -> tuple[int, str]:
+        """How many rows reach in as far as one of totals or means, and which it is."""
+        rows, counts = edge.values, np.arange(1, len(edge.values) + 1)
         with np.errstate(all="ignore"):
-            others = self.sums - row
-            mean, telling = others / (self.rows - 1), row != 0
-            if _most((np.abs(row - others) <= 2e-4 * np.abs(row)) & telling):
-                return "holds the totals of the others"
+            others = self.sums - np.nancumsum(rows, axis=0)
+            means, telling = (
+                others / (self.rows - counts[:, None]),
+                (rows != 0) & (self.rows - counts[:, None] >= _FEWEST_ROWS - 1),
+            )
+            # The other columns of a row of totals may be rates.
+            totals = _enough((np.abs(rows - others) <= 2e-4 * np.abs(rows)) & telling, 1 / 3)
             # An ordinary row may lie near the mean, but does not agree with it in its last digit.
-            near = (np.abs(row - mean) < self.spread / 40) & telling
-            if _most(near):
-                rounded = [np.round(mean, digits) for digits in range(7)]
-                if _most(near & np.isclose([mean, *rounded], row, rtol=1e-7, atol=0).any(axis=0)):
-                    return "holds the means of the others"
-        return None
+            near = (np.abs(rows - means) < self.spread / 40) & telling
+            if _enough(near, 1 / 2).any():
+                rounded = [np.round(means, digits) for digits in range(7)]
+                near &= np.isclose([means, *rounded], rows, rtol=1e-7, atol=0).any(axis=0)
+        for found, kind in ((totals, "totals"), (_enough(near, 1 / 2), "means")):
+            if found.any():
+                count = int(counts[found][-1])
+                return count, f"{'holds' if count == 1 else 'stands by'} the {kind} of the others"
+        return 0, ""
 
 
 def part_of(unit: str, values: Floats, positions: Any, labels: Any) -> Part:
@@ -85,7 +90,11 @@ def part_of(unit: str, values: Floats, positions: Any, labels: Any) -> Part:
         sums = np.nansum(values, axis=0) if np.isnan(sums).any() else sums
         spread = np.fmax.reduce(values[:EDGE_ROWS]) - np.fmin.reduce(values[:EDGE_ROWS])
     first, last = (
-        Edge(values[::step][0].copy(), [*positions[::step][:_MOST_STRAY]], [*labels[::step][:EDGE_ROWS]])
+        Edge(
+            values[::step][:_MOST_STRAY].copy(),
+            [*positions[::step][:_MOST_STRAY]],
+            [*labels[::step][:EDGE_ROWS]],
+        )
         for step in (1, -1)
     )
     return Part(unit, len(values), sums, spread, first, last)
@@ -93,12 +102,14 @@ def part_of(unit: str, values: Floats, positions: Any, labels: Any) -> Part:
 
 def _extended(edge: Edge, inner: Edge) -> Edge:
     positions, labels = [*edge.positions, *inner.positions], [*edge.labels, *inner.labels]
-    return Edge(edge.values, positions[:_MOST_STRAY], labels[:EDGE_ROWS])
+    return Edge(
+        np.concatenate([edge.values, inner.values])[:_MOST_STRAY], positions[:_MOST_STRAY], labels[:EDGE_ROWS]
+    )
 
 
-def _most(agrees: Any) -> bool:
-    count = int(np.count_nonzero(agrees))
-    return count >= 2 and 2 * count > len(agrees)
+def _enough(agrees: Any, share: float) -> Any:
+    """For each row, whether more than this share of its columns agree, and at least two."""
+    return agrees.sum(axis=1) > max(1, share * agrees.shape[1])
 
 
 def _odd_labels(labels: Sequence[Any]) -> int:
@@ -107,6 +118,8 @@ def _odd_labels(labels: Sequence[Any]) -> int:
         return 0
     # Names in words are too varied to judge by, unless one is absent.
     if not usual or not ("9" in usual or labels[0] is None):
+        return 0
+    if str(labels[0])[:3] == str(labels[_MOST_STRAY])[:3]:  # As chrX and chr21 do.
         return 0
     alike = [_are_alike(_kind(label), usual) or (labels[0] is None and label is not None) for label in labels]
     odd = alike.index(True)
@@ -122,5 +135,5 @@ def _kind(label: object) -> str:
 
 
 def _are_alike(one: str, other: str) -> bool:
-    """As "s1" and "s1b" are."""
-    return one == other or ("9" in one and "9" in other and one[:2] == other[:2])
+    """As "s1b" is to "s1", or "85+" to "80-84"."""
+    return one == other or ("9" in one and "9" in other and one[0] == other[0] and len(one) <= len(other) + 2)

@@ -10,7 +10,7 @@ from ..._tables.table import Floats, TableRows
 from .codes import Ends
 from .edges import Part, StrayRows, part_of
 
-_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 1 << 21
+SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 1 << 21
 
 
 class Inspection:
@@ -19,7 +19,7 @@ class Inspection:
     def __init__(self, names: list[Hashable], n_active: int) -> None:
         self.names, self._n_active = names, n_active
         self.descriptives, self.ends = Descriptives(len(names)), Ends(len(names))
-        self.sample_size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(names))
+        self.sample_size = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(names))
         self.first_rows: Floats = np.empty((0, n_active))
         self.part: Part | None = None
         self._stray_rows: list[StrayRows] = []

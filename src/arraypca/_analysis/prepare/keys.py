@@ -14,6 +14,7 @@ _ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|idx|uid|index|key|code|zip)$|^id[^a-z]|^(?:no|nr|#|row)\.?$|^[^_]+[ _]no\.?$|^unnamed: )"
     r"|[a-z]I[dD]$|(?:番号|コード|No\.?)$"
 )
+_YEAR_NAME = re.compile(r"year|yr|年度?", re.IGNORECASE)
 _FEWEST_ROWS = 8
 _YEARS = (1700, 2200)
 # From 1985 to 2096, in seconds.
@@ -34,27 +35,31 @@ def non_measurements(
         if (
             whole[field]
             and _ID_NAME.search(unicodedata.normalize("NFKC", str(name)))
-            and len(set(values)) > 2
+            and len(values) > 2
+            and values.max() > 1
         ):
             yield name, "an ID"
         elif len(values) < _FEWEST_ROWS or np.abs(values).max() > 2**53:
             continue
-        elif whole[field] and _is_date(values):
+        elif whole[field] and _is_date(values, bool(_YEAR_NAME.fullmatch(str(name)))):
             yield name, "a date"
         elif whole[field] and _is_key(values, name == first):
             yield name, "an ID"
-        elif ordered[field] and _is_even(values):
+        elif _is_even(values):
             yield name, "an axis, such as time or wavelength"
 
 
-def _is_date(values: Floats) -> bool:
+def _is_date(values: Floats, is_called_year: bool) -> bool:
     """As 203107, 20310731, years in order, or rising Unix times."""
     least, greatest = values.min(), values.max()
-    if least < _YEARS[0] or len(np.unique(values)) < 3:
+    if least < _YEARS[0]:
         return False
     steps = np.diff(values)
     if greatest <= _YEARS[1]:
-        return bool(np.mean(np.abs(steps) <= 1) >= 0.75)
+        in_order = (
+            np.mean((steps == 0) | (steps == np.median(steps))) >= 0.75 or np.mean(np.abs(steps) <= 1) >= 0.75
+        )
+        return bool(is_called_year or (in_order and len(np.unique(values)) > 2))
     for days in (1, 100):
         years, months = values // (100 * days), values // days % 100
         if _within(years, *_YEARS) and _within(months, 1, 12) and (days == 1 or _within(values % 100, 1, 31)):
@@ -72,6 +77,8 @@ def _is_key(values: Floats, is_first: bool) -> bool:
         return True
     if values.min() < 1000:
         return False
+    if is_first and (steps > 0).all() and np.median(steps) <= 3:
+        return True
     texts = [f"{value:.0f}" for value in values]
     # Only names are sorted as text, with a short one after a long one.
     unsorted = sum(before > after for before, after in pairwise(texts))
@@ -84,9 +91,9 @@ def _is_key(values: Floats, is_first: bool) -> bool:
 
 def _is_even(values: Floats) -> bool:
     """Rounding, the lengths of months and weekends make the steps of an axis a little uneven."""
-    steps = np.abs(np.diff(values))
+    steps = np.diff(values) * np.sign(values[-1] - values[0])
     usual = np.median(steps)
-    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.1 * usual) >= 0.75)
+    return bool(steps.min() >= 0 < usual and np.mean(np.abs(steps - usual) <= 0.13 * usual) >= 0.75)
 
 
 def _within(values: Floats, least: float, greatest: float) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._statistics.imputation import Filler
 from ..._tables.codes import NO_CODES, MissingCodes
@@ -29,10 +30,12 @@ class Recipe:
     """The supplementary columns that are not categories."""
     categorical: list[Hashable] = field(default_factory=list)
     excluded: list[Hashable] = field(default_factory=list)
+    placed: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    """The offsets of the supplementary rows."""
     weights_column: Hashable | None = None
     weights: Floats | None = None
     fill: Floats | None = None
-    """With `missing="mean"`, each active column's mean, after the logarithm."""
+    """With `missing="mean"` or `"pairwise"`, each active column's mean, after the logarithm."""
     filler: Filler | None = None
     """With `missing="iterative"`. Until one of these two is known, blanks pass through as NaN."""
 
@@ -69,6 +72,9 @@ def plan(
         active = [name for name in table.names if table.kinds[name] == "number" and name not in aside]
     else:
         active = resolve(columns, table, "to analyse", excluded)
+        if isinstance(columns, TypedColumns):  # A range passes over the columns that have another role.
+            named = {spelling(part) for typed in columns for part in (typed, *typed.split(","))}
+            active = [name for name in active if name not in taken or spelling(name) in named]
     for name in active:
         if name in taken:
             raise ValueError(
@@ -88,7 +94,8 @@ def plan(
     shifted = _logged(log1p, "log1p", table, excluded, {*active, *numbers})
     if both := [quoted(name) for name in logged if name in shifted]:
         raise ValueError(
-            f"Both {option('log10')} and {option('log1p')} take in {listed(both)}. Name it in one."
+            f"Both {option('log10')} and {option('log1p')} take in {listed(both)}. Name it in one; "
+            "if need be, list the columns of log1p."
         )
     return Recipe(
         active=active,

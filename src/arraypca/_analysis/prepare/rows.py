@@ -1,6 +1,7 @@
 """A table's rows, ready for the mathematics: checked, logarithms taken, blanks dropped or filled."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -10,15 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._statistics.imputation import complete
-from ..._tables.cells import is_number, parse_number
+from ..._tables.cells import is_missing
 from ..._tables.messages import option
 from ..._tables.table import Floats, Table, TableRows
 from .census import Census, missing_message, refuse_where
 from .edges import EDGE_ROWS
 from .inspection import Inspection
 from .roles import Recipe
-from .suspicions import stray_rows
+from .suspicions import rows_that_are_no_data
 
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(?:[.,]0{1,2})?")
 on_progress: ContextVar[Callable[[int], None] | None] = ContextVar("on_progress", default=None)
 """Called with the number of rows read so far in the current pass."""
 
@@ -45,16 +47,25 @@ class Prepared:
 class PreparedTable:
     """Applies a recipe to a table, as often as asked.
 
-    `census` is there after the first whole pass, and so is `inspection` if it is asked for.
+    `census` is there after the first whole pass, and so is `inspection` if it is asked for. With `placed`
+    it gives the supplementary rows, and otherwise the others.
     """
 
-    def __init__(self, table: Table, recipe: Recipe, *, inspected: bool = False) -> None:
+    def __init__(
+        self, table: Table, recipe: Recipe, *, inspected: bool = False, placed: bool = False
+    ) -> None:
         self.table = table
         self.recipe = recipe
         self.census: Census | None = None
         self.inspection: Inspection | None = None
-        self._inspected = inspected
+        self._inspected, self._placed = inspected, placed
         self._checksums: dict[Hashable, int] = {}
+
+    def placed(self) -> "PreparedTable":
+        """The supplementary rows of the same table, which must still be as it was."""
+        other = PreparedTable(self.table, self.recipe, placed=True)
+        other._checksums = self._checksums
+        return other
 
     def blocks(
         self, numbers: Sequence[Hashable] = (), texts: Sequence[Hashable] = (), *, labels: bool = False
@@ -80,33 +91,28 @@ class PreparedTable:
         label = recipe.label if recipe.label is not None or not seen else self._leading_text()
         labelled_by = [label] if label is not None and (labels or seen) else []
         wanted, worded = [*names, *further, *weighted_by], [*texts, *labelled_by]
-        census, guarded = Census(width), {recipe.label, recipe.weights_column, *recipe.supplementary}
+        census = Census(width)
         for rows in self._read(wanted, worded):
             offsets = np.arange(census.rows, census.rows + len(rows.numbers))
             blank = census.count(rows.numbers[:, :width], rows, names)
-            for kind, columns in (
-                ("number", zip(wanted[width:], rows.numbers[:, width:].T, strict=True)),
-                ("text", zip(worded, rows.texts, strict=True)),
-            ):
-                for name, cells in dict(columns).items():
-                    if name in guarded:
-                        census.check((kind, name), cells)
+            self._check_further(census, rows, wanted[width:], worded)
             if report := on_progress.get():
                 report(census.rows)
-            weights = self._weights(rows, offsets)
+            chosen = np.isin(offsets, recipe.placed) == self._placed if len(recipe.placed) else None
+            weights = None if self._placed else self._weights(rows, offsets, chosen)
             if seen:
-                seen.add(rows, weights, rows.texts[-1] if labelled_by else self._edge_labels(offsets))
+                self._show(seen, rows, offsets, weights, chosen, rows.texts[-1] if labelled_by else None)
             if census.incomplete_rows and recipe.missing == "error":
                 # Read on, so that the message can count them all.
                 continue
-            kept: Any = ~blank.any(axis=1) if blank is not None and recipe.missing == "drop" else slice(None)
+            kept: Any = slice(None) if chosen is None else chosen
+            if blank is not None and recipe.missing == "drop":
+                kept = ~blank.any(axis=1) & (True if chosen is None else chosen)
             written = rows.numbers[kept, : width + len(further)]
             values = self._transformed(TableRows(written, [], rows.positions[kept], rows.unit), wanted, width)
             active, asked = values[:, :width], slice(width + len(further) - len(numbers), None)
-            if blank is not None and recipe.missing == "mean" and recipe.fill is not None:
-                active = np.where(blank, recipe.fill, active)
-            if blank is not None and recipe.missing == "iterative" and recipe.filler is not None:
-                active = complete(recipe.filler, active)
+            active = active if blank is None else self._filled(active)
+            census.used += len(active)
             if len(active):
                 yield Prepared(
                     active=active,
@@ -123,14 +129,49 @@ class PreparedTable:
         if names:
             self._finish(census, seen)
 
+    def _check_further(
+        self, census: Census, rows: TableRows, numbers: list[Hashable], texts: list[Hashable]
+    ) -> None:
+        """The checksums of the columns that have a role besides the active ones."""
+        columns = {
+            ("number", name): cells for name, cells in zip(numbers[::-1], rows.numbers.T[::-1], strict=False)
+        }
+        columns |= {("text", name): cells for name, cells in zip(texts, rows.texts, strict=True)}
+        for (kind, name), cells in columns.items():
+            if name in (self.recipe.label, self.recipe.weights_column, *self.recipe.supplementary):
+                census.check((kind, name), cells)
+
+    def _filled(self, active: Floats) -> Floats:
+        recipe = self.recipe
+        if recipe.missing in ("mean", "pairwise") and recipe.fill is not None:
+            return np.where(np.isnan(active), recipe.fill, active)
+        return complete(recipe.filler, active) if recipe.missing == "iterative" and recipe.filler else active
+
     def _leading_text(self) -> Hashable | None:
         """A first column that is set aside still shows which rows are notes."""
         first = self.table.names[0]
         return first if self.table.kinds[first] in ("text", "date") and not self.table.has_index else None
 
-    def _edge_labels(self, offsets: NDArray[np.int64]) -> Any:
-        ends = np.union1d(offsets[:EDGE_ROWS], offsets[-EDGE_ROWS:])
-        return self.table.row_labels(ends) if self.table.has_index else []
+    def _show(
+        self,
+        seen: Inspection,
+        rows: TableRows,
+        offsets: Any,
+        weights: Floats | None,
+        chosen: Any,
+        labels: Any,
+    ) -> None:
+        if chosen is not None:
+            rows, offsets = (
+                TableRows(rows.numbers[chosen], [], rows.positions[chosen], rows.unit),
+                offsets[chosen],
+            )
+            weights, labels = (None if column is None else column[chosen] for column in (weights, labels))
+        if labels is None:
+            ends = np.union1d(offsets[:EDGE_ROWS], offsets[-EDGE_ROWS:])
+            labels = self.table.row_labels(ends) if self.table.has_index else []
+        if len(offsets):
+            seen.add(rows, weights, labels)
 
     def _meant(self, name: Hashable, cells: NDArray[Any]) -> NDArray[Any]:
         """A text column without the codes for missing values, and with numeric categories as numbers."""
@@ -191,7 +232,7 @@ class PreparedTable:
                 values[:, fields] = logarithm(chosen)
         return values
 
-    def _weights(self, rows: TableRows, offsets: NDArray[np.int64]) -> Floats | None:
+    def _weights(self, rows: TableRows, offsets: NDArray[np.int64], chosen: Any) -> Floats | None:
         recipe = self.recipe
         if recipe.weights_column is not None:
             weights = rows.numbers[:, -1]
@@ -201,6 +242,7 @@ class PreparedTable:
             # Too few are padded here and refused at the end, when the number of rows is known.
             weights = recipe.weights[offsets[0] : offsets[-1] + 1]
             weights = np.pad(weights, (0, len(offsets) - len(weights)))
+        weights = weights if chosen is None else np.where(chosen, weights, 0.0)
         bad = ~(np.isfinite(weights) & (weights >= 0))
         if bad.any():
             row = int(bad.argmax())
@@ -225,7 +267,7 @@ class PreparedTable:
                 f"There are {len(recipe.weights):,} weights for {census.rows:,} rows. Give one per row."
             )
         if census.incomplete_rows and recipe.missing == "error":
-            causes = stray_rows(self.table, seen) if seen else ()
+            causes = rows_that_are_no_data(self.table, seen) if seen else ()
             raise ValueError(" ".join([*causes, missing_message(census, recipe.active, self.table.source)]))
         self.census, self.inspection = census, seen or self.inspection
 
@@ -236,10 +278,11 @@ class PreparedTable:
         )
 
 
-def _category(cell: Any) -> Hashable:
-    """1, 1.0 and "1" are one category. "007" is a name."""
-    if isinstance(cell, str) and is_number(cell) and not (cell[:1] == "0" and cell[1:2].isdigit()):
-        cell = int(cell) if cell.isdecimal() else parse_number(cell, "," if "," in cell else ".")
+def _category(cell: Any) -> Any:
+    """1, 1.0 and "1" are one category. Any other text stays as it is: "007" and "250.10" are names."""
+    if isinstance(cell, str):
+        whole = _WHOLE.fullmatch(cell)
+        return int(whole[1]) if whole else None if is_missing(cell) else cell
     if isinstance(cell, float) and not math.isfinite(cell):
         return None
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

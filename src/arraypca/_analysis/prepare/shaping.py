@@ -8,19 +8,23 @@ from ..._tables.opening import open_table
 from ..._tables.table import Skips, Table
 from ..._tables.transposed import TransposedTable
 from ..provenance import Provenance, Transposition
+from .inspection import SAMPLE_ROWS
 from .roles import resolve
+from .suspicions import keys
 
 
 def transposed(table: Table, label: Any, exclude: Any) -> tuple[Table, Transposition]:
     if label is not None:
         label = require_column(label, table.names, "to name the transposed columns with")
-    how = Transposition(label, resolve(exclude, table, "to leave out"))
-    return TransposedTable(table, *how), how
+    how = Transposition(label, resolve(exclude, table, "to leave out before transposing"))
+    turned = TransposedTable(table, *how)
+    turned.doubts += keys(turned.old_columns.tolist(), turned.values.T[:SAMPLE_ROWS], table)
+    return turned, how
 
 
 def repeated_skips(provenance: Provenance) -> Skips | None:
     skips = provenance.skips
-    return skips and Skips(skips.lines, skips.marks, repeated=True)
+    return skips and Skips((), set(skips.marks), earlier=skips.lines)
 
 
 def open_as_analysed(data: Any, provenance: Provenance, codes: MissingCodes) -> Table:

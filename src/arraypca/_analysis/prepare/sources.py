@@ -89,6 +89,8 @@ def _check_rows(prepared: PreparedTable, used: int) -> None:
     if used >= 2 or census is None:
         return
     message = f"An analysis needs at least two rows, and {prepared.table.source} has {census.rows:,}."
+    if len(prepared.recipe.placed):
+        message = f"An analysis needs at least two rows that are not supplementary, and has {used}."
     if census.incomplete_rows and prepared.recipe.missing == "drop":
         counts = [
             f"{quoted(name)} {count:,}"

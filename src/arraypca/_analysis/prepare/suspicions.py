@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from ..._tables.messages import listed, option, printable, quoted
-from ..._tables.table import Table
+from ..._tables.table import Floats, Table
 from .inspection import Inspection
 from .keys import non_measurements
 from .roles import Recipe
@@ -23,13 +23,7 @@ def suspicions(table: Table, recipe: Recipe, seen: Inspection) -> Iterator[str]:
             f"The value {number} recurs far outside the rest of {listed([quoted(seen.names[f]) for f in fields])}, "
             f"and is analysed as it stands. If it means missing, use na_values=[{number}] (--na-values {number})."
         )
-    for name, kind in islice(
-        non_measurements(recipe.active, seen.first_rows, table.names[0]), _MOST_OF_A_KIND
-    ):
-        yield (
-            f"Column {quoted(name)} looks like {kind}, but is analysed as a measurement. "
-            f"Give it as {option('label')}, or leave it out with {option('exclude')}."
-        )
+    yield from keys(recipe.active, seen.first_rows, table)
     if nominal := [quoted(name) for name in recipe.active if table.coded.get(name) == "nominal"]:
         yield (
             f"Declared nominal, but analysed as measurements: {listed(nominal)}. "
@@ -43,17 +37,41 @@ def suspicions(table: Table, recipe: Recipe, seen: Inspection) -> Iterator[str]:
             f"Set aside as text, because the numbers carry a unit or a sign: {listed(amounts)}. "
             "Write plain numbers to have them analysed."
         )
-    yield from stray_rows(table, seen)
+    yield from rows_that_are_no_data(table, seen)
 
 
-def stray_rows(table: Table, seen: Inspection) -> Iterator[str]:
+def keys(names: list[Hashable], rows: Floats, table: Table) -> Iterator[str]:
+    for name, kind in islice(non_measurements(names, rows, table.names[0]), _MOST_OF_A_KIND):
+        yield (
+            f"Column {quoted(name)} looks like {kind}, but is analysed as a measurement. "
+            f"Give it as {option('label')}, or leave it out with {option('exclude')}."
+        )
+
+
+def rows_that_are_no_data(table: Table, seen: Inspection) -> Iterator[str]:
+    if seen.descriptives.rows == len(seen.first_rows) and _is_matrix(seen.first_rows):
+        yield (
+            "The table looks like a correlation or covariance matrix, but is read as rows of data. "
+            f"If it is one, give the size of its sample as {option('n_observations')}."
+        )
+        return
     for unit, positions, at_end, finding in islice(seen.stray_rows(), _MOST_OF_A_KIND):
         place = f"{unit} {printable(positions[-1 if at_end else 0], 60)}"
         more = f" with {len(positions) - 1} more beside it" if positions[1:] else ""
         yield (
             f"The {'last' if at_end else 'first'} row ({place}) {finding}, and is read as data{more}. "
-            f"If that is wrong, {table.how_to_skip(positions, at_end)}."
+            f"If that is wrong, {table.how_to_skip(unit, positions, at_end)}."
         )
+
+
+def _is_matrix(values: Floats) -> bool:
+    """Square, and either symmetric about a positive diagonal or blank on one side of it."""
+    if not 3 <= len(values) == values.shape[1]:
+        return False
+    above = np.triu_indices(len(values), 1)
+    one, other = values[above], values.T[above]
+    is_symmetric = np.allclose(one, other, atol=0) and (np.diagonal(values) > 0).all() and np.ptp(values) > 0
+    return bool(is_symmetric or np.isnan(one).all() or np.isnan(other).all())
 
 
 def _rounded_columns(names: list[Hashable], seen: Inspection) -> Iterator[str]:

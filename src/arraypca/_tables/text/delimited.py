@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -40,6 +41,8 @@ _SMALLEST_ARROW_CHUNK = 1 << 12
 
 GZIP_MAGIC = b"\x1f\x8b"
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": SPACES, "pipe": "|"}
+# It may settle a decimal mark that the first rows leave open.
+_QUOTED_COMMA = re.compile(rb'"[-+\d.]+,\d')
 _ENCODING_SAMPLE = 1 << 20
 # Left to choose among all codecs, the detector takes a short Japanese header for Arabic or Korean.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
@@ -69,7 +72,9 @@ class TextTable(RecordTable):
         self._unit = f"{source}, line"
         self._arrow_from = min(ARROW_FROM, max(ARROW_FROM // siblings.count, _SMALLEST_ARROW_CHUNK))
         previous = siblings.previous if isinstance(siblings.previous, TextTable) else None
-        self._encoding = self._find_encoding(options.encoding, previous)
+        with self._bytes() as stream:
+            start = stream.read(_ENCODING_SAMPLE)
+        self._encoding = self._find_encoding(start, options.encoding, previous)
         self._skipper: LineSkipper | None = None
         if options.skip_lines:
             with self._lines() as lines:
@@ -78,7 +83,7 @@ class TextTable(RecordTable):
         if previous:
             with self._sampled(previous.layout.shape.delimiter) as records, suppress(ValueError):
                 layout = layout_like(previous.layout, records, self._unit, options)
-        if layout is None:
+        if layout is None or (layout.decimal is None and _QUOTED_COMMA.search(start)):
             delimiter = options.delimiter or find_delimiter(self._first_lines())
             with self._sampled(delimiter) as records:
                 sample, complete = take_sample(records)
@@ -113,6 +118,9 @@ class TextTable(RecordTable):
                 while len(ahead) <= workers and (chunk := self._next_chunk(lines, pool, parser)):
                     ahead.append(chunk)
                 if not ahead:
+                    self.doubts[:] = dict.fromkeys(
+                        [*self.doubts, *(self._skipper.doubts if self._skipper else ())]
+                    )
                     return
                 first_line, text, parse = ahead.popleft()
                 if parse and (rows := parse()):
@@ -121,6 +129,10 @@ class TextTable(RecordTable):
                 records = self._records(text, first_line, rest())
                 while block := list(islice(records, self.rows_per_block)):
                     yield self.rows_from(block, numbers, texts)
+
+    def last_line(self) -> int:
+        with self._lines(skipping=False) as lines:
+            return lines.last_filled(None)
 
     def _next_chunk(self, lines: Lines, pool: Executor, parser: Callable[[], "TidyParser"]) -> _Chunk | None:
         first_line = lines.count + 1
@@ -169,10 +181,8 @@ class TextTable(RecordTable):
                     break
         return first
 
-    def _find_encoding(self, given: str | None, previous: "TextTable | None") -> str:
+    def _find_encoding(self, sample: bytes, given: str | None, previous: "TextTable | None") -> str:
         if given is None:
-            with self._bytes() as stream:
-                sample = stream.read(_ENCODING_SAMPLE)
             # The first line stands for the file, unless only later ones go beyond ASCII.
             first = sample.partition(b"\n")[0]
             self._telling_start: bytes | None = first if first.isascii() == sample.isascii() else None
@@ -214,11 +224,11 @@ class TextTable(RecordTable):
                 raise ValueError(f"{self.source} is a damaged gzip file ({error}). Copy it again.") from None
 
     @contextmanager
-    def _lines(self) -> Iterator[Lines]:
+    def _lines(self, *, skipping: bool = True) -> Iterator[Lines]:
         # Undecodable bytes pass as surrogates, so that the error can name their line.
         with self._bytes() as raw, io.TextIOWrapper(raw, self._encoding, "surrogateescape") as stream:
             try:
-                yield Lines(stream, self._unit, self._skipper)
+                yield Lines(stream, self._unit, self._skipper if skipping else None)
             except UnicodeError as error:
                 raise ValueError(
                     f"{self.source} is not {self._encoding} text ({error}). Name the encoding with --encoding."

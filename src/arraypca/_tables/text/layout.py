@@ -97,6 +97,11 @@ def find_layout(
         raise ValueError(f"{source} is empty.")
     check_width(source, max(len(cells) for _, cells in records))
     written, records = records, [*_without_words(records, options)]
+    if options.ragged:
+        widest = max(len(cells) for _, cells in records)
+        for _, cells in records:
+            # A header may be one name short, above the row names.
+            cells += [] if cells[1:] and all(map(is_word, cells[1:])) else [""] * (widest - len(cells))
     header, start = find_header(records, source, unit, delimiter, options.header)
     header = header and written[start - 1]
     body = [record for record in records[start:] if holds_data(record.cells, delimiter)]
@@ -151,7 +156,9 @@ def find_layout(
             f"{unit} {title.line} is skipped as a title: it does not have one name for each column "
             f"({quoted(delimiter.join(title.cells))})."
         )
-    shape = Shape(unit, delimiter, len(names), max(numeric, default=0) + 1, joins, padding)
+    shape = Shape(
+        unit, delimiter, len(names), 1 if options.ragged else max(numeric, default=0) + 1, joins, padding
+    )
     unsettled = [names[field] for field in blank if field >= levels]
     return Layout(
         shape,

@@ -71,10 +71,10 @@ class Lines:
                 break
 
     def last_filled(self, enough: int | None) -> int:
-        """The number of the last line that is not blank, or of one at `enough` or beyond."""
+        """The number of the last line that has more than separators, or of one at `enough` or beyond."""
         last = 0
         for first, text in self._steps():
-            if filled := text.rstrip():
+            if filled := text.rstrip(" \t\n,;|"):
                 last = first + filled.count("\n")
             if enough is not None and last >= enough:
                 break

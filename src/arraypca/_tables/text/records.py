@@ -1,5 +1,6 @@
 """Tables made of records of text cells: delimited files and worksheets."""
 
+from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -51,8 +52,14 @@ class RecordTable(Table):
         if self.layout.presumes_point:
             self.decimal = self.layout.decimal
 
-    def how_to_skip(self, positions: Sequence[int], at_end: bool) -> str:
-        return f"pass {skip_flag(positions)}"
+    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
+        # Counted from the end, they hold for a longer export too.
+        after = self.last_line() + 1 if at_end else 0
+        return f"pass {skip_flag([line - after for line in positions])}"
+
+    @abstractmethod
+    def last_line(self) -> int:
+        """The number of the last that is not blank, skipped or not."""
 
     def rows_from(
         self, records: Iterable[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]

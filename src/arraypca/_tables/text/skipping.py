@@ -8,31 +8,37 @@ from collections.abc import Callable, Sequence
 from ..cells import is_word
 from ..table import Skips
 
-_FIRST_FIELD = re.compile(r"[^,;\t|]*")
+_FIRST_WORD = re.compile(r"[^\s,;|]*")
 
 
 class LineSkipper:
     def __init__(self, skips: Skips, source: str, count_lines: Callable[[int | None], int]) -> None:
         """`count_lines` gives the number of the last line that is not blank, and may stop at its argument."""
-        self._skips = skips
-        last = count_lines(None if min(skips.lines, default=0) < 0 else max(skips.lines, default=0))
-        beyond = [line for line in skips.lines if abs(line) > last]
-        if beyond and not skips.repeated:
+        self._skips, self._source, lines = skips, source, [*skips.lines, *skips.earlier]
+        last = count_lines(None if min(lines) < 0 else max(lines))
+        if beyond := [line for line in skips.lines if abs(line) > last]:
             raise ValueError(
                 f"--skip-lines {beyond[0]}: {source} ends at line {last:,}. Leave that number out."
             )
-        self.numbers = sorted({line if line > 0 else last + 1 + line for line in skips.lines})
+        self._asked, self._earlier = (
+            {line if line > 0 else last + 1 + line for line in some} for some in (skips.lines, skips.earlier)
+        )
+        self.numbers = sorted(self._asked | self._earlier)
+        self._repeated: set[int] = set()
 
     def skips(self, number: int, line: str) -> bool:
-        place = bisect_left(self.numbers, number)
-        if self.numbers[place : place + 1] != [number]:
-            return False
-        # A total or a note starts alike in the next export, but a row of data may start with any number.
-        start = _FIRST_FIELD.findall(line)[0]
-        mark = zlib.crc32((start if is_word(start) else line).strip().encode(errors="replace"))
-        if not self._skips.repeated:
-            self._skips.marks.add(mark)
-        return mark in self._skips.marks
+        if number in self._asked:
+            self._skips.marks.add(_mark(line))
+        elif number in self._earlier and line and _mark(line) in self._skips.marks:
+            self._repeated.add(number)
+        return number in self._asked or number in self._repeated
+
+    @property
+    def doubts(self) -> list[str]:
+        """After a pass."""
+        lines = spelled(sorted(self._repeated))
+        note = f"Skipped in {self._source}, as in the analysis: line {lines}. To read every line, pass --skip-lines 0."
+        return [note] if lines else []
 
     def blanked(self, text: str, first_line: int) -> str:
         later = self.numbers[bisect_left(self.numbers, first_line) :]
@@ -47,6 +53,12 @@ class LineSkipper:
     @property
     def reading(self) -> list[tuple[str, str]]:
         return [("without lines", spelled(self.numbers))] if self.numbers else []
+
+
+def _mark(line: str) -> int:
+    """A total or a note starts alike in the next export, but a row of data may start with any number."""
+    start = _FIRST_WORD.findall(line)[0]
+    return zlib.crc32((start if is_word(start) else line.strip()).encode(errors="replace"))
 
 
 def spelled(lines: Sequence[int]) -> str:

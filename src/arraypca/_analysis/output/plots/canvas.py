@@ -5,11 +5,14 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
 from ...._tables.messages import printable
 from ...language import translate
+from ..typesetting import width
 from ..wording.plots import PHRASES
 from .fonts import make_legible
 from .labels import label_points
@@ -20,8 +23,12 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6
 BLUE, RED, GREEN = PALETTE[0], PALETTE[5], PALETTE[2]
 PALE_BLUE, GREY, DARK_GREY = "#b5d3e7", "#b9bdc4", "#5f6670"
 
-PLANE_SIZE = (7.0, 5.6)
+PLANE_SIZE = (7.0, 6.0)
 _NAME_LENGTH = 32
+
+
+class BrowserFigure(Figure):
+    """One whose text a browser will draw, with the reader's fonts."""
 
 
 class Canvas:
@@ -60,6 +67,22 @@ class Canvas:
             text.set_text(name)
         self.texts += [*legend.get_texts(), legend.get_title()]
 
+    def legend_outside(self, entries: Sequence[tuple[Artist, str]], title: str | None = None) -> None:
+        """Below the axes, if the figure lays itself out and so makes room for that."""
+        figure = self.ax.figure.figure
+        place: dict[str, Any] = {"loc": "best"}
+        if figure.get_layout_engine() is not None:
+            inches = self.ax.bbox.width / figure.dpi
+            columns = max(1, int(inches / (0.5 + 0.07 * max(width(name) for _, name in entries))))
+            below = self.ax.transAxes + ScaledTranslation(0, -0.42, figure.dpi_scale_trans)
+            place = {
+                "loc": "upper center",
+                "bbox_to_anchor": (0.5, 0),
+                "bbox_transform": below,
+                "ncols": columns,
+            }
+        self.legend(entries, title, handletextpad=0.3, columnspacing=1.2, **place)
+
     def plane(self, pattern: Pattern, names: Sequence[str], *, fill: bool) -> None:
         """Axes for two components on one scale. `fill` widens the limits instead of shrinking the frame."""
         ax = self.ax
@@ -88,7 +111,8 @@ class Canvas:
             )
             self.texts.append(remarks)
         heading = ax.set_title(title, fontsize=11)
-        make_legible([*self.texts, *self._row_names, heading, ax.xaxis.label, ax.yaxis.label])
+        texts = [*self.texts, *self._row_names, heading, ax.xaxis.label, ax.yaxis.label]
+        make_legible(texts, drawn_here=not isinstance(ax.figure, BrowserFigure))
         if self._row_names:  # The axis rewrites its tick labels at every draw, from its own list.
             ax.set_yticklabels([text.get_text() for text in self._row_names])
         return ax
@@ -99,3 +123,8 @@ def shortened(name: object) -> str:
     text = printable(name)
     half = _NAME_LENGTH // 2
     return text if len(text) <= _NAME_LENGTH else f"{text[:half]}…{text[1 - half :]}"
+
+
+def percent(share: float, _: object = None) -> str:
+    """For the ticks of an axis."""
+    return f"{round(100 * share, 6):g}%"

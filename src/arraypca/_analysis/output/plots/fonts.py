@@ -27,7 +27,7 @@ _JAPANESE_FAMILIES = (
 _PLACEHOLDER = "□"
 
 
-def make_legible(texts: Iterable[Text]) -> None:
+def make_legible(texts: Iterable[Text], *, drawn_here: bool) -> None:
     """Show each text as written: never as a formula, and in a font that has its characters."""
     texts = list(texts)
     for text in texts:
@@ -37,6 +37,7 @@ def make_legible(texts: Iterable[Text]) -> None:
     if not lacking:
         return
     families, uncovered = _fallback_families(frozenset().union(*(missing for _, missing in lacking)))
+    uncovered = uncovered if drawn_here else frozenset()
     placeholders = dict.fromkeys(map(ord, uncovered), _PLACEHOLDER)
     for text, _ in lacking:
         text.set_fontfamily([*text.get_fontfamily(), *families])

@@ -1,12 +1,13 @@
 """Every plot of an analysis, drawn off screen: for the report, and for a folder of results."""
 
 import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -16,55 +17,63 @@ from ...diagnostics.rotation import Rotated
 from ...fitted import Fitted
 from ...not_applicable import NotApplicableError, outcome
 from .canvas import PLANE_SIZE
+from .contributions import contributions, contributions_size
 from .influence import influence
 from .pattern import Pattern
-from .rows import biplot, scores
+from .rows import Look, biplot, scores
 from .scree import SCREE_SIZE, scree
 from .variables import CIRCLE_SIZE, circle, loadings, loadings_size
 
 DPI = 150
-_NAMES = (
-    "scree",
-    "loadings",
-    "circle",
-    "scores",
-    "biplot",
-    "rotated_loadings",
-    "rotated_circle",
-    "influence",
-)
-FILE_NAMES = tuple(f"{name}.png" for name in _NAMES)
+_NAMES = ("scree", "loadings", "contributions", "circle", "scores", "biplot", "influence")
+_ROTATED_NAMES = ("rotated_loadings", "rotated_circle", "rotated_scores")
+# Without a date or the program's name, the same analysis gives the same file.
+_METADATA: dict[str, dict[str, Any]] = {
+    "png": {"Software": None},
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "pdf": dict.fromkeys(("Creator", "Producer", "CreationDate")),
+}
+FILE_NAMES = tuple(f"{name}.{suffix}" for name in (*_NAMES, *_ROTATED_NAMES) for suffix in _METADATA)
 
 
 def drawings(
-    fitted: Fitted, checks: RequestedChecks, color: Hashable | None, lang: str
+    fitted: Fitted, checks: RequestedChecks, look: Look, kind: type[Figure] = Figure
 ) -> dict[str, Callable[[], Axes]]:
     """By name, a function that draws the plot on a figure of its own, or raises `NotApplicableError`."""
 
-    def draw(plot: Callable[..., Axes], subject: Any, size: tuple[float, float], **options: Any) -> Axes:
-        figure = Figure(figsize=size, dpi=DPI, layout="constrained")
-        return plot(subject, figure.add_subplot(), lang=lang, **options)
+    def drawing(plot: Callable[..., Axes], subject: Any, size: tuple[float, float], **options: Any) -> Any:
+        return lambda: plot(
+            subject, kind(figsize=size, dpi=DPI, layout="constrained").add_subplot(), **options
+        )
 
-    pattern = Pattern.of(fitted)
-    found: dict[str, Callable[[], Axes]] = {
-        "scree": partial(draw, scree, fitted, SCREE_SIZE),
-        "loadings": partial(draw, loadings, pattern, loadings_size(pattern)),
-        "circle": partial(draw, circle, pattern, CIRCLE_SIZE),
-        "scores": partial(draw, scores, fitted, PLANE_SIZE, color=color),
-        "biplot": partial(draw, biplot, fitted, PLANE_SIZE, color=color),
-        "influence": partial(draw, influence, fitted, PLANE_SIZE, color=color),
+    worded = partial(drawing, lang=look.lang)
+    pattern, pair = Pattern.of(fitted), look.components
+    found = {
+        "scree": worded(scree, fitted, SCREE_SIZE),
+        "loadings": worded(loadings, pattern, loadings_size(pattern)),
+        "contributions": worded(
+            contributions, fitted, contributions_size(fitted), components=pair if fitted.kept > 1 else 1
+        ),
+        "circle": worded(circle, pattern, CIRCLE_SIZE, components=pair),
+        "scores": drawing(scores, fitted, PLANE_SIZE, look=look),
+        "biplot": drawing(biplot, fitted, PLANE_SIZE, look=look),
+        "influence": worded(influence, fitted, PLANE_SIZE, color=look.color),
     }
-    if isinstance(checks.rotation, Rotated):
-        rotated = Pattern.of_rotation(checks.rotation)
-        found["rotated_loadings"] = partial(draw, loadings, rotated, loadings_size(rotated))
-        found["rotated_circle"] = partial(draw, circle, rotated, CIRCLE_SIZE)
+    if isinstance(rotated := checks.rotation, Rotated):
+        turned = Pattern.of(fitted, rotated)
+        found["rotated_loadings"] = worded(loadings, turned, loadings_size(turned))
+        found["rotated_circle"] = worded(circle, turned, CIRCLE_SIZE, components=pair)
+        found["rotated_scores"] = drawing(scores, fitted, PLANE_SIZE, look=look, rotated=rotated)
     return found
 
 
-def write_png(ax: Axes, target: Any) -> None:
+def save(ax: Axes, target: Any, suffix: str, settings: dict[str, Any] | None = None, dpi: int = DPI) -> None:
     """Save the whole figure, uncropped whatever the user's settings say: hover positions depend on that."""
     figure = ax.figure.figure
-    figure.savefig(target, format="png", dpi=DPI, bbox_inches=figure.bbox_inches, metadata={"Software": None})
+    # Journals refuse matplotlib's usual Type 3 fonts.
+    usual = {"savefig.bbox": None, "pdf.fonttype": 42, "svg.hashsalt": "arraypca"}
+    with rc_context(cast(Any, usual | (settings or {}))):
+        figure.savefig(target, format=suffix, dpi=dpi, metadata=_METADATA[suffix])
 
 
 @contextmanager
@@ -77,11 +86,9 @@ def each_warning_once() -> Iterator[None]:
         warn(message, category)
 
 
-def save_all(
-    fitted: Fitted, checks: RequestedChecks, folder: Path, color: Hashable | None, lang: str
-) -> None:
-    """Write each plot that applies as a PNG file."""
-    plots = drawings(fitted, checks, color, lang)
+def save_all(fitted: Fitted, checks: RequestedChecks, folder: Path, look: Look, suffix: str) -> None:
+    """Write each plot that applies, and say why the others do not."""
+    plots = drawings(fitted, checks, look)
     if not checks.diagnostics:
         del plots["influence"]
     absent: dict[str, list[str]] = {}
@@ -89,8 +96,8 @@ def save_all(
         for name, draw in plots.items():
             ax = outcome(draw)
             if isinstance(ax, NotApplicableError):
-                absent.setdefault(str(ax), []).append(f"{name}.png")
+                absent.setdefault(str(ax), []).append(f"{name}.{suffix}")
             else:
-                write_png(ax, folder / f"{name}.png")
+                save(ax, folder / f"{name}.{suffix}", suffix)
     for reason, names in absent.items():
         warn(f"Not drawn: {', '.join(names)}. {reason}")

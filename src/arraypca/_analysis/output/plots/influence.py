@@ -1,7 +1,6 @@
 """The influence plot: which rows are unusual, and in which way."""
 
 import math
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 from ...diagnostics import outliers
 from ...fitted import Fitted
 from .canvas import RED, Canvas
-from .points import color_values, draw_points
+from .groups import color_values
+from .points import draw_points
 
 _MOST_NAMED = 10
 
@@ -21,7 +21,7 @@ def influence(
     ax: Axes | None = None,
     *,
     confidence: float = 0.99,
-    color: Hashable | None = None,
+    color: Any = None,
     lang: str = "en",
 ) -> Axes:
     """Q against T², with their limits. Where there is no residual, T² in the order of the rows."""
@@ -30,7 +30,7 @@ def influence(
     values = color_values(fitted, color)
     canvas = Canvas(ax, lang)
     ax, words = canvas.ax, canvas.words
-    draw_points(canvas, points, values)
+    draw_points(canvas, points, values).show_legend(canvas)
     style: dict[str, Any] = {"color": RED, "linestyle": "--", "linewidth": 1, "zorder": 3}
     if math.isnan(limits.q):
         ax.set(xlabel=words["row"], ylabel=words["t2"])

@@ -14,19 +14,20 @@ from numpy.typing import NDArray
 
 # Where a label may go: these distances from its point (in points), turned this far from straight outwards.
 _DISTANCES, _TURNS = (
-    grid.ravel() for grid in np.meshgrid([3, 9, 16, 25, 36, 50, 66, 85], np.radians(range(-160, 181, 20)))
+    grid.ravel() for grid in np.meshgrid([4, 9, 16, 25, 36, 50, 66, 85], np.radians(range(-160, 181, 20)))
 )
-# What turning aside and covering marks cost, in points of distance.
-_PER_RADIAN, _PER_MARK = 9.0, 12.0
+# What turning aside, crossing arrows and covering a row's point cost, in points of distance.
+_PER_RADIAN, _PER_MARK, _PER_POINT = 9.0, 12.0, 150.0
+_POINT_RADIUS = 2.5
 _LEADER_FROM = 8.0
 _PADDING = 0.8
 _LAYER = 6
 
 
-def keep_clear(ax: Axes, points: NDArray[Any]) -> None:
-    """Have labels go a little out of their way to leave these points visible."""
-    arranger = _arranger(ax)
-    arranger.marks = np.vstack([arranger.marks, points])
+def keep_clear(ax: Axes, points: NDArray[Any], *, solid: bool = False) -> None:
+    """Have labels go out of their way to leave these places visible: a little, or far if they are `solid`."""
+    marks = _arranger(ax).marks
+    marks[solid] = np.vstack([marks[solid], points])
 
 
 def label_points(ax: Axes, points: NDArray[Any], names: Sequence[str], color: str) -> list[Annotation]:
@@ -73,15 +74,17 @@ class _Arranger(Artist):
         self.set_in_layout(False)
         self._ax = ax
         self.labels: list[Annotation] = []
-        self.marks: NDArray[Any] = np.empty((0, 2))
+        self.marks: dict[bool, NDArray[Any]] = {solid: np.empty((0, 2)) for solid in (False, True)}
 
     def draw(self, renderer: RendererBase) -> None:
         ax = self._ax
+        if not self.labels:
+            return
         point = float(np.asarray(renderer.points_to_pixels(1.0)))
-        anchors = ax.transData.transform([label.xy for label in self.labels] or np.empty((0, 2)))
+        anchors = ax.transData.transform([label.xy for label in self.labels])
         origin = ax.transData.transform((0.0, 0.0))
         taken = [np.concatenate([anchor - point, anchor + point]) for anchor in anchors]
-        marks = np.tile(ax.transData.transform(self.marks), 2)
+        arrows, rows = (_Density(ax, self.marks[solid], point) for solid in (False, True))
         leaders = []
         own = set(self.labels)
         for other in [ax.get_legend(), *ax.texts]:
@@ -94,17 +97,41 @@ class _Arranger(Artist):
             centres = _candidates(anchor, anchor - origin, half, point)
             boxes = np.hstack([centres - half, centres + half])
             free = _inside(boxes, ax.bbox.get_points().ravel()) & (_overlaps(boxes, np.array(taken)) == 0)
-            costs = _DISTANCES + _PER_RADIAN * np.abs(_TURNS) + _PER_MARK * np.sqrt(_overlaps(boxes, marks))
+            hidden = rows.within(boxes + _POINT_RADIUS * point * np.array([-1, -1, 1, 1]))
+            costs = _DISTANCES + _PER_RADIAN * np.abs(_TURNS) + _PER_MARK * np.sqrt(arrows.within(boxes))
+            costs += _PER_POINT * (hidden > 0) + _PER_MARK * np.sqrt(hidden)
             best = np.argmin(np.where(free, costs, np.inf))
             label.set_visible(bool(free[best]))
             if free[best]:
                 taken.append(boxes[best])
+                # In a dense cloud, the points must at least show through.
+                label.get_bbox_patch().set_visible(not hidden[best])  # type: ignore[union-attr]
                 label.xyann = tuple((centres[best] - anchor) / point)
                 if _DISTANCES[best] > _LEADER_FROM:
                     leaders.append([anchor, np.clip(anchor, boxes[best, :2], boxes[best, 2:])])
         lines = LineCollection(leaders, colors="#8a8f98", linewidths=0.5, transform=IdentityTransform())
         lines.set_figure(ax.figure)
         lines.draw(renderer)
+
+
+class _Density:
+    """Counts the marks in a box at once, however many there are, from their running sums over a grid."""
+
+    def __init__(self, ax: Axes, marks: NDArray[Any], cell: float) -> None:
+        self._corner, self._cell = ax.bbox.min, cell
+        self._size = np.ceil(np.divide(ax.bbox.size, cell)).astype(int) + 1
+        cells = np.floor((ax.transData.transform(marks) - self._corner) / cell)
+        cells = cells[((cells >= 0) & (cells < self._size - 1)).all(axis=1)].astype(int) + 1
+        counts = np.bincount(cells @ (self._size[1], 1), minlength=self._size.prod()).reshape(self._size)
+        self._sums = counts.cumsum(axis=0).cumsum(axis=1)
+
+    def within(self, boxes: NDArray[Any]) -> NDArray[Any]:
+        (left, low), (right, high) = (
+            np.clip(rounded((corners - self._corner) / self._cell), 0, self._size - 1).astype(int).T
+            for rounded, corners in ((np.floor, boxes[:, :2]), (np.ceil, boxes[:, 2:]))
+        )
+        sums = self._sums
+        return np.asarray(sums[right, high] - sums[left, high] - sums[right, low] + sums[left, low])
 
 
 def _candidates(

@@ -1,6 +1,7 @@
 """The loadings that a plot draws, whether of an analysis or of its rotation."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Hashable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -11,6 +12,14 @@ from ...diagnostics.rotation import Rotated
 from ...fitted import Fitted
 from ...not_applicable import NotApplicableError
 
+_POSITION = re.compile(r"X?(-?\d+(?:[.,]\d+)?) ?((?:[^\W\d].{0,7})?)")
+_FEWEST_POSITIONS = 10
+
+
+class Axis(NamedTuple):
+    positions: Any
+    unit: str
+
 
 class Pattern(NamedTuple):
     """Each is a labelled pandas object."""
@@ -20,16 +29,41 @@ class Pattern(NamedTuple):
     supplementary: Any = None
     #: The rotation's name, which then is the plot's title.
     method: str | None = None
+    axis: Axis | None = None
+    #: Of the active columns, unless they are standardized.
+    deviations: Any = None
 
     @classmethod
-    def of(cls, fitted: Fitted) -> "Pattern":
-        return cls(
-            frames.loadings(fitted), frames.summary(fitted)["ratio"], frames.supplementary_loadings(fitted)
+    def of(cls, fitted: Fitted, rotated: Rotated | None = None) -> "Pattern":
+        axis = ordered_axis(fitted.provenance.active)
+        deviations = None if fitted.provenance.standardize else np.sqrt(fitted.model.column_variances)
+        if rotated is not None:
+            return cls(
+                frames.as_shown(fitted, rotated.loadings),
+                rotated.summary["ratio"],
+                None,
+                rotated.method,
+                axis,
+            )
+        active, others = (
+            frames.as_shown(fitted, make(fitted)) for make in (frames.loadings, frames.supplementary_loadings)
         )
+        return cls(active, frames.summary(fitted)["ratio"], others, None, axis, deviations)
 
-    @classmethod
-    def of_rotation(cls, rotated: Rotated) -> "Pattern":
-        return cls(rotated.loadings, rotated.summary["ratio"], method=rotated.method)
+
+def ordered_axis(names: Sequence[Hashable]) -> Axis | None:
+    """Where the columns lie, if their names are numbers in order, as 400, "402 nm" or R's "X404" are."""
+    matches = [match for name in names if (match := _POSITION.fullmatch(str(name)))]
+    if len(matches) < max(len(names), _FEWEST_POSITIONS) or len({match[2] for match in matches}) > 1:
+        return None
+    positions = np.array([float(match[1].replace(",", ".")) for match in matches])
+    steps = np.diff(positions)
+    only_counts = positions[0] in (0, 1) and (steps == 1).all()
+    return (
+        Axis(positions, matches[0][2])
+        if not only_counts and ((steps > 0).all() or (steps < 0).all())
+        else None
+    )
 
 
 def component_names(pattern: Pattern, components: Sequence[int]) -> list[str]:

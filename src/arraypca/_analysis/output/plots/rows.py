@@ -1,83 +1,166 @@
 """Plots of the rows on two components: the scores alone, and with the columns' arrows."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
 from numpy.typing import NDArray
 
+from ...._statistics.ellipses import KINDS, ellipse
+from ...diagnostics.rotation import Rotated
 from ...fitted import Fitted
-from ...row_results import scores_on
-from .canvas import Canvas
+from ...row_results import offsets_and_weights, placed_scores, scores_on
+from .canvas import BLUE, DARK_GREY, Canvas
+from .groups import color_values
 from .labels import keep_clear
 from .pattern import Pattern, plane_names
-from .points import color_values, draw_points
+from .points import Drawn, draw_points, key
 from .variables import draw_arrows
 
 _ALL_NAMED_UP_TO, _NAMED_BEYOND = 60, 12
-_MOST_AVOIDED = 500
 _BIPLOT_ARROWS = 15
-_ARROW_COLOR = "#8f1d14"
+_ARROW_COLOR, _SUPPLEMENTARY_COLOR, _INK = "#8f1d14", "#00664a", "#1c2026"
 
 
-def scores(
-    fitted: Fitted,
-    ax: Axes | None = None,
-    *,
-    components: Sequence[int] = (1, 2),
-    color: Hashable | None = None,
-    lang: str = "en",
-) -> Axes:
+class Look(NamedTuple):
+    """What the user has chosen for the plots."""
+
+    color: Any = None
+    lang: str = "en"
+    components: Sequence[int] = (1, 2)
+    ellipses: str | None = None
+
+
+class Plane(NamedTuple):
+    """Some rows' labels, and their places."""
+
+    labels: Any
+    points: NDArray[Any]
+
+
+def scores(fitted: Fitted, ax: Axes | None, look: Look, rotated: Rotated | None = None) -> Axes:
     """The rows on two components, with their names: all of a few, the outermost of many."""
-    canvas, _, labels, points = _scatter(fitted, ax, components, color, lang)
-    _name_rows(
-        canvas, fitted, labels, points, len(points) if len(points) <= _ALL_NAMED_UP_TO else _NAMED_BEYOND
+    canvas, drawn, rows = _scatter(fitted, ax, look, rotated)
+    _name_rows(canvas, fitted, rows, _NAMED_BEYOND)
+    drawn.show_legend(canvas)
+    words = canvas.words
+    return canvas.finish(
+        words["scores"] if rotated is None else f"{words['scores']} ({words[rotated.method]})"
     )
-    return canvas.finish(canvas.words["scores"])
 
 
-def biplot(
-    fitted: Fitted,
-    ax: Axes | None = None,
-    *,
-    components: Sequence[int] = (1, 2),
-    color: Hashable | None = None,
-    lang: str = "en",
-) -> Axes:
-    """The scores, with the loadings as arrows. One factor stretches all arrows to the size of the cloud."""
-    canvas, table, labels, points = _scatter(fitted, ax, components, color, lang)
-    longest = float(np.hypot(*table.to_numpy().T).max())
-    distances = np.hypot(*points.T)
+def biplot(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
+    """The scores, with an arrow for each column: its covariances with the standardized scores.
+
+    One factor stretches all arrows to the size of the cloud.
+    """
+    canvas, drawn, rows = _scatter(fitted, ax, look, None)
+    pattern = Pattern.of(fitted)
+    names, deviations = plane_names(pattern, look.components), np.sqrt(fitted.model.column_variances)
+    active = pattern.loadings[names] * deviations[:, None]
+    # A supplementary column has units of its own, so it is drawn as if it were as spread as the widest.
+    others = pattern.supplementary[names].dropna() * deviations.max()
+    longest = float(np.hypot(*np.vstack([active, others]).T).max())
+    distances = np.hypot(*rows.points.T)
     radius = float(max(np.quantile(distances, 0.98), 0.6 * distances.max()))
     scale = radius / longest if radius and longest else 1.0
-    draw_arrows(canvas, table, _ARROW_COLOR, scale=scale, most=_BIPLOT_ARROWS)
-    canvas.ax.update_datalim(1.15 * scale * table.to_numpy())
+    draw_arrows(canvas, active, _ARROW_COLOR, scale=scale, most=_BIPLOT_ARROWS)
+    if len(others):
+        draw_arrows(canvas, others, _SUPPLEMENTARY_COLOR, scale=scale, style="--", most=_BIPLOT_ARROWS)
+        drawn.entries.append(
+            (
+                Line2D([], [], color=_SUPPLEMENTARY_COLOR, linestyle="--"),
+                canvas.words["supplementary_columns"],
+            )
+        )
+    canvas.ax.update_datalim(1.15 * scale * np.vstack([active, others]))
     canvas.ax.autoscale_view()
-    _name_rows(canvas, fitted, labels, points, len(points) if len(points) <= _ALL_NAMED_UP_TO else 0)
+    _name_rows(canvas, fitted, rows, 0)
+    drawn.show_legend(canvas)
     return canvas.finish(canvas.words["biplot"])
 
 
+def planes(fitted: Fitted, components: Sequence[int], rotated: Rotated | None) -> tuple[Plane, Plane]:
+    """Of the rows used, and of the supplementary ones."""
+    pair, placed = [number - 1 for number in components], placed_scores(fitted)
+    if rotated is None:
+        return Plane(*scores_on(fitted, pair)), Plane(placed.index, placed.to_numpy()[:, pair])
+    (labels, points), turn = scores_on(fitted, range(fitted.kept)), rotated.from_scores[:, pair]
+    return Plane(labels, points @ turn), Plane(placed.index, placed.to_numpy() @ turn)
+
+
 def _scatter(
-    fitted: Fitted, ax: Axes | None, components: Sequence[int], color: Hashable | None, lang: str
-) -> tuple[Canvas, Any, Any, NDArray[Any]]:
-    """The canvas with the rows drawn, the two components' loadings, and the rows' labels and places."""
-    pattern = Pattern.of(fitted)
-    names = plane_names(pattern, components)
-    values = color_values(fitted, color)
-    labels, points = scores_on(fitted, tuple(number - 1 for number in components))
-    canvas = Canvas(ax, lang)
+    fitted: Fitted, ax: Axes | None, look: Look, rotated: Rotated | None
+) -> tuple[Canvas, Drawn, Plane]:
+    if look.ellipses is not None and look.ellipses not in KINDS:
+        raise ValueError(f'ellipses must be "data", "mean" or None, not {look.ellipses!r}.')
+    pattern = Pattern.of(fitted, rotated)
+    names = plane_names(pattern, look.components)
+    values = color_values(fitted, look.color)
+    rows, placed = planes(fitted, look.components, rotated)
+    canvas = Canvas(ax, look.lang)
     canvas.plane(pattern, names, fill=True)
-    draw_points(canvas, points, values)
+    drawn = draw_points(canvas, rows.points, values)
+    if drawn.groups is not None or look.ellipses:
+        _mark_groups(canvas, drawn, rows.points, offsets_and_weights(fitted)[1], look.ellipses)
+    if len(placed.points):
+        _draw_placed(canvas, drawn, placed)
     canvas.ax.margins(0.08)
-    return canvas, pattern.loadings[names], labels, points
+    return canvas, drawn, rows
 
 
-def _name_rows(canvas: Canvas, fitted: Fitted, labels: Any, points: NDArray[Any], most: int) -> None:
+def _mark_groups(
+    canvas: Canvas, drawn: Drawn, points: NDArray[Any], weights: NDArray[Any], kind: str | None
+) -> None:
+    """Each group's centre and ellipse. Without groups, one ellipse takes in all the rows."""
+    groups, ax, too_small = drawn.groups, canvas.ax, 0
+    for code in groups.proper if groups else [0]:
+        members = slice(None) if groups is None else groups.codes == code
+        color = BLUE if groups is None else tuple(groups.colors[code])
+        if groups and np.count_nonzero(weights[members]) > 1:
+            centre = np.average(points[members], 0, weights[members])
+            ax.plot(
+                *centre,
+                marker=groups.markers[code],
+                markersize=5 if kind == "mean" else 10,
+                color=color,
+                markeredgecolor=_INK,
+                zorder=3,
+            )
+            keep_clear(ax, centre[None], solid=True)
+        if kind and (outline := ellipse(points[members], weights[members], kind)) is not None:
+            ax.add_patch(Polygon(outline, facecolor=(color, 0.1), edgecolor=color, linewidth=1, zorder=1))
+        elif kind:
+            too_small += 1
+    if kind:
+        canvas.remark(f"{kind}_ellipses")
+        ax.autoscale_view()
+    if too_small:
+        canvas.remark("small_groups", count=too_small)
+
+
+def _draw_placed(canvas: Canvas, drawn: Drawn, placed: Plane) -> None:
+    style: dict[str, Any] = {
+        "markerfacecolor": "none",
+        "markeredgecolor": _INK,
+        "markersize": 9,
+        "markeredgewidth": 0.9,
+    }
+    few = len(placed.points) <= _ALL_NAMED_UP_TO
+    canvas.ax.plot(*placed.points.T, marker="*", linestyle="", zorder=3, rasterized=not few, **style)
+    keep_clear(canvas.ax, placed.points, solid=True)
+    drawn.entries.append((key("*", **style), canvas.words["supplementary_rows"]))
+    if few:
+        canvas.label(placed.points, list(placed.labels), _INK)
+
+
+def _name_rows(canvas: Canvas, fitted: Fitted, rows: Plane, most_of_many: int) -> None:
     if not fitted.provenance.named_rows:
         return  # Row numbers would only clutter the plot.
-    spread = points.std(axis=0)
+    labels, points = rows
+    most, spread = len(points) if len(points) <= _ALL_NAMED_UP_TO else most_of_many, points.std(axis=0)
     outermost = np.argsort(-np.hypot(*(points / np.where(spread > 0, spread, 1)).T), kind="stable")[:most]
-    if len(points) <= _MOST_AVOIDED:
-        keep_clear(canvas.ax, points)
-    canvas.label(points[outermost], list(labels[outermost]))
+    canvas.label(points[outermost], list(labels[outermost]), DARK_GREY)

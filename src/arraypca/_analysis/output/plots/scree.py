@@ -1,24 +1,27 @@
 """The scree plot."""
 
+import math
 from functools import partial
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...._tables.table import Floats
 from ...diagnostics.retention import require_cheap_spectrum, scree_of
 from ...fitted import Fitted
 from ...not_applicable import NotApplicableError
-from .canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, RED, Canvas
+from .canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, RED, Canvas, percent
 
 SCREE_SIZE = (7.0, 4.4)
-_USUAL_BARS, _MOST_BARS = 20, 100
+_USUAL_BARS, _MOST_BARS, _MOST_TICKS = 20, 100, 14
 
 
 def scree(fitted: Fitted, ax: Axes | None = None, *, lang: str = "en") -> Axes:
-    """Each component's ratio as a bar, with the cumulative ratio and what noise alone would reach."""
+    """Each component's ratio as a bar, beside what noise alone would reach.
+
+    The cumulative ratios are numbers along the top. As a line they would set the scale, and flatten the elbow.
+    """
     canvas = Canvas(ax, lang, SCREE_SIZE)
     ax, words = canvas.ax, canvas.words
     kept, total = fitted.kept, len(fitted.eigenvalues)
@@ -31,10 +34,16 @@ def scree(fitted: Fitted, ax: Axes | None = None, *, lang: str = "en") -> Axes:
     numbers = np.arange(1, shown + 1)
 
     bars = ax.bar(numbers, ratios, width=0.75, color=[BLUE if n <= kept else PALE_BLUE for n in numbers])
-    (line,) = ax.plot(numbers, cumulative, color=DARK_GREY, marker="o", markersize=3.5, linewidth=1.2)
-    entries: list[tuple[Artist, str]] = [(bars[0], words["ratio"]), (line, words["cumulative"])]
+    ax.plot(numbers, ratios, color=DARK_GREY, marker="o", markersize=3.5, linewidth=1.2)
+    entries: list[tuple[Artist, str]] = [(bars[0], words["kept"])]
     if kept < shown:
-        entries.insert(1, (bars[-1], words["not_kept"]))
+        entries.append((bars[-1], words["not_kept"]))
+    ticks = numbers[:: math.ceil(shown / _MOST_TICKS)]
+    top = ax.secondary_xaxis("top")
+    top.set_ticks(ticks, [f"{share:.0%}" for share in cumulative[ticks - 1]])
+    top.tick_params(labelsize=8, length=0, labelcolor=DARK_GREY)
+    top.spines["top"].set_edgecolor(GREY)
+    canvas.texts.append(top.set_xlabel(words["cumulative"], fontsize=9, color=DARK_GREY))
     if ratios[0] > 0:
         trace = float(eigenvalues[0] / ratios[0])
         right = ax.secondary_yaxis(
@@ -46,13 +55,12 @@ def scree(fitted: Fitted, ax: Axes | None = None, *, lang: str = "en") -> Axes:
     if (noise := _noise(fitted)) is not None:
         (curve,) = ax.plot(numbers[: len(noise)], noise[:shown], color=RED, linestyle="--", linewidth=1.2)
         entries.append((curve, words["noise"]))
-    if shown < total:
-        canvas.remark("first_components", shown=shown, total=total)
 
-    ax.set(xlabel=words["component"], ylabel=words["ratio"], xlim=(0.4, shown + 0.6))
-    ax.set_ylim(0, 1.06 * (max(cumulative[-1], ax.dataLim.ymax) or 1))
-    ax.xaxis.set_major_locator(MaxNLocator(_USUAL_BARS + 1, integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    cut = f" ({words['first_components'].format(shown=shown, total=total)})" if shown < total else ""
+    ax.set(xlabel=words["component"] + cut, ylabel=words["ratio"], xlim=(0.4, shown + 0.6))
+    ax.set_ylim(0, 1.06 * (ax.dataLim.ymax if ratios[0] else 1))
+    ax.set_xticks(ticks)
+    ax.yaxis.set_major_formatter(percent)
     ax.grid(axis="y", color=GREY, linewidth=0.5, alpha=0.4)
     ax.set_axisbelow(True)
     canvas.legend(entries, loc="best")

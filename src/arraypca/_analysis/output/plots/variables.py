@@ -1,6 +1,7 @@
 """Plots of the columns: the table of loadings in colour, and the correlation circle."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -8,33 +9,38 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from .canvas import (
-    BLUE,
-    GREEN,
-    GREY,
-    Canvas,
-)
+from .canvas import BLUE, GREEN, GREY, PALETTE, Canvas
 from .labels import keep_clear
-from .pattern import Pattern, component_names, plane_names
+from .pattern import Axis, Pattern, component_names, plane_names
 
-CIRCLE_SIZE = (7.0, 6.0)
+CIRCLE_SIZE, _CURVES_SIZE = (7.0, 6.0), (7.0, 4.4)
+_DASHES = ("-", "--", "-.", ":")
 _USUAL_COMPONENTS, _MOST_NUMBERED_COMPONENTS = 6, 12
 _MOST_TABLE_ROWS, _MOST_ARROWS = 40, 30
 
 
 def loadings_size(pattern: Pattern) -> tuple[float, float]:
-    return 7.0, max(2.6, 1.3 + 0.22 * min(len(pattern.loadings), _MOST_TABLE_ROWS))
+    return (
+        _CURVES_SIZE
+        if pattern.axis
+        else (7.0, max(2.6, 1.3 + 0.22 * min(len(pattern.loadings), _MOST_TABLE_ROWS)))
+    )
 
 
 def loadings(
     pattern: Pattern, ax: Axes | None = None, *, components: Sequence[int] | None = None, lang: str = "en"
 ) -> Axes:
-    """The loadings as a heat map, with their values."""
+    """The loadings as a heat map, with their values; or as curves, if the columns lie along an axis."""
     if components is None:
-        components = range(1, min(pattern.loadings.shape[1], _USUAL_COMPONENTS) + 1)
+        components = range(
+            1, min(pattern.loadings.shape[1], len(_DASHES) if pattern.axis else _USUAL_COMPONENTS) + 1
+        )
     names = component_names(pattern, components)
     canvas = Canvas(ax, lang, loadings_size(pattern))
     ax, words = canvas.ax, canvas.words
+    if pattern.axis:
+        _draw_curves(canvas, pattern, pattern.axis, names)
+        return canvas.finish(words[pattern.method or "loadings"])
     table = pattern.loadings[names]
     table = table.iloc[np.sort(_best_explained(table, _MOST_TABLE_ROWS))]
     values = table.to_numpy()
@@ -57,6 +63,26 @@ def loadings(
     if len(table) < len(pattern.loadings):
         ax.set_xlabel(words["some_columns"].format(shown=len(table), total=len(pattern.loadings)), fontsize=8)
     return canvas.finish(words[pattern.method or "loadings"])
+
+
+def _draw_curves(canvas: Canvas, pattern: Pattern, axis: Axis, names: Sequence[str]) -> None:
+    """In the columns' own units. As correlations, every peak would be flat, and the noise between as tall."""
+    ax, entries = canvas.ax, []
+    spread, measure = (
+        (1, "loadings") if pattern.deviations is None else (pattern.deviations, "scaled_loadings")
+    )
+    for name, color, dashes in zip(names, cycle(PALETTE), cycle(_DASHES)):
+        (curve,) = ax.plot(
+            axis.positions, pattern.loadings[name] * spread, color=color, linestyle=dashes, linewidth=1.3
+        )
+        entries.append((curve, f"{name} ({pattern.ratios[name]:.1%})"))
+    ax.axhline(0, color=GREY, linewidth=0.7, zorder=0)
+    ax.set(
+        xlim=axis.positions[[0, -1]],
+        xlabel=axis.unit or canvas.words["column"],
+        ylabel=canvas.words[measure],
+    )
+    canvas.legend_outside(entries)
 
 
 def circle(

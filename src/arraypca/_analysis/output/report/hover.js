@@ -2,7 +2,7 @@
 const tip = document.getElementById("tip");
 const REACH = 20;
 
-for (const svg of document.querySelectorAll("figure svg")) {
+for (const svg of document.querySelectorAll("svg.spots")) {
   const spots = Array.from(svg.querySelectorAll("circle"), (circle) => {
     const spot = { circle, x: circle.cx.baseVal.value, y: circle.cy.baseVal.value, text: circle.textContent };
     circle.replaceChildren();

@@ -2,34 +2,33 @@
 
 import base64
 import hashlib
-from collections.abc import Hashable
 from importlib import resources
 from pathlib import Path
 
 import jinja2
 
 from ...._store import replacing
-from ...._tables.messages import printable
 from ...diagnostics.requested import RequestedChecks
 from ...fitted import Fitted
+from ..paths import warn_of_suffix
+from ..plots import Look
 from ..plots.gallery import each_warning_once
 from .sections import Contents
 
 
-def render(fitted: Fitted, checks: RequestedChecks, color: Hashable | None, lang: str) -> str:
+def render(fitted: Fitted, checks: RequestedChecks, look: Look) -> str:
     """The whole page."""
-    contents = Contents(fitted, checks, color, lang)
+    contents = Contents(fitted, checks, look)
     with each_warning_once():
         sections = contents.sections()
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["kind"] = lambda element: type(element).__name__
-    script = _asset("hover.js")
+    script = _asset("hover.js") + _asset("choice.js")
     return environment.from_string(_asset("page.html")).render(
-        lang=lang,
-        title=contents.words["analysis"],
-        source=printable(fitted.provenance.source),
+        lang=look.lang,
+        title=contents.title,
         sections=sections,
         style=_asset("page.css"),
         script=script,
@@ -39,6 +38,7 @@ def render(fitted: Fitted, checks: RequestedChecks, color: Hashable | None, lang
 
 
 def write(page: str, path: Path) -> None:
+    warn_of_suffix(path, "an HTML page", ".html", ".htm")
     with replacing(path) as file:
         file.write(page.encode(errors="backslashreplace"))
 

@@ -1,7 +1,8 @@
-"""A plot as an image inside the page, with the rows' names waiting under the pointer."""
+"""A plot as SVG inside the page, with the rows' names waiting under the pointer."""
 
-import base64
 import io
+import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,36 +11,61 @@ from numpy.typing import NDArray
 
 from ...._tables.messages import printable
 from ..document import Picture
-from ..plots.gallery import write_png
+from ..plots.gallery import save
 
-_MOST_SPOTS = 5_000
-_NAMES_A_SPOT = 3
-
-
-def picture(ax: Axes, points: NDArray[Any] | None = None, names: Any = None) -> Picture:
-    """The drawn plot. `points` are the rows in the plot's own units, and `names` their index."""
-    png = io.BytesIO()
-    write_png(ax, png)
-    width, height = (round(side) for side in ax.figure.bbox.size)
-    spots = []
-    if points is not None:
-        pixels = ax.transData.transform(points) * (1, -1) + (0, height)
-        for rows in _gathered(pixels):
-            x, y = pixels[rows[0]]
-            spots.append((round(x), round(y), _names_at(names, rows)))
-    return Picture(base64.b64encode(png.getvalue()).decode(), width, height, ax.get_title(), spots)
+_NAMES_A_SPOT, _SPOT_MARKUP_BYTES = 3, 60
+_RASTER_DPI = 110
+# What a drawing needs as a file of its own, and names that would repeat in a page.
+_OWN_FILE = re.compile(r' xmlns(?::xlink)?="[^"]*"|<style.*?</style>|(?<=<g) id="[^"]*"|\n *(?=<)')
 
 
-def _gathered(pixels: NDArray[Any]) -> list[NDArray[Any]]:
-    """The rows at each spot. Spots widen until they are few enough for a page; a lone row keeps its own."""
-    spacing = 1.0
-    while True:
-        cells = (pixels // spacing).astype(np.int64) @ (1 << 20, 1)
-        if len(np.unique(cells)) <= _MOST_SPOTS:
-            break
-        spacing *= 1.5
+def picture(
+    ax: Axes, name: str, points: NDArray[Any] | None = None, labels: Any = None, room: int = 0
+) -> Picture:
+    """The drawn plot, whose `name` is unique in the page.
+
+    `points` are the rows in the plot's own units. Their `labels` may take up `room` bytes.
+    """
+    figure, text = ax.figure.figure, io.StringIO()
+    with warnings.catch_warnings():
+        # Fonts serve only to measure the text here.
+        warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
+        # Laid out here, since saving would draw everything once more for that.
+        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        figure.set_layout_engine(None)
+        save(
+            ax,
+            text,
+            "svg",
+            {"svg.fonttype": "none", "svg.hashsalt": name, "svg.image_inline": True},
+            _RASTER_DPI,
+        )
+    _, start, body = text.getvalue().partition("<svg")
+    width, height = (round(side) for side in figure.bbox.size)
+    spots = (
+        [] if points is None else _spots(ax.transData.transform(points) * (1, -1) + (0, height), labels, room)
+    )
+    # Only tags are changed: a name in the text may hold anything.
+    markup = re.sub(
+        r"<style.*?</style>|<[^>]*>|\n *(?=<)", lambda tag: _OWN_FILE.sub("", tag[0]), start + body
+    )
+    return Picture(markup, width, height, ax.get_title(), spots)
+
+
+def _spots(pixels: NDArray[Any], labels: Any, room: int) -> list[tuple[int, int, str]]:
+    """Spots widen until they fit the room; a lone row keeps its own."""
+    sample = [
+        len(printable(label, 120).encode(errors="replace")) for label in labels[:: len(labels) // 200 + 1]
+    ]
+    most = room / (_SPOT_MARKUP_BYTES + _NAMES_A_SPOT * np.mean(sample))
+    grid, spacing = np.maximum(pixels, 0).astype(np.int64), 1
+    while np.count_nonzero(np.bincount(cells := grid // spacing @ (1 << 11, 1))) > most:
+        spacing += 1 + spacing // 2
     order = np.argsort(cells, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
+    return [
+        (round(pixels[rows[0], 0]), round(pixels[rows[0], 1]), _names_at(labels, rows))
+        for rows in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
+    ]
 
 
 def _names_at(names: Any, rows: NDArray[Any]) -> str:

@@ -1,60 +1,80 @@
 """What the report says, section by section."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...._tables.messages import printable
 from ... import frames
-from ...diagnostics import outliers
+from ...diagnostics import adequacy
 from ...diagnostics.requested import RequestedChecks
 from ...diagnostics.rotation import Rotated
-from ...fitted import Fitted
+from ...fitted import Fitted, rows_of
 from ...language import translate
+from ...not_applicable import NotApplicableError
 from ...provenance import SET_ASIDE
-from ...row_results import scores_on
+from ...row_results import placed_scores
 from ..document import Cell, Element, Facts, Grid, Paragraph, Section, figure
 from ..explanation import Explanation, Room, attempt, shaded_rows
 from ..notes import filling_notes, separation_notes
-from ..plots.gallery import drawings
-from ..plots.influence import influence_points
+from ..plots import Look
+from ..plots.pattern import ordered_axis
 from ..wording.report import PHRASES
-from ..wording.terms import reading
-from .pictures import picture
+from ..wording.terms import counted_rows, reading
+from .figures import Figures
+from .public import file_name, for_readers
 
 _MOST_COMPONENTS, _MOST_INTERVALS, _MOST_ROWS, _MOST_NAMES = 10, 6, 300, 60
+_MOST_CORRELATED, _MOST_FILES = 40, 10
+_NAMELESS = ("the table", "the array", "the moments", "standard input")
 
 
 class Contents:
     """The sections of one analysis's report, in one language."""
 
-    def __init__(self, fitted: Fitted, checks: RequestedChecks, color: Hashable | None, lang: str) -> None:
-        self.words = translate(PHRASES, lang)
-        self._fitted, self._lang = fitted, lang
+    def __init__(self, fitted: Fitted, checks: RequestedChecks, look: Look) -> None:
+        self.words = translate(PHRASES, look.lang)
+        self._fitted, self._lang = fitted, look.lang
         self._checks = checks
-        self._explained = Explanation(
-            fitted, checks, lang, Room(_MOST_ROWS, _MOST_COMPONENTS, _MOST_INTERVALS)
-        )
-        self._drawings = drawings(fitted, checks, color, lang)
+        self._has_axis = ordered_axis(fitted.provenance.active) is not None
+        room = Room(_MOST_ROWS, _MOST_COMPONENTS, _MOST_INTERVALS, sorts=not self._has_axis)
+        self._explained = Explanation(fitted, checks, look.lang, room)
+        self._figures = Figures(fitted, checks, look)
         self._shown = frames.component_names(min(fitted.kept, _MOST_COMPONENTS))
+
+    @property
+    def title(self) -> str:
+        provenance = self._fitted.provenance
+        is_named = len(provenance.readings) < 2 and provenance.source not in _NAMELESS
+        name = file_name(provenance.source).partition(".")[0] if is_named else ""
+        return printable(f"{self.words['analysis']}: {name}".removesuffix(": "))
 
     def sections(self) -> list[Section]:
         words = self.words
         sections = [
             Section(words["data"], self._data()),
+            Section(words["correlation_matrix"], attempt(self._correlations, self._lang)),
+            self._explained.adequacy(),
             Section(words["components"], self._components()),
             Section(words["loadings"], self._loadings()),
+            Section(words["contributions_and_cos2"], self._contributions()),
             Section(words["scores"], attempt(self._scores, self._lang)),
             Section(words["supplementary"], self._supplementary()),
+            Section(words["supplementary_rows"], attempt(self._supplementary_rows, self._lang)),
             self._rotation(),
-            self._explained.adequacy(),
             self._explained.intervals(),
             self._outliers(),
         ]
-        return [section for section in sections if section.elements]
+        return [
+            Section(
+                section.title, [for_readers(element, self._fitted.provenance) for element in section.elements]
+            )
+            for section in sections
+            if section.elements
+        ]
 
     def _data(self) -> list[Element]:
         provenance, words = self._fitted.provenance, self.words
-        rows = words["rows_used_of"].format(used=provenance.rows_used, read=provenance.rows_read)
+        rows = ", ".join(counted_rows(provenance, self._lang))
         if provenance.total_weight != provenance.rows_used:
             rows += ", " + words["total_weight"].format(provenance.total_weight)
         blanks = self._listed([f"{name} {count:,}" for name, count in provenance.missing_counts.items()])
@@ -63,12 +83,21 @@ class Contents:
         ]
         facts = [
             *(
-                (words["source"], printable(f"{name}: {reading(how, self._lang)}"))
-                for name, how in provenance.readings
+                (words["source"], printable(f"{file_name(name)}: {reading(how, self._lang)}"))
+                for name, how in provenance.readings[:_MOST_FILES]
+            ),
+            (
+                "",
+                words["and_more"].format(unlisted)
+                if (unlisted := len(provenance.readings[_MOST_FILES:]))
+                else "",
             ),
             (words["rows"], rows),
-            (words["active"], self._listed(provenance.named("active"))),
-            (words["supplementary"], self._listed(provenance.named("supplementary"))),
+            (words["active"], self._listed([*map(provenance.shown, provenance.active)])),
+            (
+                words["supplementary"],
+                self._listed([*map(provenance.shown, provenance.named("supplementary"))]),
+            ),
             (words["label"], self._listed(provenance.named("label"))),
             (words["weights"], self._listed(provenance.named("weights"))),
             (words["set_aside"], self._listed(set_aside)),
@@ -87,7 +116,7 @@ class Contents:
         return [
             Facts([(name, value) for name, value in facts if value]),
             *notes,
-            *filling_notes(provenance, self._lang),
+            *filling_notes(self._fitted, self._lang),
             *attempt(self._descriptives, self._lang),
         ]
 
@@ -125,37 +154,70 @@ class Contents:
             Paragraph(words["kept"].format(kept=kept, share=summary["cumulative"].iloc[kept - 1])),
             *self._explained.how_many().elements,
             *separation_notes(self._fitted, self._lang),
-            picture(self._drawings["scree"]()),
+            self._figures.one("scree"),
             Grid(header, rows, self._caption("", len(summary))),
         ]
 
+    def _correlations(self) -> list[Element]:
+        table = frames.as_shown(self._fitted, adequacy.correlations(self._fitted))
+        if len(table) > _MOST_CORRELATED:
+            raise NotApplicableError("many_correlations", most=_MOST_CORRELATED)
+        # Numbered, as journals do it, since the names would make the columns too wide.
+        rows = [
+            (f"{number}. {name}", cells[:number])
+            for number, (name, cells) in enumerate(shaded_rows(table), 1)
+        ]
+        return [Grid([self.words["column"], *map(str, range(1, len(rows) + 1))], rows)]
+
     def _loadings(self) -> list[Element]:
-        fitted, words = self._fitted, self.words
+        fitted, words, loadings = self._fitted, self.words, frames.loadings(self._fitted)
         elements: list[Element] = [Paragraph(words["about_loadings"])]
         if len(self._shown) < (kept := fitted.kept):
             elements.append(Paragraph(words["first_components"].format(shown=len(self._shown), total=kept)))
-        table = self._loadings_table(frames.loadings(fitted)[self._shown])
+        table = self._explained.loadings(loadings[self._shown], words["loadings"])
         table.header.append(words["communality"])
-        for (_, cells), communality in zip(table.rows, frames.communalities(fitted), strict=False):
+        communalities = frames.communalities(fitted).iloc[self._explained.order(loadings)]
+        for (_, cells), communality in zip(table.rows, communalities, strict=True):
             cells.append(Cell(f"{communality:.3f}"))
-        elements += [table, *attempt(lambda: [picture(self._drawings["circle"]())], self._lang)]
-        if self._checks.intervals is None and fitted.rows is not None:
-            elements.append(Paragraph(words["no_intervals"]))
-        return elements
+        return [
+            *elements,
+            table,
+            *self._columns_plot("loadings", lambda: self._figures.by_pair(words["choose_pair"], "circle")),
+        ]
+
+    def _columns_plot(self, curves: str, otherwise: Callable[[], Element]) -> list[Element]:
+        return attempt(lambda: [self._figures.one(curves) if self._has_axis else otherwise()], self._lang)
+
+    def _contributions(self) -> list[Element]:
+        fitted, words = self._fitted, self.words
+        order = self._explained.order(frames.loadings(fitted))
+        tables = [
+            self._grid(
+                frames.as_shown(fitted, make(fitted).iloc[order]), key, form, total=len(fitted.loadings)
+            )
+            for key, make, form in (
+                ("contributions", frames.variable_contributions, "{:.1%}".format),
+                ("cos2", frames.variable_cos2, "{:.3f}".format),
+            )
+        ]
+        return [Paragraph(words["about_contributions"]), *tables, self._figures.one("contributions")]
 
     def _scores(self) -> list[Element]:
-        plots = [self._drawings[name]() for name in ("scores", "biplot")]
-        names, points = scores_on(self._fitted, (0, 1))
+        rows_of(self._fitted)
         return [
             Paragraph(self.words["about_scores"]),
-            *(picture(ax, points, names) for ax in plots),
+            self._figures.by_pair(self.words["choose_pair"], "scores", "biplot"),
         ]
 
     def _supplementary(self) -> list[Element]:
         fitted, words = self._fitted, self.words
         elements: list[Element] = []
         if fitted.supplement.numbers:
-            elements.append(self._loadings_table(frames.supplementary_loadings(fitted)[self._shown]))
+            elements.append(
+                self._explained.loadings(
+                    frames.supplementary_loadings(fitted)[self._shown], words["loadings"]
+                )
+            )
         if fitted.supplement.categories:
             means, tests = (
                 table[self._shown].iloc[:_MOST_ROWS]
@@ -170,30 +232,44 @@ class Contents:
             caption = self._caption(words["categories"], len(fitted.supplement.categories))
             elements += [
                 Grid([words["category"], *self._shown], rows, caption),
+                *attempt(
+                    lambda: [self._grid(frames.supplementary_eta2(fitted), "eta2", "{:.3f}".format)],
+                    self._lang,
+                ),
                 Paragraph(words["about_categories"]),
             ]
         return elements and [Paragraph(words["about_supplementary"]), *elements]
 
+    def _supplementary_rows(self) -> list[Element]:
+        scores = placed_scores(self._fitted)
+        return [self._grid(scores, "scores", figure, heading="row")] if len(scores) else []
+
     def _rotation(self) -> Section:
         section = self._explained.rotation()
         if isinstance(self._checks.rotation, Rotated):
-            section.elements.append(picture(self._drawings["rotated_circle"]()))
+            section.elements.extend(
+                self._columns_plot("rotated_loadings", lambda: self._figures.one("rotated_circle"))
+            )
+            section.elements.extend(attempt(lambda: [self._figures.one("rotated_scores")], self._lang))
         return section
 
     def _outliers(self) -> Section:
-        fitted, section = self._fitted, self._explained.outliers()
+        section = self._explained.outliers()
         if any(isinstance(element, Grid) for element in section.elements):
-            points = influence_points(fitted, outliers.control_limits(fitted, outliers.USUAL_CONFIDENCE))
             section.elements.insert(0, Paragraph(self.words["about_outliers"]))
-            section.elements.insert(
-                -1, picture(self._drawings["influence"](), points, outliers.influence(fitted).index)
-            )
+            section.elements.insert(-1, self._figures.one("influence"))
         return section
 
-    def _loadings_table(self, table: Any) -> Grid:
-        rows = shaded_rows(table.iloc[:_MOST_ROWS])
-        caption = self._caption(self.words["loadings"], len(table))
-        return Grid([self.words["column"], *table.columns], rows, caption)
+    def _grid(
+        self, table: Any, title: str, form: Callable[[float], str], heading: str = "column", total: int = 0
+    ) -> Grid:
+        rows = [
+            (printable(name, 60), [Cell(form(value)) for value in values])
+            for name, *values in table[self._shown].iloc[:_MOST_ROWS].itertuples(name=None)
+        ]
+        return Grid(
+            [self.words[heading], *self._shown], rows, self._caption(self.words[title], total or len(table))
+        )
 
     def _caption(self, title: str, rows: int) -> str:
         if rows <= _MOST_ROWS:

@@ -42,10 +42,10 @@ PHRASES: Phrasebook = {
     "kaiser": ("Kaiser's rule", "カイザー基準"),
     "80%": ("Cumulative ratio over 80%", "累積寄与率 80% 超"),
     "used": ("{} (used)", "{}（採用）"),
-    "adequacy": ("Correlation among the columns", "相関の十分さ"),
-    "kmo": ("KMO", "KMO"),
+    "adequacy": ("Correlation among the columns", "標本妥当性"),
+    "kmo": ("KMO", "KMO の標本妥当性"),
     "kmo_value": ("{:.3f} (below 0.5 is poor, above 0.8 good)", "{:.3f}（0.5 未満は不十分、0.8 以上は良好）"),
-    "kmo_lowest": ("Lowest KMO", "KMO の低い列"),
+    "kmo_lowest": ("Lowest KMO", "標本妥当性の低い変数"),
     "bartlett": ("Bartlett's test", "バートレットの球面性検定"),
     "bartlett_value": ("chi-square {:,.1f}, df {:,}, p {}", "カイ二乗 {:,.1f}、自由度 {:,}、p {}"),
     "outliers": ("Unusual rows", "外れ値"),
@@ -57,7 +57,7 @@ PHRASES: Phrasebook = {
     ),
     "no_q": (
         "none, since the kept components leave no residual. Keep fewer, with n_components= (-k)",
-        "なし（残差がありません。n_components=（-k）で主成分を減らしてください）",
+        "なし（残差がありません）。n_components=（-k）で主成分を減らしてください。",
     ),
     "overfitted_limits": (
         "The limits are unreliable with so many components for these rows: Q's will flag too many new rows, "
@@ -86,15 +86,23 @@ PHRASES: Phrasebook = {
         "その区間が真の値を含む確率は、95% を大きく下回ることがあります。",
     ),
     "pattern": (
-        "After promax, loadings are regression weights rather than correlations, and can pass 1.",
-        "プロマックス回転後の負荷量は相関係数ではなく回帰係数（パターン）で、1 を超えることがあります。",
+        "After an oblique rotation, loadings are regression weights rather than correlations, and can pass 1.",
+        "斜交回転後の負荷量は相関係数ではなく回帰係数（パターン）で、1 を超えることがあります。",
+    ),
+    "pattern_matrix": ("Loadings (pattern)", "パターン行列"),
+    "structure": ("Structure (correlations with the scores)", "構造行列（得点との相関）"),
+    "pairwise_note": (
+        "Each correlation uses the rows that have both values. The tests count the fewest, {:,.6g}. For the "
+        "scores, a blank counts as the column's mean.",
+        "各相関には、両方の値がある行を使いました。検定には最小の行数 {:,.6g} を用います。"
+        "主成分得点の計算では、欠損を変数の平均とみなします。",
     ),
     "correlations": ("Correlations", "成分間の相関"),
     "all_rotated": (
         "Every component was kept, so the rotation tends to give each column its own. Keep fewer, with "
         "n_components= (-k).",
-        "すべての主成分を回転したため、列ごとに 1 成分となりがちです。n_components=（-k）で減らしてください。",
+        "すべての主成分を回転したため、変数ごとに 1 成分となりがちです。n_components=（-k）で減らしてください。",
     ),
-    "some_columns": ("first {:,} of {:,} columns", "{1:,} 列中、最初の {0:,} 列"),
+    "some_columns": ("first {:,} of {:,} columns", "{1:,} 変数中、最初の {0:,} 変数"),
     "some_components": ("first {:,} of {:,} components", "{1:,} 成分中、最初の {0:,} 成分"),
 }

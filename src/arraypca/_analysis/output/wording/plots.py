@@ -6,6 +6,18 @@ from .terms import TERMS
 PHRASES: Phrasebook = {
     **TERMS,
     "scree": ("Variance explained", "固有値と寄与率"),
+    "supplementary_columns": ("Supplementary columns", "補助変数"),
+    "scaled_loadings": ("Loading × standard deviation", "主成分負荷量 × 標準偏差"),
+    "kept": ("Kept", "採用した主成分"),
+    "contributions_to": ("Contributions to {}", "{} への寄与度"),
+    "even_share": ("If all were equal", "均等な場合"),
+    "largest_columns": ("(the largest {shown:,} of {total:,})", "（{total:,} 変数中、上位 {shown:,} 変数）"),
+    "data_ellipses": ("Ellipses hold 95% of Gaussian rows", "楕円はデータの 95% を含む範囲"),
+    "mean_ellipses": ("Ellipses are 95% confidence regions of the centres", "楕円は重心の 95% 信頼領域"),
+    "small_groups": (
+        "Groups with too few rows for one: {count:,}",
+        "行数が少なく楕円を描けない群: {count:,}",
+    ),
     "not_kept": ("Not kept", "採用しない主成分"),
     "noise": ("Noise (95th percentile)", "ノイズ（95 パーセンタイル）"),
     "circle": ("Correlation circle", "主成分負荷量（相関円）"),
@@ -22,7 +34,7 @@ PHRASES: Phrasebook = {
     ),
     "some_columns": (
         "The {shown:,} best explained of {total:,} columns",
-        "{total:,} 列中、上位 {shown:,} 列",
+        "{total:,} 変数中、上位 {shown:,} 変数",
     ),
     "some_rows": (
         "{shown:,} of {total:,} rows drawn, all outlying ones among them",

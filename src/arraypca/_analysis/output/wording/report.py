@@ -8,7 +8,7 @@ PHRASES: Phrasebook = {
     "data": ("Data", "データ"),
     "components": ("Components", "固有値と寄与率"),
     "method": ("Method", "方法"),
-    "standardized": ("Correlation matrix (columns standardized)", "相関行列（各列を標準化）"),
+    "standardized": ("Correlation matrix (columns standardized)", "相関行列（各変数を標準化）"),
     "centred": ("Covariance matrix (columns centred, not scaled)", "分散共分散行列（中心化のみ）"),
     "total_weight": ("total weight {:,.6g}", "重みの合計 {:,.6g}"),
     "logged": ("Logarithm (base 10)", "常用対数"),
@@ -23,8 +23,9 @@ PHRASES: Phrasebook = {
     "orient": ("Signs follow", "符号の基準"),
     "missing": ("Missing values", "欠損値"),
     "missing_drop": ("Incomplete rows dropped. Blanks: {}", "欠損のある行を除外。欠損数: {}"),
-    "missing_mean": ("Filled with column means. Blanks: {}", "列の平均で補完。欠損数: {}"),
+    "missing_mean": ("Filled with column means. Blanks: {}", "変数の平均で補完。欠損数: {}"),
     "missing_iterative": ("Filled from the components. Blanks: {}", "主成分から補完。欠損数: {}"),
+    "missing_pairwise": ("Left out pair by pair. Blanks: {}", "ペアごとに除外。欠損数: {}"),
     "and_more": ("and {:,} more", "ほか {:,} 件"),
     "kept": (
         "Kept: {kept:,}, explaining {share:.1%} of the variance. The usual rules would keep:",
@@ -37,20 +38,27 @@ PHRASES: Phrasebook = {
     ),
     "about_loadings": (
         "A loading is the correlation between a column and a component. The communality is the share of a "
-        "column's variance that the kept components explain.",
-        "主成分負荷量は、列と主成分得点の相関係数です。共通性は、列の分散のうち採用した主成分が説明する割合です。",
+        "column's variance that the kept components explain. Loadings below 0.3 are faded.",
+        "主成分負荷量は、変数と主成分得点の相関係数です。共通性は、変数の分散のうち採用した主成分が説明する割合です。"
+        "絶対値が 0.3 未満の負荷量は薄く表示します。",
     ),
     "about_scores": (
-        "Each point is a row. Point at one to see its name.",
-        "点はそれぞれ 1 行を表します。ポインタを重ねると行の名前が表示されます。",
+        "Each point is a row, and a large one a group's centre. Point at one to see its name.",
+        "点はそれぞれ 1 行を、大きな点は群の重心を表します。ポインタを重ねると行の名前が表示されます。",
     ),
     "about_supplementary": (
         "These columns took no part in finding the components.",
-        "これらの列は、主成分の計算には使っていません。",
+        "これらの変数は、主成分の計算には使っていません。",
     ),
-    "no_intervals": (
-        "For intervals around the ratios and loadings, add bootstrap=1000 (--bootstrap 1000).",
-        "寄与率と主成分負荷量の信頼区間は、bootstrap=1000（--bootstrap 1000）で追加できます。",
+    "correlation_matrix": ("Correlation matrix", "相関行列"),
+    "choose_pair": ("Components", "表示する主成分"),
+    "contributions_and_cos2": ("Contributions and cos²", "寄与度と cos²"),
+    "cos2": ("cos²", "cos²"),
+    "eta2": ("η² (share of the variance between categories)", "相関比 η²"),
+    "about_contributions": (
+        "A contribution is a column's share of a component. cos² is the share of the column's variance that the "
+        "component explains.",
+        "寄与度は、主成分に占める各変数の割合です。cos² は、変数の分散のうちその主成分が説明する割合です。",
     ),
     "about_outliers": (
         "T² measures how far out a row lies within the kept components, and Q how far it lies from "

@@ -1,6 +1,7 @@
 """The terms that the terminal, the plots and the report share."""
 
 from ...language import Phrasebook, translate
+from ...provenance import Provenance
 
 TERMS: Phrasebook = {
     "analysis": ("Principal component analysis", "主成分分析"),
@@ -13,22 +14,27 @@ TERMS: Phrasebook = {
     "scores": ("Scores", "主成分得点"),
     "communality": ("Communality", "共通性"),
     "variance": ("Variance", "分散"),
-    "column": ("Column", "列"),
+    "column": ("Column", "変数"),
     "row": ("Row", "行"),
     "rows": ("Rows", "行数"),
     "rows_used_of": ("{used:,} of {read:,} used", "{read:,} 行中 {used:,} 行を使用"),
     "source": ("Source", "入力"),
     "na_values": ("Read as missing", "欠損値として扱う値"),
-    "transposed": ("transposed", "行と列を転置"),
+    "transposed": ("transposed", "転置"),
     "category": ("Category", "カテゴリ"),
     "varimax": ("Varimax rotation", "バリマックス回転"),
     "promax": ("Promax rotation", "プロマックス回転"),
+    "oblimin": ("Oblimin rotation", "オブリミン回転"),
+    "contributions": ("Contributions", "寄与度"),
+    "supplementary_rows": ("Supplementary rows", "補助個体"),
+    "placed": ("{:,} supplementary", "補助個体 {:,} 行"),
+    "from_matrix": ("{:,}, given as a matrix", "{:,}（行列で入力）"),
     # A column's role.
-    "active": ("Active", "分析する列"),
+    "active": ("Active", "分析する変数"),
     "supplementary": ("Supplementary", "補助変数"),
     "label": ("Label", "ラベル"),
     "weights": ("Weights", "重み"),
-    "set_aside": ("Set aside", "除外した列"),
+    "set_aside": ("Set aside", "除外した変数"),
     "text": ("text", "文字列"),
     "date": ("date", "日付"),
     "empty": ("empty", "空"),
@@ -54,3 +60,11 @@ def reading(facts: list[tuple[str, str]], lang: str) -> str:
     """How a file was read, from (phrase, value) pairs: "encoding cp932, comma-separated"."""
     words = translate(TERMS, lang)
     return ", ".join(words.get(phrase, phrase + " {}").format(value).strip() for phrase, value in facts)
+
+
+def counted_rows(provenance: Provenance, lang: str) -> list[str]:
+    words, placed = translate(TERMS, lang), provenance.supplementary_rows
+    if provenance.from_matrix:
+        return [words["from_matrix"].format(provenance.rows_used)]
+    used = words["rows_used_of"].format(used=provenance.rows_used, read=provenance.rows_read)
+    return [used, words["placed"].format(placed)] if placed else [used]

@@ -1,0 +1,55 @@
+"""The report's plots, and the pairs of components that its reader can choose among."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from ...diagnostics import outliers
+from ...diagnostics.requested import RequestedChecks
+from ...diagnostics.rotation import Rotated
+from ...fitted import Fitted
+from ..document import Choice, Picture
+from ..plots import Look
+from ..plots.canvas import BrowserFigure
+from ..plots.gallery import drawings
+from ..plots.influence import influence_points
+from ..plots.rows import planes
+from .pictures import picture
+
+# Each pair is drawn beforehand. Up to so many rows, those of so many components fit the page.
+_COMPONENTS_OFFERED = ((1_000, 5), (20_000, 4), (np.inf, 3))
+_NAMES_BYTES = 1_600_000
+
+
+class Figures:
+    def __init__(self, fitted: Fitted, checks: RequestedChecks, look: Look) -> None:
+        self._fitted, self._checks, self._look = fitted, checks, look
+        rows = 0 if fitted.rows is None else fitted.provenance.rows_used
+        offered = min(fitted.kept, next(count for most, count in _COMPONENTS_OFFERED if rows <= most))
+        others = [
+            pair for pair in combinations(range(1, offered + 1), 2) if set(pair) != set(look.components)
+        ]
+        self._pairs = [tuple(look.components), *others]
+
+    def one(self, name: str, pair: Sequence[int] | None = None) -> Picture:
+        """Raises `NotApplicableError`, as the drawing does."""
+        fitted, look = self._fitted, self._look._replace(components=pair or self._look.components)
+        ax, unique = drawings(fitted, self._checks, look, BrowserFigure)[name](), f"{name} {look.components}"
+        if name == "influence":
+            points = influence_points(fitted, outliers.control_limits(fitted, outliers.USUAL_CONFIDENCE))
+            labels = outliers.influence(fitted).index
+        elif name in ("scores", "biplot", "rotated_scores"):
+            rotated = self._checks.rotation if name == "rotated_scores" else None
+            assert rotated is None or isinstance(rotated, Rotated)
+            used, placed = planes(fitted, look.components, rotated)
+            points = np.vstack([placed.points, used.points])
+            labels = [*placed.labels, *used.labels] if len(placed.labels) else used.labels
+        else:
+            return picture(ax, unique)
+        return picture(ax, unique, points, labels, _NAMES_BYTES // (2 * len(self._pairs) + 2))
+
+    def by_pair(self, label: str, *names: str) -> Choice:
+        return Choice(
+            label, {f"PC{x} × PC{y}": [self.one(name, (x, y)) for name in names] for x, y in self._pairs}
+        )

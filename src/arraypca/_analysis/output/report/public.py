@@ -1,0 +1,34 @@
+"""A report is passed on to readers who have neither the files nor the program."""
+
+import re
+from dataclasses import replace
+
+from ...provenance import Provenance
+from ..document import Element, Facts, Paragraph
+
+_SENTENCE_END = re.compile(r"(?<=\. )|(?<=。)")
+_HINT = re.compile(r"[ (（]--[a-z]|[(（]-k[)）]|\w\(\)|^If that is wrong")
+
+
+def file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
+
+
+def without_paths(text: str, provenance: Provenance) -> str:
+    for path, _ in provenance.readings:
+        text = text.replace(path, file_name(path))
+    return text
+
+
+def without_hints(text: str) -> str:
+    """The first sentence is the finding. Later ones may advise on options."""
+    finding, *others = _SENTENCE_END.split(text)
+    return "".join([finding, *(sentence for sentence in others if not _HINT.search(sentence))]).strip()
+
+
+def for_readers(element: Element, provenance: Provenance) -> Element:
+    if isinstance(element, Paragraph):
+        return replace(element, text=without_hints(without_paths(element.text, provenance)))
+    if isinstance(element, Facts) and element.are_sentences:
+        return replace(element, items=[(name, without_hints(value)) for name, value in element.items])
+    return element

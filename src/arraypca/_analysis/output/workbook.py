@@ -1,0 +1,78 @@
+"""The tables as one xlsx file."""
+
+import math
+from dataclasses import replace
+from itertools import zip_longest
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+
+from ..._errors import warn
+from ..._store import replacing
+from ..._tables.messages import printable
+from ..diagnostics.requested import RequestedChecks
+from ..fitted import Fitted
+from . import tables
+from .paths import warn_of_suffix
+from .typesetting import width
+
+_EXCEL_COLUMNS = 1 << 14
+_WIDTHS = (12, 40)
+# Excel keeps 15 digits of a number.
+_LARGEST_EXACT = 10**15
+
+
+def write_workbook(fitted: Fitted, checks: RequestedChecks, path: Path) -> None:
+    warn_of_suffix(path, "an Excel workbook", ".xlsx")
+    if fitted.kept + len(fitted.provenance.named("supplementary")) + 2 > _EXCEL_COLUMNS:
+        raise ValueError(
+            f"A sheet has at most {_EXCEL_COLUMNS:,} columns. Keep fewer components, or use --out."
+        )
+    if fitted.rows is not None and fitted.provenance.rows_used >= tables.EXCEL_ROWS:
+        warn(
+            f"A sheet has at most {tables.EXCEL_ROWS:,} rows, so the per-row tables are left out. --out writes them."
+        )
+        fitted = replace(fitted, rows=None)
+    book = Workbook(write_only=True)
+    with replacing(path) as file:
+        try:
+            for stretch in tables.stretches(fitted, checks):
+                sheet = book[stretch.name] if stretch.name in book else _started(book, stretch)
+                for *labels, values in zip(
+                    *(cells.tolist() for cells in stretch.labels), stretch.values.tolist(), strict=True
+                ):
+                    sheet.append([_cell(sheet, value) for value in (*labels, *values)])
+        finally:  # Only saving removes the temporary file of each sheet.
+            book.save(file)
+
+
+def _started(book: Any, stretch: tables.Stretch) -> Any:
+    sheet = book.create_sheet(stretch.name)
+    for field, (name, cells) in enumerate(zip_longest(stretch.header, stretch.labels, fillvalue=())):
+        longest = max(width(str(cell)) for cell in (name, *cells[:200]))
+        sheet.column_dimensions[get_column_letter(field + 1)].width = min(
+            max(longest + 2, _WIDTHS[0]), _WIDTHS[1]
+        )
+    sheet.freeze_panes = "B2"
+    header = [_cell(sheet, str(name)) for name in stretch.header]
+    for cell in header:
+        cell.font = Font(bold=True)
+    sheet.append(header)
+    return sheet
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    if value is None or isinstance(value, float):
+        return value if value is not None and math.isfinite(value) else None
+    if isinstance(value, Real) and abs(float(value)) < _LARGEST_EXACT:
+        return value
+    cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), str(value)))
+    # Otherwise "=1+1" would be a formula and "#N/A" an error, now or once the cell is edited.
+    cell.data_type, cell.number_format = "s", "@"
+    return cell

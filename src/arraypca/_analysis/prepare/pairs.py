@@ -1,0 +1,45 @@
+"""The moments of a table with blanks, from the rows that each pair of columns has."""
+
+import numpy as np
+
+from ..._core import moments
+from ..._core.moments import Summary
+from ..._core.problem import Request
+from ..._statistics.pairwise import PairSums
+from ..._tables.messages import option, quoted
+from .rows import PreparedTable
+
+_MOST_COLUMNS = 5000
+_ROUNDING = 1e-8
+_REMEDY = (
+    f"Leave out the emptiest columns with {option('exclude')}, or use {option('missing', 'iterative')} or "
+    f"{option('missing', 'mean')}."
+)
+
+
+def pairwise_moments(prepared: PreparedTable, request: Request) -> Summary:
+    """Its weight is that of the pair with the fewest rows, so that no test claims more than that pair knows."""
+    names = prepared.recipe.active
+    if len(names) > _MOST_COLUMNS:
+        raise ValueError(f"Pairwise correlations are limited to {_MOST_COLUMNS:,} columns. {_REMEDY}")
+    sums, rows = PairSums(len(names)), 0
+    for block in prepared.blocks():
+        sums.update(block.active, block.frequencies)
+        rows += int(np.count_nonzero(block.frequencies))
+    # Only a correlation needs its columns to vary.
+    for undefined, fault in (
+        (sums.weights <= request.ddof, "too few rows have both"),
+        (sums.flat & request.standardize, "the first is constant in the rows that have both"),
+    ):
+        if undefined.any():
+            one, other = (quoted(names[field]) for field in np.argwhere(undefined)[0])
+            raise ValueError(f"Columns {one} and {other} have no correlation: {fault}. {_REMEDY}")
+    matrix = (sums.scaled_correlation if request.standardize else sums.covariance)(request.ddof)
+    deviations = np.sqrt(np.where(np.diagonal(matrix) > 0, np.diagonal(matrix), 1.0))
+    if (smallest := np.linalg.eigvalsh(matrix / deviations[:, None] / deviations)[0]) < -_ROUNDING:
+        raise ValueError(
+            f"The pairwise matrix is not positive semi-definite: scaled to correlations, it has the eigenvalue "
+            f"{smallest:.3g}. Its entries come from different rows, and contradict each other. {_REMEDY}"
+        )
+    summary = moments.from_covariance(matrix, float(sums.weights.min()), sums.means, request.ddof, "float64")
+    return summary._replace(n_rows=rows, n_used=rows)

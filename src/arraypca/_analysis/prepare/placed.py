@@ -1,0 +1,44 @@
+"""Which rows are supplementary: placed among the components, without shaping them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._tables.messages import listed, option, quoted, spelling
+from ..._tables.ranges import TypedColumns
+from ..._tables.table import Table
+from .roles import Recipe
+
+
+def placed_offsets(chosen: Any, table: Table, recipe: Recipe) -> NDArray[np.int64]:
+    """`chosen` holds the rows' labels, as the scores would have them, or a truth value for each row."""
+    given = [chosen] if isinstance(chosen, str) or not isinstance(chosen, Iterable) else list(chosen)
+    if chosen is None or not given:
+        return np.empty(0, np.int64)
+    labels = _labels(table, recipe)
+    if all(isinstance(value, bool | np.bool_) for value in given):
+        if len(given) != len(labels):
+            raise ValueError(
+                f"supplementary_rows has {len(given):,} truth values for {len(labels):,} rows. Give one per row."
+            )
+        return np.flatnonzero(table.aligned(chosen))
+    spelled = [*map(spelling, labels)]
+    if isinstance(chosen, TypedColumns):
+        given = [*chosen.among(spelled, "to make supplementary", "row")]
+    wanted = set(map(spelling, given))
+    if absent := sorted(wanted.difference(spelled)):
+        raise ValueError(
+            f"There is no row {listed([*map(quoted, absent)])} to make supplementary. {option('supplementary_rows')} "
+            f"takes the rows' labels: {listed([*map(quoted, labels[:5])])} and so on."
+        )
+    return np.flatnonzero([label in wanted for label in spelled])
+
+
+def _labels(table: Table, recipe: Recipe) -> list[Any]:
+    # Without a column of numbers, a reader would not know the empty rows, which do not count.
+    blocks = table.read(recipe.active[:1], [] if recipe.label is None else [recipe.label])
+    if recipe.label is None:
+        return list(table.row_labels(np.arange(sum(len(rows.numbers) for rows in blocks))))
+    return [cell for rows in blocks for cell in rows.texts[0].tolist()]
