@@ -53,7 +53,8 @@ class Decomposition(NamedTuple):
     def transform(self, X: Array) -> Array:
         """Return the scores, of shape (..., m, k), of rows of shape (..., m, d)."""
         X = X if _is_followed(X) else _as_array(X)
-        mean, weights = self.mean, (self.components / self.scale[..., None, :]).mT
+        with full_precision(self.mean):
+            mean, weights = self.mean, (self.components / self.scale[..., None, :]).mT
         if X.ndim < 2 or X.shape[-1] != mean.shape[-1] or "complex" in str(X.dtype):
             raise ValueError(
                 f"X is {X.dtype} of the shape {tuple(X.shape)}, but transform takes real (..., rows, {mean.shape[-1]})."
@@ -109,9 +110,16 @@ def decompose(
     elif sample_weight is not None and not isinstance(sample_weight, Real):
         sample_weight = _as_array(sample_weight)
     count = _checked_count(X, n_components, standardize, center, ddof)
-    rows, shift = _as_floats(X, center)
+    with full_precision(X):
+        return _decomposed(
+            X, sample_weight, backend, count=count, standardize=standardize, center=center, ddof=ddof
+        )
+
+
+def _decomposed(X: Array, sample_weight: Any, backend: str | None, **options: Any) -> Decomposition:
+    rows, shift = _as_floats(X, options["center"])
     weights = None if sample_weight is None else _weights_for(sample_weight, rows)
-    solve = partial(_solved, count=count, standardize=standardize, center=center, ddof=ddof)
+    solve: Callable[..., Results] = partial(_solved, **options)
     traced = is_traced(rows) or is_traced(weights)
     if _is_followed(rows) or _is_followed(weights):
         _require_own_backend(backend, rows)
@@ -125,7 +133,7 @@ def decompose(
     if traced or is_traced(results.valid):
         return Decomposition(*(_blanked(field, results.valid) for field in results[:-1]))
     if not bool(xp.all(results.valid)):
-        raise _fault(rows, weights, results.valid, ddof)
+        raise _fault(rows, weights, results.valid, options["ddof"])
     return Decomposition(*results[:-1])
 
 

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from oracle import assert_close, correlated, svd_pca
 
 from arraypca import PCA, decompose
+from arraypca._backends import backend_of
 
 ROWS = correlated(100, 6).astype("float32")
 BATCHES = {
@@ -136,9 +137,12 @@ def test_projection_in_every_library(library, dtype, pca):
     projection = pca.projection(like=rows)
     assert library.holds(projection.weights)
     assert projection.mean.dtype == projection.weights.dtype == rows.dtype
-    assert_close(projection(rows), expected_scores(pca).reshape(4, 25, 2), 1e-5)
-    assert_close(projection.inverse(projection(rows)), pca.inverse_transform(pca.transform(rows)), 1e-5)
-    assert_close(pca.transform(rows), projection(rows), 1e-5)
+    with backend_of(rows).active():  # As for any expression of CuPy's, the arrays' device must be current.
+        scores = projection(rows)
+        restored = projection.inverse(scores)
+    assert_close(scores, expected_scores(pca).reshape(4, 25, 2), 1e-5)
+    assert_close(restored, pca.inverse_transform(pca.transform(rows)), 1e-5)
+    assert_close(pca.transform(rows), scores, 1e-5)
 
 
 def test_a_projection_is_frozen(pca):

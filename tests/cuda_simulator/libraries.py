@@ -65,6 +65,10 @@ def install_extensions(cupy):
         values, vectors = map(cupy.stack, zip(*pairs, strict=True))
         return (values, vectors) if with_vectors else values
 
+    def batched_qr(stack, mode):
+        assert mode == "reduced"
+        return tuple(map(cupy.stack, zip(*map(cupy.linalg.qr, stack), strict=True)))
+
     def view(address, dtype, shape):
         return vector(address, math.prod(shape), dtype).reshape(shape)
 
@@ -74,5 +78,9 @@ def install_extensions(cupy):
     def sort(dtype, data, _keys, shape, *_, **__):
         view(data, dtype, shape).sort()
 
-    _replace("cupyx.cusolver", {}, {"check_availability": lambda _: True, "syevj": syevj})
+    _replace(
+        "cupyx.cusolver",
+        {},
+        {"check_availability": lambda _: True, "syevj": syevj, "_geqrf_orgqr_batched": batched_qr},
+    )
     cupy.cuda.thrust.argsort, cupy.cuda.thrust.sort = argsort, sort

@@ -55,6 +55,8 @@ def full_precision(array: Array) -> AbstractContextManager[Any]:
     elif is_tensor(array):
         if array.device.type != "meta":
             context = sys.modules["torch"].autocast(array.device.type, enabled=False)
+    elif compat.is_cupy_array(array):
+        context = backend_of(array).active()  # Which also makes its device the current one.
     elif compat.is_jax_array(array):
         context = sys.modules["jax"].default_matmul_precision("highest")
     return context

@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from ..._backends import Array, Backend, DeviceCsr, split_wide_values
 from ..block import Block
 from ..blocks.dense import DenseBlock
@@ -35,8 +37,19 @@ class DeviceSparseReader(SparseReader):
         return rows.view(slice(0, len(starts) - 1))  # Without any entries beyond the last row's.
 
     def _columns_of_rows(self, columns: Array) -> DeviceCsr:
-        with self.home.active():
-            return self._as_csr(self.home.sparse(self._by_row)[:, self.home.from_host(columns)])
+        home, rows, places = self.home, self._by_row, np.full(self.shape[1], -1, np.int32)
+        places[columns] = np.arange(len(columns))
+        with home.active():
+            indices = home.from_host(places)[rows.indices]
+            (kept,) = home.xp.nonzero(indices >= 0)
+            starts = home.to_host(home.xp.searchsorted(kept, home.from_host(rows.indptr)))
+            narrow = home.sparse(
+                DeviceCsr(
+                    home, rows.data[kept], indices[kept], starts.astype(rows.indptr.dtype), len(columns)
+                )
+            )
+            narrow.has_canonical_format = narrow.has_sorted_indices = bool((np.diff(columns) > 0).all())
+            return self._as_csr(narrow)
 
     @cached_property
     def _by_column(self) -> DeviceCsr:
