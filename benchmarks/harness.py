@@ -3,6 +3,7 @@
 import os
 import platform
 import statistics
+import sys
 import time
 import timeit
 import tracemalloc
@@ -51,6 +52,7 @@ def in_turn(contenders, seconds, wait=lambda: None, rest=0.0, burst=1, before=la
     short to warm the processor after that is called `burst` times a turn. `before` starts each turn, untimed.
     """
     times, results = {name: [] for name in contenders}, {}
+    is_quick = "--quick" in sys.argv  # One round shows that a script runs.
     deadline = None
     while deadline is None or min(map(len, times.values())) < 3 or time.perf_counter() < deadline:
         for name, run in contenders.items():
@@ -63,6 +65,8 @@ def in_turn(contenders, seconds, wait=lambda: None, rest=0.0, burst=1, before=la
                 results[name] = run()
                 wait()
                 times[name].append(time.perf_counter() - start)
+        if is_quick:
+            break
         if deadline is None:  # The first round warms up, and counts only if it is too slow to repeat.
             deadline = time.perf_counter() + seconds
             times = {name: [value for value in values if value > 2] for name, values in times.items()}
