@@ -99,6 +99,8 @@ def changed(row, column, value):
         (FOUR.iloc[1:, :-1], {}, "on the diagonal"),
         (FOUR, {"log10": ["alcohol"]}, "--log10.* does not apply"),
         (FOUR, {"missing": "drop"}, "--missing.* does not apply"),
+        (FOUR, {"n_observations": 4}, "cannot have this matrix"),
+        (FOUR.where(~LOWER.T)[1:].reset_index(drop=True), {}, "Give every variable a row"),
         (FOUR, {"n_observations": 1}, "size of the sample"),
         (Moments.of(ACTIVE), {}, "--n-observations.* does not apply"),
     ],
@@ -195,7 +197,7 @@ def test_supplementary_rows_need_no_weight_and_take_no_part_in_filling():
     close(result.supplementary_scores, scaled[:1] @ result.eigenvectors)
     for chosen, message in (
         ([999], "no row '999'"),
-        ([True], "1 truth values"),
+        ([True], "1 values for 178"),
         (range(177), "not supplementary"),
     ):
         with pytest.raises(ValueError, match=message):
@@ -241,3 +243,33 @@ def test_a_workbook_keeps_names_as_text(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="per-row tables are left out"):
         result.to_excel(tmp_path / "t.xlsx")
     assert "scores" not in openpyxl.load_workbook(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("corner", ["", "Variable"])
+def test_a_journals_layout(tmp_path, corner):
+    lines = [f"{corner},1,2,3,4", "1. Age,―,,,", "2. Pay,.5,―,,", "3. Fun,.3,-.2,―,", "4. Joy,.1,.1,.1,―"]
+    (tmp_path / "r.csv").write_text("\n".join(lines), encoding="utf-8")
+    result = analyze(tmp_path / "r.csv", n_observations=99, exclude=["4. Joy"])
+    close(result.correlations.loc["3. Fun"], [0.3, -0.2, 1])
+
+
+def test_a_diagonal_that_is_not_1_and_rounding_are_pointed_out():
+    with pytest.warns(UserWarning, match="read as a covariance matrix"):
+        analyze(FOUR.where(LOWER).replace(1.0, 0.9), n_observations=178)
+    rounded = np.array([[1, 0.6, 0.81], [0.6, 1, 0], [0.81, 0, 1]])
+    with pytest.warns(UserWarning, match="truly 0"), pytest.warns(UserWarning, match="its rounding explains"):
+        result = analyze(rounded, n_observations=178)
+    assert_allclose(result.correlations, rounded, atol=0.01)
+
+
+def test_rows_without_any_value_are_not_used_pairwise():
+    result = analyze(HOLED.reindex(range(-5, 178)), missing="pairwise")
+    assert list(result.scores.index) == list(range(178))
+
+
+def test_categories_keep_their_names_and_their_order(tmp_path):
+    ACTIVE[:40].assign(pain=["None", "Mild"] * 20, dose=[0.5, 2.5, 10, 20] * 10).to_csv(tmp_path / "t.csv")
+    found = analyze(tmp_path / "t.csv", categorical=["pain", "dose"]).category_scores.index.get_level_values(
+        1
+    )
+    assert list(found) == ["Mild", "None", 0.5, 2.5, 10, 20]

@@ -54,6 +54,11 @@ def variables_of_matrix(
     codes = MissingCodes([*codes.texts, *DASHES])
     table = open_table(data, codes, ragged=True)
     matrix, names = read_matrix(table, label, exclude, codes)
+    if float(count) <= len(names) and np.linalg.matrix_rank(matrix, hermitian=True) >= float(count):
+        raise ValueError(
+            f"So few rows as {count:g} cannot have this matrix of {len(names):,} columns. Check "
+            f"{option('n_observations')}, or choose fewer {option('columns')}."
+        )
     summary = moments.from_covariance(matrix, float(count), np.zeros(len(names)), ddof, "float64")
     variables = Variables(table.source, summary, names, named=table.named or names[0] not in table.kinds)
     variables.readings, variables.doubts = table.readings, table.doubts

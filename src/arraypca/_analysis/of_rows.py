@@ -48,7 +48,7 @@ def fit_rows(
     if missing == "pairwise" and not direct:
         summary = pairwise_moments(prepared, request)
         found = fit_moments(summary, recipe.active, request, resolve(backend, HOST))
-        prepared.recipe = replace(recipe, fill=summary.centre.mean)
+        recipe = prepared.recipe = replace(recipe, fill=summary.centre.mean)
     else:
         found = fit(prepared, request, backend)
     model, ran_on = found.model, found.backend

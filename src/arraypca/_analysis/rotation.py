@@ -31,7 +31,7 @@ class Rotation:
 
     @cached_property
     def scores(self) -> "DataFrame":
-        """Rows used × components, each with variance 1. Computed on first use, by reading the table again."""
+        """Rows used × components, read on first use. Each has variance 1, or less with pairwise blanks."""
         return rotated_scores(own_rows(self._fitted), self._rotated)
 
     @property

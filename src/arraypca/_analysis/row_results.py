@@ -29,7 +29,7 @@ _USUALLY_PLOTTED = 5
 _FATES = {
     "drop": "have no score",
     "mean": "are filled with the analysed table's means",
-    "pairwise": "are filled with the analysed table's means",
+    "pairwise": "are filled with the analysed table's means, or have no score if all are missing",
     "iterative": "are filled from the components",
 }
 
@@ -177,7 +177,12 @@ def placed_scores(fitted: Fitted) -> Any:
 
     if not fitted.provenance.supplementary_rows:
         return pd.DataFrame(np.empty((0, fitted.kept)), columns=component_names(fitted.kept))
-    return RowResults(rows_of(fitted).placed(), fitted.model, choose_backend(fitted.backend)).frame("scores")
+    scores = RowResults(rows_of(fitted).placed(), fitted.model, choose_backend(fitted.backend)).frame(
+        "scores"
+    )
+    if lost := fitted.provenance.supplementary_rows - len(scores):
+        warn(f"Supplementary rows that have missing values, and so no score: {lost:,}.")
+    return scores
 
 
 def new_rows(

@@ -26,12 +26,14 @@ def varimax(loadings: Array) -> tuple[Array, bool]:
     d = len(normalized)
     # The turn so far rides below the loadings, so that one rotation moves both.
     columns = np.concatenate([normalized, np.eye(k)])
-    for sweep in range(MOST_SWEEPS):
-        is_costly = sweep * d * k * k > _SWEEPS_COST
-        if is_costly and sweep > MOST_SWEEPS // 100 + _SWEEPS_COST / (d * k * k):
-            break
-        columns, largest = _swept(columns @ _uphill(columns[:d]) if is_costly else columns, d)
-        if largest <= _SETTLED * is_costly:
+    affordable = int(_SWEEPS_COST / max(d * k * k, 1))
+    for _ in range(min(MOST_SWEEPS, affordable)):
+        columns, largest = _swept(columns, d)
+        if not largest:
+            return columns[d:, :], True
+    for _ in range(2 * MOST_SWEEPS // _STEPS):
+        columns, largest = _swept(columns @ _uphill(columns[:d]), d)
+        if largest <= _SETTLED:
             return columns[d:, :], True
     return columns[d:, :], False
 

@@ -74,6 +74,11 @@ class FrameTable(FramedTable):
         self._frame = frame.copy(deep=False)
         self._codes = codes
         super().__init__(source, list(frame.columns), frame_kinds(frame, codes))
+        self.orders = {
+            name: list(dtype.categories)
+            for name, dtype in frame.dtypes.items()
+            if hasattr(dtype, "categories")
+        }
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         for start in range(0, len(self._frame), self.rows_per_block):

@@ -41,6 +41,7 @@ class SurveyTable(FrameTable):
         }
         for name, labels in self._labels.items():
             if self.kinds[name] == "number" and frame[name].dropna().isin(list(labels)).all():
+                self.orders[name] = list(labels.values())
                 self.coded[name] = "nominal" if about.variable_measure.get(name) == "nominal" else "other"
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:

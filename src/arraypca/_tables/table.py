@@ -71,7 +71,8 @@ class Table(ABC):
     names are made up. `reading` holds the facts for the summary, as (phrase, value) pairs, and `doubts`
     what the user should be warned of. `files` are those that no output may replace. `levels` are the columns
     that name the rows together, as those of a pandas MultiIndex do. `descriptions` are the labels that the file
-    gives its columns, and `coded` the numeric columns in which it labels every value.
+    gives its columns, and `coded` the numeric columns in which it labels every value. `orders` are the categories
+    of a column that declares them.
     """
 
     options: frozenset[str] = frozenset()
@@ -98,6 +99,7 @@ class Table(ABC):
         self.levels: list[Hashable] = []
         self.skips: Skips | None = None
         self.descriptions: dict[Hashable, str] = {}
+        self.orders: dict[Hashable, list[Any]] = {}
         self.coded: dict[Hashable, Literal["nominal", "other"]] = {}
         if len(self.kinds) < len(names):
             name, count = Counter(names).most_common(1)[0]

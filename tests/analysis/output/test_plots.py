@@ -331,3 +331,30 @@ def test_labels_hide_no_point(table):
     boxes = [text.get_window_extent() for text in ax.texts if text.get_visible()]
     assert len(boxes) == 5
     assert not any(box.count_contains(points) for box in boxes)
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_a_shuffled_series_finds_the_rows_of_a_file(table, tmp_path, labelled):
+    frame = table.set_axis(table.index * 3 + 61617) if labelled else table
+    frame.to_csv(tmp_path / "t.csv", index=labelled)
+    shuffled = frame["area"].sample(frac=1, random_state=0)
+    result = analyze(tmp_path / "t.csv", 2, supplementary_rows=(shuffled > 15).astype(int))
+    ax = result.plot_scores(axes(), color=shuffled)
+    assert_allclose(ax.collections[0].get_array(), table["area"][table["area"] <= 15])
+    with pytest.raises(ValueError, match="lacks the row"):
+        result.plot_scores(color=shuffled.rename(index={frame.index[9]: -1}))
+
+
+def test_a_legend_keeps_the_order_of_categories(table):
+    sizes = pd.cut(table["area"], [0, 2, 10, 30], labels=["low", "mid", "high"])
+    result = analyze(table.assign(size=sizes), 2)
+    for color in ("size", sizes):
+        assert legend(result.plot_scores(axes(), color=color)) == ["low", "mid", "high"]
+
+
+def test_curves_break_at_a_gap_and_items_are_no_axis(rng):
+    frame = pd.DataFrame(rng.normal(size=(20, 12)), columns=[*range(400, 412, 2), *range(500, 512, 2)])
+    rotated = analyze(frame, 2, standardize=False).rotate()
+    curve = rotated.plot_loadings(axes()).lines[0].get_ydata()
+    assert_allclose(curve, np.insert(frame.apply(rotated.scores["RC1"].cov).to_numpy(), 6, np.nan))
+    assert analyze(frame.set_axis(range(101, 113), axis=1)).plot_loadings(axes()).images

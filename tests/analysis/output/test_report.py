@@ -57,7 +57,7 @@ def test_the_report_has_the_results(source):
         "PC1 2.918 73.0% 73.0% PC2 0.914 22.9% 95.8%",
         "sepal length (cm) 0.890 0.361 0.276 0.999",
         "sepal length (cm) 150 0 5.843 0.828 4.300 7.900",
-        "3. petal length (cm) 0.872 -0.428 1.000",
+        "3. petal length (cm) 0.87 -0.43 1.00",
         "petal length (cm) 33.7% 0.1% 2.0%",
         "petal length (cm) 0.983 0.001 0.003",
         "species 0.935",
@@ -232,7 +232,7 @@ def test_the_report_has_no_paths_or_hints_and_names_logarithms(tmp_path, lang):
     source = result.to_html(rotate="oblimin", lang=lang)
     text = Page(source[source.index("<body>") : source.index("<script>")]).text
     assert "looks like an ID" in text
-    assert ": iris</h1>" in source
+    assert ": iris.2031</h1>" in source
     assert ">log10(c)</text>" in source
     assert not re.search(r"--\w|-k\b|\w=|(?<![行字])列", text)
     assert tmp_path.name not in source
@@ -263,3 +263,8 @@ def test_a_notebook_shows_tables():
         assert expected in page.text
         assert len(page.named("table")) >= 3
         assert not page.named("script")
+
+
+def test_pairs_are_offered_only_while_they_fit(monkeypatch):
+    monkeypatch.setattr("arraypca._analysis.output.report.figures._PAIRS_BYTES", 1000)
+    assert re.findall('data-pair="(.*?)"', analyze(flowers()).to_html(components=(1, 4))) == ["PC1 × PC4"] * 2

@@ -70,11 +70,11 @@ def figure(value: float) -> str:
     return f"{value:,.3f}" if value == 0 or 0.01 <= abs(value) < 1e7 else f"{value:.3e}"
 
 
-def loading_cell(value: float) -> Cell:
+def loading_cell(value: float, decimals: int = 3) -> Cell:
     if value != value:
         return Cell("–")
     return Cell(
-        f"{value:z.3f}",
+        f"{value:z.{decimals}f}",
         shade=max(-1.0, min(1.0, float(value))),
         strong=abs(value) >= 0.5,
         faint=abs(value) < 0.3,

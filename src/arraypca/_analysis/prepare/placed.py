@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..._tables.messages import listed, option, quoted, spelling
 from ..._tables.ranges import TypedColumns
 from ..._tables.table import Table
+from .matching import places_in
 from .roles import Recipe
 
 
@@ -18,12 +19,13 @@ def placed_offsets(chosen: Any, table: Table, recipe: Recipe) -> NDArray[np.int6
     if chosen is None or not given:
         return np.empty(0, np.int64)
     labels = _labels(table, recipe)
-    if all(isinstance(value, bool | np.bool_) for value in given):
-        if len(given) != len(labels):
-            raise ValueError(
-                f"supplementary_rows has {len(given):,} truth values for {len(labels):,} rows. Give one per row."
-            )
-        return np.flatnonzero(table.aligned(chosen))
+    is_flags = len(given) == len(labels) > 2 and set(given) <= {0, 1}
+    if is_flags or all(isinstance(value, bool | np.bool_) for value in given):
+        rows = np.arange(len(labels))
+        flags = chosen if hasattr(chosen, "iloc") else given
+        return np.flatnonzero(
+            np.array(given, bool)[places_in(flags, "supplementary_rows", table, len(rows), rows, labels)]
+        )
     spelled = [*map(spelling, labels)]
     if isinstance(chosen, TypedColumns):
         given = [*chosen.among(spelled, "to make supplementary", "row")]

@@ -57,9 +57,9 @@ def plan(
     """The recipe for the user's choices, each checked against the table."""
     check_missing_rule(missing)
     label = table.row_names if label is None else require_column(label, table.names, "to label the rows with")
-    excluded = resolve(exclude, table, "to leave out")
-    categories = resolve(categorical, table, "to make categorical", excluded)
-    supplementing = resolve(supplementary, table, "to make supplementary", excluded)
+    excluded = resolve(exclude, table.names, "to leave out")
+    categories = resolve(categorical, table.names, "to make categorical", excluded)
+    supplementing = resolve(supplementary, table.names, "to make supplementary", excluded)
     categories += [name for name in supplementing if name in table.coded and name not in categories]
     supplementing += [name for name in categories if name not in supplementing and name != label]
     by_name = weights is not None and np.ndim(weights) == 0
@@ -71,7 +71,7 @@ def plan(
         aside = {*taken, *excluded}
         active = [name for name in table.names if table.kinds[name] == "number" and name not in aside]
     else:
-        active = resolve(columns, table, "to analyse", excluded)
+        active = resolve(columns, table.names, "to analyse", excluded)
         if isinstance(columns, TypedColumns):  # A range passes over the columns that have another role.
             named = {spelling(part) for typed in columns for part in (typed, *typed.split(","))}
             active = [name for name in active if name not in taken or spelling(name) in named]
@@ -116,7 +116,7 @@ def plan(
 def _logged(
     names: Any, how: str, table: Table, excluded: list[Hashable], numbers: set[Hashable]
 ) -> list[Hashable]:
-    logged = resolve(names, table, "to take the logarithm of", excluded)
+    logged = resolve(names, table.names, "to take the logarithm of", excluded)
     for name in logged:
         if name not in numbers:
             raise ValueError(
@@ -206,19 +206,22 @@ def check_missing_rule(missing: str) -> None:
         raise ValueError(f"missing must be one of {', '.join(map(repr, MISSING_RULES))}, not {missing!r}.")
 
 
-def resolve(names: Any, table: Table, purpose: str, excluded: Iterable[Hashable] = ()) -> list[Hashable]:
+def resolve(
+    names: Any, among: Sequence[Hashable], purpose: str, excluded: Iterable[Hashable] = ()
+) -> list[Hashable]:
     """One name or several, as the table spells them and without repeats."""
     if names is None:
         return []
     if isinstance(names, TypedColumns):
-        names = [*names.among(table.names, purpose)]
+        names = [*names.among(among, purpose)]
+    known = set(among)
     is_one = (
         isinstance(names, str)
         or not isinstance(names, Iterable)
-        or (isinstance(names, tuple) and names in table.kinds)
+        or (isinstance(names, tuple) and names in known)
     )
     found = (
-        name if type(name) is str and name in table.kinds else require_column(name, table.names, purpose)
+        name if type(name) is str and name in known else require_column(name, among, purpose)
         for name in ([names] if is_one else names)
     )
     left_out = set(excluded)

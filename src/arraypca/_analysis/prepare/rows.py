@@ -21,6 +21,7 @@ from .roles import Recipe
 from .suspicions import rows_that_are_no_data
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(?:[.,]0{1,2})?")
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,6})\.[0-9]{0,6}[1-9]")
 on_progress: ContextVar[Callable[[int], None] | None] = ContextVar("on_progress", default=None)
 """Called with the number of rows read so far in the current pass."""
 
@@ -106,8 +107,9 @@ class PreparedTable:
                 # Read on, so that the message can count them all.
                 continue
             kept: Any = slice(None) if chosen is None else chosen
-            if blank is not None and recipe.missing == "drop":
-                kept = ~blank.any(axis=1) & (True if chosen is None else chosen)
+            if blank is not None and recipe.missing in ("drop", "pairwise"):
+                lost = blank.any(axis=1) if recipe.missing == "drop" else blank.all(axis=1)
+                kept = ~lost if chosen is None else ~lost & chosen
             written = rows.numbers[kept, : width + len(further)]
             values = self._transformed(TableRows(written, [], rows.positions[kept], rows.unit), wanted, width)
             active, asked = values[:, :width], slice(width + len(further) - len(numbers), None)
@@ -175,7 +177,10 @@ class PreparedTable:
 
     def _meant(self, name: Hashable, cells: NDArray[Any]) -> NDArray[Any]:
         """A text column without the codes for missing values, and with numeric categories as numbers."""
-        codes, is_coded = self.recipe.codes, name in self.recipe.categorical
+        codes, is_coded = (
+            self.recipe.codes,
+            name in self.recipe.categorical and self.table.kinds[name] == "number",
+        )
         if name == self.recipe.label or not (codes.texts or is_coded):
             return cells
         meanings = {
@@ -279,10 +284,13 @@ class PreparedTable:
 
 
 def _category(cell: Any) -> Any:
-    """1, 1.0 and "1" are one category. Any other text stays as it is: "007" and "250.10" are names."""
+    """1, 1.0 and "1" are one category. Text that a number would not spell so stays: "007" and "250.10" are names."""
     if isinstance(cell, str):
-        whole = _WHOLE.fullmatch(cell)
-        return int(whole[1]) if whole else None if is_missing(cell) else cell
+        if whole := _WHOLE.fullmatch(cell):
+            return int(whole[1])
+        if _FRACTION.fullmatch(cell):
+            return float(cell)
+        return None if is_missing(cell) else cell
     if isinstance(cell, float) and not math.isfinite(cell):
         return None
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

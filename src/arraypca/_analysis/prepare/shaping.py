@@ -16,7 +16,7 @@ from .suspicions import keys
 def transposed(table: Table, label: Any, exclude: Any) -> tuple[Table, Transposition]:
     if label is not None:
         label = require_column(label, table.names, "to name the transposed columns with")
-    how = Transposition(label, resolve(exclude, table, "to leave out before transposing"))
+    how = Transposition(label, resolve(exclude, table.names, "to leave out before transposing"))
     turned = TransposedTable(table, *how)
     turned.doubts += keys(turned.old_columns.tolist(), turned.values.T[:SAMPLE_ROWS], table)
     return turned, how

@@ -11,7 +11,7 @@ from ..._tables.table import Floats, Table
 from .roles import resolve
 
 # Journals put one on the diagonal.
-DASHES = ("-", "–", "—")
+DASHES = ("-", "--", "–", "—", "―", "ー")
 
 
 def read_matrix(table: Table, label: Any, exclude: Any, codes: MissingCodes) -> tuple[Floats, list[Hashable]]:
@@ -31,11 +31,16 @@ def read_matrix(table: Table, label: Any, exclude: Any, codes: MissingCodes) -> 
     else:
         labels = list(table.row_labels(np.arange(len(values)))) if table.has_index else []
 
-    excluded = resolve(exclude, table, "to leave out")
     rows_named = set(map(spelling, labels))
-    # Such as a column of means, or the empty one after a separator that ends each line.
+    # An excluded name may be that of a row, where the header only numbers the columns.
+    excluded = resolve(
+        exclude, [*table.names, *(name for name in labels if name not in table.kinds)], "to leave out"
+    )
+    # Such as a column of means, or the one without a name after a separator that ends each line.
+    nameless = f"V{len(table.names)}"
     is_surplus = [
-        (name in excluded or table.kinds[name] == "empty") and spelling(name) not in rows_named
+        (name in excluded or (name == nameless and table.kinds[name] == "empty"))
+        and spelling(name) not in rows_named
         for name in names
     ]
     fields = np.flatnonzero(np.logical_not(is_surplus)) if len(names) > len(values) else np.arange(len(names))
@@ -43,12 +48,26 @@ def read_matrix(table: Table, label: Any, exclude: Any, codes: MissingCodes) -> 
     if len(names) != len(values) or not names:
         raise ValueError(
             f"With {option('n_observations')} the table must be a square matrix, but {table.source} has "
-            f"{len(values):,} rows and {len(names):,} columns of numbers. Leave out any means or deviations, with "
-            f"{option('exclude')} or --skip-lines; or for rows of data, leave out that option."
+            f"{len(values):,} rows and {len(names):,} columns of numbers. Give every variable a row, even if it is "
+            f"empty. Remove any stars, and leave out means or deviations with {option('exclude')} or --skip-lines. "
+            "For rows of data, leave out that option."
         )
-    kept = np.flatnonzero([name not in excluded for name in names])
-    values, names = _matched(values, names, labels, table)
-    return _mirrored(values[np.ix_(kept, kept)], [names[field] for field in kept])
+    values, titles = _matched(values, names, labels, table)
+    kept = np.flatnonzero(
+        [{name, title}.isdisjoint(excluded) for name, title in zip(names, titles, strict=True)]
+    )
+    values, titles = values[np.ix_(kept, kept)], [titles[field] for field in kept]
+    diagonal = np.diagonal(values)
+    if (
+        not (np.abs(values) > 1).any()
+        and (diagonal < 1).any()
+        and (np.isnan(values).any() or diagonal.min() > 0.5)
+    ):
+        table.doubts.append(
+            f"The diagonal of {table.source} is not 1, so it is read as a covariance matrix. If it holds "
+            "correlations, put 1 there, in place of any reliabilities; or add the diagonal, if it was left out."
+        )
+    return _consistent(_mirrored(values, titles), table), titles
 
 
 def _matched(
@@ -68,7 +87,7 @@ def _matched(
     return values, labels if is_numbered and len(set(labels)) == len(names) else names
 
 
-def _mirrored(values: Floats, names: list[Hashable]) -> tuple[Floats, list[Hashable]]:
+def _mirrored(values: Floats, names: list[Hashable]) -> Floats:
     matrix = np.where(np.isnan(values), values.T, values)
     if np.isnan(np.diagonal(matrix)).all() and not (np.abs(matrix) > 1).any():
         np.fill_diagonal(matrix, 1)
@@ -84,4 +103,24 @@ def _mirrored(values: Floats, names: list[Hashable]) -> tuple[Floats, list[Hasha
             raise ValueError(
                 f"The matrix's entry for {quoted(names[row])} and {quoted(names[column])} {finding}."
             )
-    return (matrix + matrix.T) / 2, names
+    return np.asarray((matrix + matrix.T) / 2)
+
+
+def _consistent(matrix: Floats, table: Table) -> Floats:
+    """Rounding to a journal's two or three decimals can make a nearly singular correlation matrix impossible."""
+    decimals = next(
+        (count for count in (2, 3, 4) if np.allclose(matrix.round(count), matrix, rtol=0, atol=1e-12)), None
+    )
+    if decimals is None or (np.diagonal(matrix) != 1).any():
+        return matrix
+    values, vectors = np.linalg.eigh(matrix)
+    if not 1e-12 < -values[0] <= 10.0**-decimals * np.sqrt(len(matrix)):
+        return matrix
+    factor = vectors * np.sqrt(values.clip(0))
+    factor /= np.linalg.norm(factor, axis=1, keepdims=True)
+    smoothed: Floats = factor @ factor.T
+    table.doubts.append(
+        f"The matrix has the eigenvalue {values[0]:.2g}, which its rounding explains. That is set to 0, which "
+        f"moves no correlation by more than {np.abs(smoothed - matrix).max():.2g}."
+    )
+    return smoothed

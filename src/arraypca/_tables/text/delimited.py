@@ -84,7 +84,7 @@ class TextTable(RecordTable):
             with self._sampled(previous.layout.shape.delimiter) as records, suppress(ValueError):
                 layout = layout_like(previous.layout, records, self._unit, options)
         if layout is None or (layout.decimal is None and _QUOTED_COMMA.search(start)):
-            delimiter = options.delimiter or find_delimiter(self._first_lines())
+            delimiter = options.delimiter or find_delimiter(self._first_lines(), ragged=options.ragged)
             with self._sampled(delimiter) as records:
                 sample, complete = take_sample(records)
             layout = find_layout(sample, source, self._unit, delimiter, options, complete=complete)

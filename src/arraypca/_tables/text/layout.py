@@ -98,6 +98,9 @@ def find_layout(
     check_width(source, max(len(cells) for _, cells in records))
     written, records = records, [*_without_words(records, options)]
     if options.ragged:
+        numbers = [cell.strip() for cell in records[0].cells if is_number(cell)]
+        if options.header is None and numbers[1:] and numbers == [str(n + 1) for n in range(len(numbers))]:
+            options = replace(options, header=records[0].line)
         widest = max(len(cells) for _, cells in records)
         for _, cells in records:
             # A header may be one name short, above the row names.

@@ -54,10 +54,14 @@ def split(lines: Iterable[str], delimiter: str, first_line: int, unit: str) -> I
         ) from None
 
 
-def find_delimiter(lines: Sequence[str]) -> str:
+def find_delimiter(lines: Sequence[str], *, ragged: bool = False) -> str:
     """The separator that cuts these lines into an even table with numbers in it."""
     if lines and (notice := _SEPARATOR_NOTICE.fullmatch(lines[0])):
         return notice[1]
+    # A triangle makes no even table. Its first row may have only a name.
+    for delimiter in "\t;," if ragged and lines else "":
+        if delimiter in lines[0] and sum(delimiter not in line for line in lines) <= 1:
+            return delimiter
     merits = {delimiter: _merit(lines, delimiter) for delimiter in ("\t", ";", "|", ",", SPACES)}
     if merits["\t"].is_table:
         # Tabs may be mixed with spaces, to line the columns up.

@@ -37,9 +37,7 @@ def contributions(
     ax.xaxis.set_major_formatter(percent)
     ax.grid(axis="x", color=GREY, linewidth=0.5, alpha=0.4)
     ax.set_axisbelow(True)
-    cut = words["largest_columns"].format(shown=len(largest), total=len(shares)) * (
-        len(largest) < len(shares)
-    )
-    ax.set_xlabel(f"{words['contributions']} {cut}".strip())
+    cut = words["largest_columns"].format(shown=len(largest), total=len(shares))
+    ax.set_xlabel(f"{words['contributions']} {cut}" if len(largest) < len(shares) else words["contributions"])
     canvas.legend([(even, words["even_share"])], loc="lower right")
     return canvas.finish(words["contributions_to"].format(", ".join(names)))

@@ -13,7 +13,7 @@ from ...fitted import Fitted
 from ...not_applicable import NotApplicableError
 
 _POSITION = re.compile(r"X?(-?\d+(?:[.,]\d+)?) ?((?:[^\W\d].{0,7})?)")
-_FEWEST_POSITIONS = 10
+_FEWEST_POSITIONS, _MOST_ITEMS = 10, 40
 
 
 class Axis(NamedTuple):
@@ -35,20 +35,17 @@ class Pattern(NamedTuple):
 
     @classmethod
     def of(cls, fitted: Fitted, rotated: Rotated | None = None) -> "Pattern":
-        axis = ordered_axis(fitted.provenance.active)
-        deviations = None if fitted.provenance.standardize else np.sqrt(fitted.model.column_variances)
-        if rotated is not None:
-            return cls(
-                frames.as_shown(fitted, rotated.loadings),
-                rotated.summary["ratio"],
-                None,
-                rotated.method,
-                axis,
-            )
-        active, others = (
-            frames.as_shown(fitted, make(fitted)) for make in (frames.loadings, frames.supplementary_loadings)
+        plain = cls(
+            loadings=frames.as_shown(
+                fitted, frames.loadings(fitted) if rotated is None else rotated.loadings
+            ),
+            ratios=(frames.summary(fitted) if rotated is None else rotated.summary)["ratio"],
+            axis=ordered_axis(fitted.provenance.active),
+            deviations=None if fitted.provenance.standardize else np.sqrt(fitted.model.column_variances),
         )
-        return cls(active, frames.summary(fitted)["ratio"], others, None, axis, deviations)
+        if rotated is not None:
+            return plain._replace(method=rotated.method)
+        return plain._replace(supplementary=frames.as_shown(fitted, frames.supplementary_loadings(fitted)))
 
 
 def ordered_axis(names: Sequence[Hashable]) -> Axis | None:
@@ -58,7 +55,10 @@ def ordered_axis(names: Sequence[Hashable]) -> Axis | None:
         return None
     positions = np.array([float(match[1].replace(",", ".")) for match in matches])
     steps = np.diff(positions)
-    only_counts = positions[0] in (0, 1) and (steps == 1).all()
+    # Such as an array's columns, or a questionnaire's items 101, 102, ...
+    only_counts = (
+        np.median(steps) == 1 and not matches[0][2] and (positions[0] in (0, 1) or len(names) <= _MOST_ITEMS)
+    )
     return (
         Axis(positions, matches[0][2])
         if not only_counts and ((steps > 0).all() or (steps < 0).all())

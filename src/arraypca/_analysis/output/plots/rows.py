@@ -125,16 +125,26 @@ def _mark_groups(
             ax.plot(
                 *centre,
                 marker=groups.markers[code],
-                markersize=5 if kind == "mean" else 10,
+                markersize=4 if kind == "mean" else 10,
                 color=color,
                 markeredgecolor=_INK,
                 zorder=3,
             )
             keep_clear(ax, centre[None], solid=True)
         if kind and (outline := ellipse(points[members], weights[members], kind)) is not None:
-            ax.add_patch(Polygon(outline, facecolor=(color, 0.1), edgecolor=color, linewidth=1, zorder=1))
+            ax.add_patch(
+                Polygon(
+                    outline,
+                    facecolor=(color, 0.1),
+                    edgecolor=_INK if kind == "mean" else color,
+                    linewidth=1,
+                    zorder=3.5 if kind == "mean" else 1,
+                )
+            )
         elif kind:
             too_small += 1
+    if groups and not kind:
+        canvas.remark("centres")
     if kind:
         canvas.remark(f"{kind}_ellipses")
         ax.autoscale_view()

@@ -14,6 +14,7 @@ from .labels import keep_clear
 from .pattern import Axis, Pattern, component_names, plane_names
 
 CIRCLE_SIZE, _CURVES_SIZE = (7.0, 6.0), (7.0, 4.4)
+_GAP = 4
 _DASHES = ("-", "--", "-.", ":")
 _USUAL_COMPONENTS, _MOST_NUMBERED_COMPONENTS = 6, 12
 _MOST_TABLE_ROWS, _MOST_ARROWS = 40, 30
@@ -71,10 +72,17 @@ def _draw_curves(canvas: Canvas, pattern: Pattern, axis: Axis, names: Sequence[s
     spread, measure = (
         (1, "loadings") if pattern.deviations is None else (pattern.deviations, "scaled_loadings")
     )
+    steps = np.abs(np.diff(axis.positions))
+    # A curve does not cross a band that was left out, where the step is far longer than those beside it.
+    gaps = 1 + np.flatnonzero(
+        steps > _GAP * np.maximum(np.r_[steps[1], steps[:-1]], np.r_[steps[1:], steps[-2]])
+    )
     for name, color, dashes in zip(names, cycle(PALETTE), cycle(_DASHES)):
-        (curve,) = ax.plot(
-            axis.positions, pattern.loadings[name] * spread, color=color, linestyle=dashes, linewidth=1.3
+        x, y = (
+            np.insert(np.asarray(values), gaps, np.nan)
+            for values in (axis.positions, pattern.loadings[name] * spread)
         )
+        (curve,) = ax.plot(x, y, color=color, linestyle=dashes, linewidth=1.3)
         entries.append((curve, f"{name} ({pattern.ratios[name]:.1%})"))
     ax.axhline(0, color=GREY, linewidth=0.7, zorder=0)
     ax.set(

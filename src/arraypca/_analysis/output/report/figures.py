@@ -1,6 +1,7 @@
 """The report's plots, and the pairs of components that its reader can choose among."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -14,12 +15,13 @@ from ..plots import Look
 from ..plots.canvas import BrowserFigure
 from ..plots.gallery import drawings
 from ..plots.influence import influence_points
+from ..plots.pattern import ordered_axis
 from ..plots.rows import planes
 from .pictures import picture
 
-# Each pair is drawn beforehand. Up to so many rows, those of so many components fit the page.
+# Each pair is drawn beforehand: up to so many rows, those of so many components, as long as they fit the page.
 _COMPONENTS_OFFERED = ((1_000, 5), (20_000, 4), (np.inf, 3))
-_NAMES_BYTES = 1_600_000
+_PAIRS_BYTES, _NAMES_BYTES = 2_200_000, 1_000_000
 
 
 class Figures:
@@ -30,7 +32,7 @@ class Figures:
         others = [
             pair for pair in combinations(range(1, offered + 1), 2) if set(pair) != set(look.components)
         ]
-        self._pairs = [tuple(look.components), *others]
+        self._pairs = [tuple(look.components), *sorted(others, key=max)]
 
     def one(self, name: str, pair: Sequence[int] | None = None) -> Picture:
         """Raises `NotApplicableError`, as the drawing does."""
@@ -50,6 +52,16 @@ class Figures:
         return picture(ax, unique, points, labels, _NAMES_BYTES // (2 * len(self._pairs) + 2))
 
     def by_pair(self, label: str, *names: str) -> Choice:
-        return Choice(
-            label, {f"PC{x} × PC{y}": [self.one(name, (x, y)) for name in names] for x, y in self._pairs}
-        )
+        return Choice(label, {pair: [drawn[name] for name in names] for pair, drawn in self._planes.items()})
+
+    @cached_property
+    def _planes(self) -> dict[str, dict[str, Picture]]:
+        names = [] if ordered_axis(self._fitted.provenance.active) else ["circle"]
+        names += [] if self._fitted.rows is None else ["scores", "biplot"]
+        found, used = {}, 0
+        for x, y in self._pairs:
+            found[f"PC{x} × PC{y}"] = drawn = {name: self.one(name, (x, y)) for name in names}
+            used += (size := sum(len(picture.svg.encode(errors="replace")) for picture in drawn.values()))
+            if used + size > _PAIRS_BYTES:
+                break
+        return found

@@ -1,9 +1,11 @@
 """What the report says, section by section."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...._tables.messages import printable
+from ...._tables.table import ROW_NAMES
 from ... import frames
 from ...diagnostics import adequacy
 from ...diagnostics.requested import RequestedChecks
@@ -13,8 +15,8 @@ from ...language import translate
 from ...not_applicable import NotApplicableError
 from ...provenance import SET_ASIDE
 from ...row_results import placed_scores
-from ..document import Cell, Element, Facts, Grid, Paragraph, Section, figure
-from ..explanation import Explanation, Room, attempt, shaded_rows
+from ..document import Cell, Element, Facts, Grid, Paragraph, Section, figure, loading_cell
+from ..explanation import Explanation, Room, attempt
 from ..notes import filling_notes, separation_notes
 from ..plots import Look
 from ..plots.pattern import ordered_axis
@@ -25,6 +27,7 @@ from .public import file_name, for_readers
 
 _MOST_COMPONENTS, _MOST_INTERVALS, _MOST_ROWS, _MOST_NAMES = 10, 6, 300, 60
 _MOST_CORRELATED, _MOST_FILES = 40, 10
+_SUFFIXES = re.compile(r"\.[A-Za-z]+(\.gz)?$")
 _NAMELESS = ("the table", "the array", "the moments", "standard input")
 
 
@@ -45,7 +48,7 @@ class Contents:
     def title(self) -> str:
         provenance = self._fitted.provenance
         is_named = len(provenance.readings) < 2 and provenance.source not in _NAMELESS
-        name = file_name(provenance.source).partition(".")[0] if is_named else ""
+        name = _SUFFIXES.sub("", file_name(provenance.source)) if is_named else ""
         return printable(f"{self.words['analysis']}: {name}".removesuffix(": "))
 
     def sections(self) -> list[Section]:
@@ -98,7 +101,7 @@ class Contents:
                 words["supplementary"],
                 self._listed([*map(provenance.shown, provenance.named("supplementary"))]),
             ),
-            (words["label"], self._listed(provenance.named("label"))),
+            (words["label"], self._listed([name for name in provenance.named("label") if name != ROW_NAMES])),
             (words["weights"], self._listed(provenance.named("weights"))),
             (words["set_aside"], self._listed(set_aside)),
             (words["logged"], self._listed(provenance.logged)),
@@ -117,7 +120,7 @@ class Contents:
             Facts([(name, value) for name, value in facts if value]),
             *notes,
             *filling_notes(self._fitted, self._lang),
-            *attempt(self._descriptives, self._lang),
+            *([] if provenance.from_matrix else attempt(self._descriptives, self._lang)),
         ]
 
     def _descriptives(self) -> list[Element]:
@@ -164,8 +167,8 @@ class Contents:
             raise NotApplicableError("many_correlations", most=_MOST_CORRELATED)
         # Numbered, as journals do it, since the names would make the columns too wide.
         rows = [
-            (f"{number}. {name}", cells[:number])
-            for number, (name, cells) in enumerate(shaded_rows(table), 1)
+            (f"{number}. {printable(name, 60)}", [loading_cell(value, 2) for value in values[:number]])
+            for number, (name, *values) in enumerate(table.itertuples(name=None), 1)
         ]
         return [Grid([self.words["column"], *map(str, range(1, len(rows) + 1))], rows)]
 
@@ -285,4 +288,4 @@ class Contents:
 
 def _category_cell(mean: float, v_test: float) -> Cell:
     test = "–" if v_test != v_test else f"{v_test:z.1f}"
-    return Cell(f"{mean:z.3g} ({test})", strong=abs(v_test) > 2)
+    return Cell(f"{mean:z,.3f} ({test})", strong=abs(v_test) > 2)

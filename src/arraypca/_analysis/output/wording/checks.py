@@ -42,7 +42,7 @@ PHRASES: Phrasebook = {
     "kaiser": ("Kaiser's rule", "カイザー基準"),
     "80%": ("Cumulative ratio over 80%", "累積寄与率 80% 超"),
     "used": ("{} (used)", "{}（採用）"),
-    "adequacy": ("Correlation among the columns", "標本妥当性"),
+    "adequacy": ("Sampling adequacy", "標本妥当性"),
     "kmo": ("KMO", "KMO の標本妥当性"),
     "kmo_value": ("{:.3f} (below 0.5 is poor, above 0.8 good)", "{:.3f}（0.5 未満は不十分、0.8 以上は良好）"),
     "kmo_lowest": ("Lowest KMO", "標本妥当性の低い変数"),
@@ -93,9 +93,9 @@ PHRASES: Phrasebook = {
     "structure": ("Structure (correlations with the scores)", "構造行列（得点との相関）"),
     "pairwise_note": (
         "Each correlation uses the rows that have both values. The tests count the fewest, {:,.6g}. For the "
-        "scores, a blank counts as the column's mean.",
+        "scores, a blank counts as the column's mean, which shrinks them and their correlations.",
         "各相関には、両方の値がある行を使いました。検定には最小の行数 {:,.6g} を用います。"
-        "主成分得点の計算では、欠損を変数の平均とみなします。",
+        "主成分得点の計算では、欠損を変数の平均とみなすため、得点の分散と相関は小さめになります。",
     ),
     "correlations": ("Correlations", "成分間の相関"),
     "all_rotated": (

@@ -8,6 +8,7 @@ PHRASES: Phrasebook = {
     "scree": ("Variance explained", "固有値と寄与率"),
     "supplementary_columns": ("Supplementary columns", "補助変数"),
     "scaled_loadings": ("Loading × standard deviation", "主成分負荷量 × 標準偏差"),
+    "centres": ("Outlined: the groups' centres", "縁取りのある点は群の重心"),
     "kept": ("Kept", "採用した主成分"),
     "contributions_to": ("Contributions to {}", "{} への寄与度"),
     "even_share": ("If all were equal", "均等な場合"),

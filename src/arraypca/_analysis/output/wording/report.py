@@ -38,13 +38,13 @@ PHRASES: Phrasebook = {
     ),
     "about_loadings": (
         "A loading is the correlation between a column and a component. The communality is the share of a "
-        "column's variance that the kept components explain. Loadings below 0.3 are faded.",
+        "column's variance that the kept components explain. Values below 0.3 are faded.",
         "主成分負荷量は、変数と主成分得点の相関係数です。共通性は、変数の分散のうち採用した主成分が説明する割合です。"
         "絶対値が 0.3 未満の負荷量は薄く表示します。",
     ),
     "about_scores": (
-        "Each point is a row, and a large one a group's centre. Point at one to see its name.",
-        "点はそれぞれ 1 行を、大きな点は群の重心を表します。ポインタを重ねると行の名前が表示されます。",
+        "Each point is a row. Point at one to see its name.",
+        "点はそれぞれ 1 行を表します。ポインタを重ねると行の名前が表示されます。",
     ),
     "about_supplementary": (
         "These columns took no part in finding the components.",
