@@ -1,9 +1,13 @@
+import gc
 import os
 import sys
 
 # Both are read on import. The second keeps JAX from taking most of a GPU that other libraries need too.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Idle threads sleep at once. Spinning, they would take the cores from the other test processes.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 import cuda_simulator
 import libraries
@@ -35,6 +39,10 @@ def pytest_configure(config):
             )
         if isinstance(reason := libraries.find(name), str):
             raise pytest.UsageError(f"ARRAYPCA_TEST_BACKENDS demands a backend that is absent. {reason}")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection walks through every imported library.
 
 
 def pytest_terminal_summary(terminalreporter):
