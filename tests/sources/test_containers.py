@@ -87,7 +87,7 @@ def write_group(path, matrix):
 
 def test_a_file_is_read_a_block_at_a_time(layout, tmp_path, monkeypatch):
     monkeypatch.setattr(stored_sparse, "_BLOCK_BYTES", 2**19)
-    matrix = scipy.sparse.random_array((20_000, 200), density=0.5, format=layout, rng=0)
+    matrix = scipy.sparse.random_array((20_000, 200), density=0.5, format=layout, random_state=0)
     write_group(tmp_path / "large.h5", matrix)
     with h5py.File(tmp_path / "large.h5") as file:
         PCA(2).fit(matrix[:10])

@@ -134,10 +134,8 @@ def analyze(
             _refuse_for_matrix(label=label, n_observations=n_observations)
             variables = variables_of_moments(data)
         else:
-            variables, exclude = (
-                variables_of_matrix(data, n_observations, label, exclude, codes, request.ddof),
-                None,
-            )
+            variables = variables_of_matrix(data, n_observations, label, exclude, codes, request.ddof)
+            exclude = None
         recipe = recipe_for(variables, label=None, exclude=exclude)
         return Analysis(fit_matrix(variables, recipe, request, orient, backend))
 

@@ -58,10 +58,12 @@ def _read(path: Path, source: str, program: str, encoding: str | None) -> tuple[
         import pyreadstat
     except ModuleNotFoundError:
         raise ModuleNotFoundError(f"{program} files need pyreadstat. Run: pip install pyreadstat") from None
+    # Older releases export only the first.
+    faults = (pyreadstat.ReadstatError, getattr(pyreadstat, "PyreadstatError", UnicodeError), UnicodeError)
     read = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
     try:
         frame, about = read(str(path), encoding=encoding, dates_as_pandas_datetime=True)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+    except faults as error:
         raise ValueError(
             f"{source} is no readable {program} file ({error}). Copy it again; or if the fault is in its text, "
             "name the encoding with --encoding."

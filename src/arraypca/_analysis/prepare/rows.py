@@ -1,7 +1,5 @@
 """A table's rows, ready for the mathematics: checked, logarithms taken, blanks dropped or filled."""
 
-import math
-import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -11,17 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._statistics.imputation import complete
-from ..._tables.cells import is_missing
 from ..._tables.messages import option
 from ..._tables.table import Floats, Table, TableRows
+from .categories import categories
 from .census import Census, missing_message, refuse_where
 from .edges import EDGE_ROWS
 from .inspection import Inspection
 from .roles import Recipe
 from .suspicions import rows_that_are_no_data
 
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(?:[.,]0{1,2})?")
-_FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,6})\.[0-9]{0,6}[1-9]")
 on_progress: ContextVar[Callable[[int], None] | None] = ContextVar("on_progress", default=None)
 """Called with the number of rows read so far in the current pass."""
 
@@ -176,18 +172,9 @@ class PreparedTable:
             seen.add(rows, weights, labels)
 
     def _meant(self, name: Hashable, cells: NDArray[Any]) -> NDArray[Any]:
-        """A text column without the codes for missing values, and with numeric categories as numbers."""
-        codes, is_coded = (
-            self.recipe.codes,
-            name in self.recipe.categorical and self.table.kinds[name] == "number",
-        )
-        if name == self.recipe.label or not (codes.texts or is_coded):
-            return cells
-        meanings = {
-            cell: None if cell is None or codes.matches(cell) else _category(cell) if is_coded else cell
-            for cell in set(cells.tolist())
-        }
-        return np.fromiter(map(meanings.get, cells.tolist()), object, len(cells))
+        recipe = self.recipe
+        are_numbers = name in recipe.categorical and self.table.kinds[name] == "number"
+        return cells if name == recipe.label else categories(cells, recipe.codes, are_numbers=are_numbers)
 
     def index(self, blocks: Sequence[tuple[NDArray[np.int64], NDArray[Any] | None]]) -> Any:
         """The pandas index for the offsets and labels of some blocks."""
@@ -281,16 +268,3 @@ class PreparedTable:
             f"The values in {self.table.source} have changed since they were analysed. "
             "Analyse them again, or pass them to transform."
         )
-
-
-def _category(cell: Any) -> Any:
-    """1, 1.0 and "1" are one category. Text that a number would not spell so stays: "007" and "250.10" are names."""
-    if isinstance(cell, str):
-        if whole := _WHOLE.fullmatch(cell):
-            return int(whole[1])
-        if _FRACTION.fullmatch(cell):
-            return float(cell)
-        return None if is_missing(cell) else cell
-    if isinstance(cell, float) and not math.isfinite(cell):
-        return None
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

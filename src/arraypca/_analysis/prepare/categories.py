@@ -1,0 +1,38 @@
+"""What the cells of a column of categories mean."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._tables.cells import is_missing
+from ..._tables.codes import MissingCodes
+
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(?:[.,]0{1,2})?")
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,6})\.[0-9]{0,6}[1-9]")
+
+
+def categories(cells: NDArray[Any], codes: MissingCodes, *, are_numbers: bool) -> NDArray[Any]:
+    """With None for the codes of missing values, and numbers as numbers."""
+    if not (codes.texts or are_numbers):
+        return cells
+    meanings = {
+        cell: None if cell is None or codes.matches(cell) else _category(cell) if are_numbers else cell
+        for cell in set(cells.tolist())
+    }
+    return np.fromiter(map(meanings.get, cells.tolist()), object, len(cells))
+
+
+def _category(cell: Any) -> Any:
+    """1, 1.0 and "1" are one category. Text that a number would not spell so stays: "007" and "250.10" are names."""
+    if isinstance(cell, str):
+        if whole := _WHOLE.fullmatch(cell):
+            return int(whole[1])
+        if _FRACTION.fullmatch(cell):
+            return float(cell)
+        return None if is_missing(cell) else cell
+    if isinstance(cell, float) and not math.isfinite(cell):
+        return None
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
