@@ -15,10 +15,11 @@ from .._core.moments import Summary
 from .._core.problem import Request, standardize
 from .._sources import Source
 from .._statistics.supplementary import orientation
-from .._tables.messages import option, quoted
-from .._tables.table import Floats
+from .._tables.messages import option, quoted, require_column
+from .._tables.table import Floats, Table
 from .fitted import Fitted, Supplement
 from .how_many import RULES, Scree
+from .prepare.roles import Recipe
 from .prepare.rows import PreparedTable
 from .prepare.sources import WHOLE_SPECTRUM_COLUMNS, as_source
 from .provenance import Provenance
@@ -50,12 +51,16 @@ def request_for(n_components: Any, standardize: Any, ddof: Any) -> Request:
     return Request(n_components, bool(standardize), int(ddof) if isinstance(ddof, Integral) else float(ddof))
 
 
+def rule_of(request: Request) -> str | None:
+    return request.n_components if isinstance(request.n_components, str) else None
+
+
 def fit(prepared: PreparedTable, request: Request, backend: str) -> Components:
     _check_count(request, len(prepared.recipe.active), "active columns")
     source = as_source(prepared, backend)
     if source.n_columns > WHOLE_SPECTRUM_COLUMNS:
         _check_count(request, source.n_rows, "rows")
-        rule = request.n_components if isinstance(request.n_components, str) else None
+        rule = rule_of(request)
         whole = pipeline.fit(source, request._replace(n_components=None) if rule else request).model
         warn_of_constant_columns(whole, source.names)
         return Components(
@@ -73,6 +78,20 @@ def fit_moments(
     warn_of_constant_columns(whole, names)
     moments, ran_on = moments.to(HOST), backend.name if source is None else source.backend_name
     return Components(_first(whole, _how_many(request, whole, moments)), whole, moments, ran_on)
+
+
+def orienting_column(orient: Hashable | None, table: Table, recipe: Recipe) -> Hashable | None:
+    if orient is None:
+        return None
+    orient = require_column(orient, table.names, "to orient the components by")
+    if table.kinds[orient] != "number" and orient not in recipe.active:
+        raise ValueError(f"{option('orient')} needs a column of numbers, and {quoted(orient)} is not one.")
+    return orient
+
+
+def guide_for(orient: Hashable | None, recipe: Recipe) -> list[Hashable]:
+    """The orienting column, if it has to be related to the scores for that purpose alone."""
+    return [] if orient is None or orient in recipe.active or orient in recipe.numbers else [orient]
 
 
 def oriented(

@@ -16,11 +16,11 @@ from .._errors import warn
 from .._moments import Moments, contents_of
 from .._statistics.interpretation import share
 from .._tables.codes import MissingCodes
-from .._tables.messages import option, require_column
+from .._tables.messages import option
 from .._tables.opening import open_table
 from .._tables.table import Floats, Table, TableRows
 from .fitted import Fitted, Supplement
-from .fitting import fit_moments, oriented, recorded
+from .fitting import fit_moments, guide_for, oriented, orienting_column, recorded, rule_of
 from .prepare.roles import Recipe, roles_of
 from .prepare.square import DASHES, read_matrix
 from .provenance import Provenance
@@ -69,19 +69,12 @@ def fit_matrix(
     variables: Variables, recipe: Recipe, request: Request, orient: Hashable | None, backend: str
 ) -> Fitted:
     whole, numbers = variables.summary, recipe.numbers
-    orient = (
-        None if orient is None else require_column(orient, variables.names, "to orient the components by")
-    )
-    guide = [] if orient is None or orient in recipe.active or orient in numbers else [orient]
+    orient = orienting_column(orient, variables, recipe)
+    guide = guide_for(orient, recipe)
     active, others = (
         np.array(variables.offsets_of(names), int) for names in (recipe.active, numbers + guide)
     )
-    summary = whole._replace(
-        centre=whole.centre.columns(active),
-        covariance=whole.covariance[np.ix_(active, active)],
-        varies=whole.varies[active],
-    )
-    found = fit_moments(summary, recipe.active, request, resolve(backend, HOST))
+    found = fit_moments(whole.columns(active), recipe.active, request, resolve(backend, HOST))
     nothing = np.empty((0, found.model.n_components))
     loadings = _correlations(whole, found.model, active, others, request.ddof)
     supplement = Supplement(numbers + guide, loadings, [], nothing, nothing, nothing)
@@ -108,7 +101,7 @@ def fit_matrix(
         orient=orient,
         backend=found.backend,
         notes=variables.doubts,
-        rule=request.n_components if isinstance(request.n_components, str) else None,
+        rule=rule_of(request),
         from_matrix=True,
     )
     described = _descriptives(whole, request.ddof)[[*active, *others[: len(numbers)]]]

@@ -8,10 +8,10 @@ import numpy as np
 from .._backends import HOST, resolve
 from .._core.problem import Request
 from .._errors import warn
-from .._tables.messages import listed, option, quoted, require_column
+from .._tables.messages import listed, quoted
 from .._tables.table import Table
 from .fitted import Fitted
-from .fitting import fit, fit_moments, oriented, recorded
+from .fitting import fit, fit_moments, guide_for, oriented, orienting_column, recorded, rule_of
 from .prepare.census import blank_counts
 from .prepare.direct import direct_table
 from .prepare.filling import fit_filler, present_means, unfillable
@@ -35,7 +35,7 @@ def fit_rows(
     chosen: bool,
 ) -> Fitted:
     missing = recipe.missing
-    orient = _orienting_column(orient, table, recipe)
+    orient = orienting_column(orient, table, recipe)
     imputation, direct = None, direct_table(table, recipe, backend, inspected=True)
     if missing == "mean" and not direct:
         recipe = replace(recipe, fill=present_means(table, recipe))
@@ -65,7 +65,7 @@ def fit_rows(
 
     numbers = recipe.numbers
     texts = [name for name in recipe.supplementary if name not in numbers]
-    guide = [] if orient is None or orient in recipe.active or orient in numbers else [orient]
+    guide = guide_for(orient, recipe)
     rows = RowResults(prepared, model, ran_on)
     supplement, blanks = relate(rows, numbers + guide, texts)
     model, supplement = oriented(model, supplement, orient, recipe.active, len(numbers))
@@ -90,7 +90,7 @@ def fit_rows(
         orient=orient,
         backend=ran_on,
         notes=notes,
-        rule=request.n_components if isinstance(request.n_components, str) else None,
+        rule=rule_of(request),
         imputation=imputation,
         log1p=recipe.log1p,
         na_values=recipe.codes.texts,
@@ -101,12 +101,3 @@ def fit_rows(
     )
     descriptives = seen.descriptives.table(request.ddof)
     return recorded(found._replace(model=model), provenance, supplement, descriptives, prepared)
-
-
-def _orienting_column(orient: Hashable | None, table: Table, recipe: Recipe) -> Hashable | None:
-    if orient is None:
-        return None
-    orient = require_column(orient, table.names, "to orient the components by")
-    if table.kinds[orient] != "number" and orient not in recipe.active:
-        raise ValueError(f"{option('orient')} needs a column of numbers, and {quoted(orient)} is not one.")
-    return orient

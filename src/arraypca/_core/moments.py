@@ -62,6 +62,14 @@ class Summary(NamedTuple):
         """Whether they are float32 values that were multiplied in float64."""
         return self.product_error < self.epsilon
 
+    def columns(self, numbers: Array) -> "Summary":
+        """Of only these columns, from one that holds the whole matrix on the host."""
+        return self._replace(
+            centre=self.centre.columns(numbers),
+            covariance=self.covariance[numbers[:, None], numbers],
+            varies=self.varies[numbers],
+        )
+
     def to(self, backend: Backend) -> "Summary":
         return self if self.backend is backend else move_all(self, backend)
 

@@ -30,12 +30,7 @@ def narrow_summary(summary: Summary, weights: Array | None) -> Summary:
     """From one that holds the whole matrix."""
     if (kept := kept_columns(weights)) is None:
         return summary
-    summary = summary.to(HOST)
-    return summary._replace(
-        centre=summary.centre.columns(kept),
-        covariance=summary.covariance[kept[:, None], kept],
-        varies=summary.varies[kept],
-    )
+    return summary.to(HOST).columns(kept)
 
 
 def narrow_model(model: Model) -> Model:

@@ -48,8 +48,9 @@ class Ends:
         """Each suspect value, and every column that has it at an end."""
         values = np.where(np.isfinite(self._values), self._values, np.nan) * np.reshape([-1, 1], (2, 1, 1))
         with np.errstate(all="ignore"):
+            nines = np.isin(np.abs(values), MissingCodes(_NINES).numbers) | np.isin(values, (-7, -8))
             # A value that no column has twice must recur in another, and lie far out whatever it looks like.
-            recurring, lone = _far(values, 0) & self._recurs, _far(values, _FAR)
+            recurring, lone = _far(values, nines, 0) & self._recurs, _far(values, nines, _FAR)
         found, columns = np.unique(values[(recurring | lone) & (values != 0)], return_counts=True)
         recurs = (columns > 1) | np.isin(found, values[recurring])
         # Among many short columns, some look so by chance.
@@ -62,10 +63,9 @@ class Ends:
         }
 
 
-def _far(values: Floats, least_gap: float) -> np.ndarray:
+def _far(values: Floats, nines: np.ndarray, least_gap: float) -> np.ndarray:
     """Which values lie beyond a wide gap. Both ends are cut together, since codes at one widen the range."""
     far, (low, high) = np.zeros(values.shape, bool), values
-    nines = np.isin(np.abs(values), MissingCodes(_NINES).numbers) | np.isin(values, (-7, -8))
     for cuts in product(range(_DEPTH), repeat=2):
         least, greatest = low[:, cuts[0]], high[:, cuts[1]]
         apart = greatest > least
