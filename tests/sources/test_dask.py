@@ -15,11 +15,14 @@ from oracle import (
 )
 
 from arraypca import PCA, Moments
+from arraypca._core.moments import covariance, merge
+from arraypca._sources import open_source
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
+dask_ = pytest.importorskip("arraypca._sources.dask_")
 
 DATA = correlated(1000, 6, offset=1e9)
 CHUNKS = ((100, 0, 1, 299, 100, 500), (2, 4))
@@ -156,3 +159,10 @@ def test_masked_and_sparse_chunks_side_by_side():
         PCA().fit(da.from_array(masked, (500, 2)))
     sparse = da.from_array(DATA, (500, 2)).map_blocks(scipy.sparse.csr_matrix)
     assert_eigenvalues(PCA().fit(sparse), svd_pca(DATA)[0])
+
+
+def test_a_merge_can_be_run_again():
+    parts = [dask_._Outcome(covariance(open_source(rows)), 500, "numpy") for rows in np.split(DATA - 1e9, 2)]
+    for _ in range(2):
+        merged = dask_._merge_outcomes(dask_._Opaque(merge), *parts).result
+        assert_close(merged.covariance, np.cov((DATA - 1e9).T, ddof=0), 1e-12)

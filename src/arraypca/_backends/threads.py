@@ -53,6 +53,11 @@ class _BlasLimit:
         with self.lock:
             return self._allowed if self._holders else _allowed_threads()
 
+    def free_threads(self) -> int:
+        """How many a kernel may start: as for BLAS, one while the workers run, since it may be on one of them."""
+        with self.lock:
+            return 1 if self._holders else _allowed_threads()
+
     def reset_in_child(self) -> None:
         """The fits that held the limit go on in the parent only."""
         self.lock = threading.RLock()

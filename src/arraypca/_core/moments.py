@@ -1,11 +1,11 @@
 """Count, mean and covariance: measured block by block, and merged exactly."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
-from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, backend_of, move_all, namespace
+from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, backend_of, move_all, namespace, spans
 from .._sources import Block, Centre, Source
 
 _ATTEMPTS = 4
@@ -151,7 +151,8 @@ def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Bl
             raise out_of_range_error("float64")
         if attempt < _ATTEMPTS:
             anchor, offset = _moved_shift(block, centre, offset, drifted)
-    products -= mean * mean if diagonal else mean[:, None] * mean
+    for lines in _slabs(products):
+        products[lines, ...] -= mean[lines] * mean[lines] if diagonal else mean[lines, None] * mean
     precision = block.result_precision
     return Summary(
         n_rows=block.n_rows,
@@ -181,8 +182,8 @@ def _moved_shift(block: Block, centre: Centre, offset: Array | None, drifted: Ar
     )
 
 
-def merge(first: Summary, second: Summary) -> Summary:
-    """The summary of both sets of rows, on the first one's backend."""
+def merge(first: Summary, second: Summary, *, overwrites: bool = True) -> Summary:
+    """The summary of both sets of rows, on the first one's backend and, if it `overwrites`, in its matrix."""
     n_rows = first.n_rows + second.n_rows
     if not (first.n_used and second.n_used):
         return (first if first.n_used else second)._replace(n_rows=n_rows)
@@ -193,9 +194,12 @@ def merge(first: Summary, second: Summary) -> Summary:
     heavy_share, light_share = heavy.weight / count, light.weight / count
     gap = (light.centre.anchor - heavy.centre.anchor) + (light.centre.offset - heavy.centre.offset)
     spread = math.sqrt(heavy_share * light_share) * gap
-    matrix = spread * spread if heavy.covariance.ndim == 1 else spread[:, None] * spread
-    matrix += heavy_share * heavy.covariance
-    matrix += light_share * light.covariance
+    matrix = first.covariance if overwrites else namespace(spread).empty_like(first.covariance)
+    for lines in _slabs(matrix):
+        slab = spread[lines] * spread[lines] if matrix.ndim == 1 else spread[lines, None] * spread
+        slab += heavy_share * heavy.covariance[lines, ...]
+        slab += light_share * light.covariance[lines, ...]
+        matrix[lines, ...] = slab
     return Summary(
         n_rows=n_rows,
         n_used=heavy.n_used + light.n_used,
@@ -235,7 +239,7 @@ def about_zero(summary: Summary) -> Summary:
 def combine(first: Summary, second: Summary) -> Summary:
     """`merge` for summaries from anywhere: on the right device, and checked."""
     with (first if first.n_used else second).backend.active():
-        merged = merge(first, second)
+        merged = merge(first, second, overwrites=False)
         xp = merged.backend.xp
         if not (math.isfinite(merged.weight) and bool(xp.all(xp.isfinite(merged.variances)))):
             raise out_of_range_error("float64")
@@ -296,3 +300,9 @@ def out_of_range_error(precision: str, column: int | None = None) -> ValueError:
 
 def _diagonal(products: Array) -> Array:
     return products if products.ndim == 1 else namespace(products).linalg.diagonal(products)
+
+
+def _slabs(products: Array) -> Iterator[slice]:
+    """A few lines at a time, so that what is added to a large matrix is not formed whole, and stays in the cache."""
+    height, line_bytes = products.shape[0], 8 * math.prod(products.shape[1:])
+    return spans(height, backend_of(products).chunk_rows(line_bytes, 1))

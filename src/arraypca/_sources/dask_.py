@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from copy import deepcopy
 from functools import cached_property
 from importlib import import_module
 from itertools import accumulate
@@ -223,8 +224,10 @@ def _reduce_partition(job: _Opaque, pieces: list[Any], weights: Any, partition: 
 
 
 def _merge_outcomes(merge: _Opaque, *outcomes: _Outcome) -> _Outcome:
+    results = [outcome.result for outcome in outcomes if outcome.result is not None]
     with HOST.active():
-        result = fold((outcome.result for outcome in outcomes), merge.value)
+        # A merge may overwrite the first, which Dask needs as it was if it runs this task again.
+        result = fold([*map(deepcopy, results[:1]), *results[1:]], merge.value)
     backend = next((outcome.backend for outcome in outcomes if outcome.backend), None)
     return _Outcome(result, sum(outcome.n_rows for outcome in outcomes), backend)
 

@@ -43,7 +43,8 @@ class Source(ABC):
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
         """Merge `work`'s result for each block, in a fixed order; None if no row has any weight.
 
-        `result_size` is about how many numbers one result holds, which sets the size of the blocks.
+        `result_size` is about how many numbers one result holds, which sets the size of the blocks. `merge` may
+        overwrite its first argument.
         """
 
     @abstractmethod
@@ -83,6 +84,7 @@ def fold(results: Iterable[T | None], merge: Merge[T]) -> T | None:
     for result in results:
         if result is not None:
             total = result if total is None else merge(total, result)
+        del result  # It can be a large matrix, and the next one is made before this name is bound again.
     return total
 
 

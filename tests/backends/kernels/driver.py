@@ -3,6 +3,7 @@
 import ctypes
 import shlex
 import subprocess
+import threading
 
 from numpy.lib.array_utils import byte_bounds
 
@@ -12,8 +13,13 @@ class Driver:
         self.process = subprocess.Popen(shlex.split(command), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.instruction_sets = self.process.stdout.readline().decode().split()
         assert self.instruction_sets, f"{command} did not start"
+        self.turn = threading.Lock()
 
     def run(self, instruction_set, kernel, *arrays):
+        with self.turn:
+            self._run(instruction_set, kernel, arrays)
+
+    def _run(self, instruction_set, kernel, arrays):
         send, answer = self.process.stdin, self.process.stdout
         send.write(f"{instruction_set} {kernel} {len(arrays)}\n".encode())
         sent = [_send(send, array) for array in arrays]

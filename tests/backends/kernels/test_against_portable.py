@@ -165,6 +165,16 @@ def test_sparse_over_several_runs_and_bands(rng, shape, density, dtype):
     assert_kernels_agree(rng, rows_of(rng, values, 0.001), portable_sparse, whole=shape[1] < 100)
 
 
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_that_share_a_triangle_change_no_digit(rng, monkeypatch, threads):
+    z = rows_of(rng, sparse_values(rng, (700, 61), 0.3, "float64", tidy=False), 0.1)
+    alone = compiled.moments(z, diagonal=False)
+    monkeypatch.setattr(compiled, "_NARROWEST_SHARED", 1)
+    monkeypatch.setattr(compiled.BLAS, "free_threads", lambda: threads)
+    assert_kernels_agree(rng, z, portable_sparse)
+    np.testing.assert_equal(compiled.moments(z, diagonal=False), alone)
+
+
 def test_every_half_precision_value():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)[:, None]
     scores = compiled.project(Rows(HOST, halves, "float32", np.zeros(1)), np.ones((1, 1), "float32"))

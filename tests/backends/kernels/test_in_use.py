@@ -107,7 +107,7 @@ def test_a_few_full_rows_among_sparse_ones_do_not_make_one_long_call(monkeypatch
     matrix, pairs = scipy.sparse.vstack([scipy.sparse.csr_array(full), thin], format="csr"), []
 
     def count(name, *arrays, **_):
-        if name == "sparse_moments":
+        if name == "sparse_moments" and arrays[-1][0]:  # Once for the threads that share a call.
             pairs.append((np.diff(arrays[2]) ** 2.0).sum() / 2)
 
     monkeypatch.setattr(extension, "run", count)

@@ -29,6 +29,7 @@ __all__ = [
     "scatter",
     "sparse_view",
     "status",
+    "threads_sparse_moments",
     "transposed",
 ]
 
@@ -90,6 +91,11 @@ def dense_chunks(z: Rows, at_least: int) -> Iterator[Array]:
 
 def are_compiled(backend: Backend) -> bool:
     return backend is HOST and extension.instruction_set() is not None
+
+
+def threads_sparse_moments(backend: Backend, width: int) -> bool:
+    """Whether ZᵀZ of one sparse block keeps every thread busy, so that blocks need not be worked on together."""
+    return are_compiled(backend) and compiled.shares_triangle(width)
 
 
 def has_sparse_moments(density: float, precision: str, compiled: bool) -> bool:

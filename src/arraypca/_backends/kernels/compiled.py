@@ -1,13 +1,14 @@
 """The kernels in C++, for NumPy and SciPy rows. Each reads the rows once, and leaves the interpreter free."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from ..base import Array, sum_rounding
 from ..dtypes import itemsize
 from ..host import HOST
-from ..threads import spans
+from ..threads import BLAS, spans
 from . import extension
 from .rows import Rows, Sums
 
@@ -21,6 +22,8 @@ _READING_COST = 16
 # The widest dense results that are not left to BLAS, which draws level at about 1,500 columns on x86. The limits
 # for NEON and the baseline are cautious, and not measured.
 _WIDEST = {"avx2": 1400, "avx512": 1400, "neon": 128, "baseline": 32}
+# Below this width a result for each thread takes little memory, and spares them reading the same rows.
+_NARROWEST_SHARED = 1024
 
 
 def offers(z: Rows, width: int, total_rows: int = 0) -> bool:
@@ -49,12 +52,32 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     total, nonzero = np.zeros(width), np.zeros(width, bool)
     products = np.zeros(width if diagonal else (width, width))
     kernel = ("sparse_" if sparse else "dense_") + ("squares" if diagonal else "moments")
+    run = partial(extension.run, kernel, row_bytes=width * itemsize(precision))
     products_a_value = 1 if diagonal else _row_lengths(z) / 2
     for _, rows in _calls(z, precision, products_a_value * (_SCALAR_COST if sparse else 1)):
-        extension.run(kernel, *rows, total, products, nonzero, row_bytes=width * itemsize(precision))
+        if sparse and not diagonal:
+            _share_triangle(partial(run, *rows), total, products, nonzero)
+        else:
+            run(*rows, total, products, nonzero)
     if not diagonal:
         extension.run("mirror", products)
     return Sums(total, products, nonzero, sum_rounding(precision))
+
+
+def shares_triangle(width: int) -> bool:
+    """Whether the sparse moments of this many columns run on threads of their own, if any are free."""
+    return width >= _NARROWEST_SHARED
+
+
+def _share_triangle(run: Callable[..., None], total: Array, products: Array, nonzero: Array) -> None:
+    """Each thread reads every row and fills its own lines of the one result, so no digit depends on how many do."""
+    threads = BLAS.free_threads() if shares_triangle(len(total)) else 1
+
+    def fill(share: int) -> None:
+        sums, seen = (total, nonzero) if share == 0 else (np.zeros_like(total), np.zeros_like(nonzero))
+        run(sums, products, seen, np.arange(len(total)) % threads == share)
+
+    list(HOST.run(fill, range(threads), threads))
 
 
 def project(z: Rows, matrix: Array, room: Array | None = None) -> Array:

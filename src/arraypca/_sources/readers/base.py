@@ -57,6 +57,7 @@ class Reader(ABC):
             with self.home.active():
                 block = self.block(window, arithmetic)
             yield block
+            del block  # One that was read from a file would otherwise be held while the next is.
 
     @abstractmethod
     def block_rows(self, arithmetic: Arithmetic, result_size: int, width: int, drops_rows: bool) -> int:

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from ..._backends import HOST, Array, itemsize
+from ..._backends import HOST, Array, Backend, itemsize, kernels
 from ..._backends.kernels.rows import sharing
 from .base import Arithmetic, Reader
 from .checks import check_dtype, check_shape
 from .sparse import SparseReader
 from .sparse_check import check_starts, checked
 
-# A few blocks are in memory at once. Each has a d × d result to merge, so much smaller ones are slow.
+# Each block has a d × d result to merge, so much smaller ones are slow.
 _BLOCK_BYTES = 40 * 2**20
 _ARRAYS = ("data", "indices", "indptr")
 
@@ -72,8 +72,17 @@ class StoredRowsReader(SparseReader):
     def block_rows(self, arithmetic: Arithmetic, result_size: int, width: int, drops_rows: bool) -> int:
         return int(self._block_values / max(self._row_values, width, 1))
 
+    def workers(self, backend: Backend, result_size: int) -> int:
+        # Data is left on disk to save memory, and each worker would hold a block and a d × d result.
+        width = self.shape[1]
+        alone = result_size >= width * width and kernels.threads_sparse_moments(backend, width)
+        return 1 if alone else super().workers(backend, result_size)
+
     def dense_rows(self, rows: slice) -> Array:
         return self._rows(rows).toarray()
+
+    def whole(self) -> Any:
+        return self._rows(slice(0, self.shape[0]))
 
     def _rows(self, rows: slice) -> Any:
         values = self._stored.lines(rows)
@@ -121,7 +130,7 @@ class StoredColumnsReader(StoredRowsReader):
         return pieces
 
 
-def stored_reader(matrix: Any) -> Reader:
+def stored_reader(matrix: Any) -> StoredRowsReader:
     """For anndata's dataset, or for the group itself."""
     if hasattr(matrix, "attrs"):
         group, shape, layout = matrix, matrix.attrs["shape"], matrix.attrs["encoding-type"]

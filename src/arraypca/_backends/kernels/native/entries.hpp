@@ -3,7 +3,8 @@
 // Dense kernels begin with (values, anchor, offset, roots), and multiply in the anchor's type. Sparse ones
 // begin with (data, indices, indptr, anchor, offset, roots). Offset and roots may be left out. Then come:
 //
-//   dense_moments, sparse_moments   sums, products, nonzero       adds to them; of products, to one triangle
+//   dense_moments                   sums, products, nonzero       adds to them; of products, to one triangle
+//   sparse_moments                  the same, and chosen          of products, only to the rows chosen
 //   dense_squares, sparse_squares   sums, squares, nonzero        adds to them
 //   dense_project                   matrix, scores                writes the scores
 //   dense_scatter                   matrix, result                adds to the result
@@ -84,10 +85,12 @@ inline SparseRows sparse_rows(const Arguments& given) {
 
 inline void run_sparse_sums(bool diagonal, const Arguments& given) {
   const SparseRows z = sparse_rows(given);
-  (diagonal ? sparse_squares : sparse_moments)(
-      z, optional<double>(given.at(5), z.height()), contiguous<double>(given.at(6), 1, z.width),
-      contiguous<double>(given.at(7), diagonal ? 1 : z.width, z.width),
-      contiguous<bool>(given.at(8), 1, z.width));
+  const double* roots = optional<double>(given.at(5), z.height());
+  double* sums = contiguous<double>(given.at(6), 1, z.width);
+  double* products = contiguous<double>(given.at(7), diagonal ? 1 : z.width, z.width);
+  bool* nonzero = contiguous<bool>(given.at(8), 1, z.width);
+  if (diagonal) return sparse_squares(z, roots, sums, products, nonzero);
+  sparse_moments(z, roots, sums, products, nonzero, contiguous<bool>(given.at(9), 1, z.width));
 }
 
 template <class T>

@@ -57,9 +57,10 @@ inline void add_tails(const Run<double>& run, const Tail* tail, const Tail* end,
   }
 }
 
-// A run's entries are grouped by column, so that one row of the result at a time is in the cache.
+// A run's entries are grouped by column, so that one row of the result at a time is in the cache. Only the
+// rows of `products` that are `chosen` are touched, so threads that choose different ones can share it.
 inline void sparse_moments(const SparseRows& z, const double* roots, double* sums, double* products,
-                           bool* nonzero) {
+                           bool* nonzero, const bool* chosen) {
   // A column with fewer entries in a run is not worth a sum of its own.
   constexpr Index few = 16;
   const Index width = z.width;
@@ -80,6 +81,7 @@ inline void sparse_moments(const SparseRows& z, const double* roots, double* sum
       }
     }
     for (Index column = 0, start = 0; column < width; start = ends[column++]) {
+      if (!chosen[column]) continue;
       double* const totals = products + column * width;
       if (ends[column] - start < few) {
         add_tails(run, tails + start, tails + ends[column], totals);
