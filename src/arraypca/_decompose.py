@@ -24,11 +24,13 @@ from ._backends import (
     resolve,
     rounds_products,
     spans,
+    with_mask,
 )
 from ._config import backend_name
 from ._core import batched
 from ._core.batched import Results
 from ._core.moments import out_of_range_error
+from ._errors import AccuracyWarning, warn
 
 # On the host, matrices are taken in groups of this size, which stay in a thread's cache.
 _GROUP_BYTES = 2**20
@@ -62,6 +64,7 @@ class Decomposition(NamedTuple):
         if _is_followed(X):
             mean, weights = beside(mean, X), beside(weights, X)
         with full_precision(mean):
+            _warn_if_rounded(X, mean)
             return (beside(X, mean, mean.dtype) - mean[..., None, :]) @ weights
 
 
@@ -129,12 +132,26 @@ def _decomposed(X: Array, sample_weight: Any, backend: str | None, **options: An
     xp = namespace(rows)
     if shift is not None:
         results = results._replace(mean=results.mean + shift)
-    # Inside `jax.jit`, even the results for a concrete array are traced.
-    if traced or is_traced(results.valid):
+    # Inside `jax.jit`, even what is computed from a concrete array is traced.
+    if traced or is_traced(all_valid := xp.all(results.valid)):
         return Decomposition(*(_blanked(field, results.valid) for field in results[:-1]))
-    if not bool(xp.all(results.valid)):
+    if not bool(all_valid):
         raise _fault(rows, weights, results.valid, options["ddof"])
     return Decomposition(*results[:-1])
+
+
+def _warn_if_rounded(X: Array, mean: Array) -> None:
+    """The fit subtracts integers exactly, but its result has only the rounded mean."""
+    if "int" not in str(X.dtype).rpartition(".")[2][:4] or is_traced(mean):
+        return
+    xp = namespace(mean)
+    largest = xp.any(xp.abs(mean) > 2 / float(xp.finfo(mean.dtype).eps))
+    if not is_traced(largest) and bool(largest):
+        warn(
+            f"These integers are too long for {mean.dtype}, so their scores are rounded. Subtract a typical value "
+            "from each column before decompose and transform.",
+            AccuracyWarning,
+        )
 
 
 def _is_followed(values: Any) -> bool:
@@ -144,19 +161,23 @@ def _is_followed(values: Any) -> bool:
 
 def _as_array(X: Any) -> Array:
     """With NaN for a masked value."""
-    if isinstance(X, list | tuple) and any(isinstance(item, np.ma.MaskedArray) for item in X):
-        X = np.stack([*map(_as_array, X)])
+    if isinstance(X, list | tuple) and X and all(map(_is_foreign, X)):
+        return namespace(X[0]).stack(X)  # Which keeps the device, and any gradient.
+    if _is_foreign(X):
+        return X
+    if not (isinstance(X, list | tuple) or hasattr(X, "__array__")):
+        raise TypeError(
+            f"decompose takes a dense array of shape (..., n, d), not a {type(X).__name__}. For sparse "
+            "matrices, files and streams, use PCA."
+        )
+    X = with_mask(X)
     if isinstance(X, np.ma.MaskedArray):
         return np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
-    if isinstance(X, np.ndarray) or not is_array(X):
-        if not (isinstance(X, list | tuple) or hasattr(X, "__array__")):
-            raise TypeError(
-                f"decompose takes a dense array of shape (..., n, d), not a {type(X).__name__}. For sparse "
-                "matrices, files and streams, use PCA."
-            )
-        X = np.asarray(X)
-        return X.astype(X.dtype.newbyteorder("="), copy=False)
-    return X
+    return X.astype(X.dtype.newbyteorder("="), copy=False)
+
+
+def _is_foreign(values: Any) -> bool:
+    return not isinstance(values, np.ndarray | np.generic) and (is_traced(values) or is_array(values))
 
 
 def _checked_count(X: Array, count: Any, standardize: Any, center: Any, ddof: Any) -> int:

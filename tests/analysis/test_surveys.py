@@ -273,3 +273,40 @@ def test_categories_keep_their_names_and_their_order(tmp_path):
         1
     )
     assert list(found) == ["Mild", "None", 0.5, 2.5, 10, 20]
+
+
+@pytest.mark.parametrize("shown", [LOWER, LOWER | True])
+def test_deviations_on_the_diagonal_are_pointed_out(shown):
+    matrix = FOUR.round(2).mask(np.eye(4, dtype=bool), np.diag([1.21, 0.94, 1.35, 2.1])).where(shown)
+    with pytest.warns(UserWarning, match="in place of any deviations"):
+        analyze(matrix, n_observations=100)
+
+
+def test_a_column_of_means_does_not_make_a_table_square():
+    published = pd.DataFrame({"M": [3.1, 2.2, 4], "1": [None, 0.5, 0.3], "2": [None, None, 0.4]}, list("xyz"))
+    with pytest.raises(ValueError, match="a row and a column, even if empty"):
+        analyze(published, n_observations=100, exclude="M")
+    mended = analyze(published.assign(**{"3": np.nan}), n_observations=100, exclude="M")
+    close(mended.correlations, [[1, 0.5, 0.3], [0.5, 1, 0.4], [0.3, 0.4, 1]])
+
+
+def test_a_workbook_says_what_it_lacks(tmp_path):
+    with pytest.warns(UserWarning, match="no rotation. Rotation needs two"):
+        analyze(ACTIVE, 1).to_excel(tmp_path / "t.xlsx", rotate="varimax")
+    with pytest.warns(UserWarning, match="no intervals. This needs the rows"):
+        analyze(FOUR, n_observations=50).to_excel(tmp_path / "t.xlsx", bootstrap=50)
+
+
+def test_a_rotation_turns_what_is_supplementary_too(tmp_path):
+    result = analyze(WINE[:40], 3, supplementary="proline", supplementary_rows=[38, 39])
+    result.to_excel(tmp_path / "t.xlsx", rotate="oblimin")
+    sheets, rotation = pd.read_excel(tmp_path / "t.xlsx", None, index_col=0), result.rotate("oblimin")
+    proline = WINE["proline"][:38]
+    weights = np.linalg.lstsq(rotation.scores, (proline - proline.mean()) / proline.std())[0]
+    close(sheets["rotated_supplementary_loadings"].loc["proline"], weights)
+    close(sheets["rotated_supplementary_scores"], rotation.transform(WINE[38:40]))
+
+
+def test_pairwise_limits_hold_for_complete_rows():
+    with pytest.warns(UserWarning, match="hold for complete rows"):
+        analyze(HOLED, 2, missing="pairwise").control_limits()

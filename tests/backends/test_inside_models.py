@@ -249,3 +249,58 @@ def test_a_projection_refuses_what_it_would_misread(pca):
     for rows in (np.ma.masked_less(ROWS, 0), pd.DataFrame(ROWS)):
         with pytest.raises(TypeError, match="Use transform"):
             pca.projection()(rows)
+
+
+def test_concrete_arrays_inside_jax_jit(jax, pca):
+    rows, batches = jax.numpy.asarray(ROWS), jax.numpy.asarray(ROWS.reshape(4, 25, 6))
+    scores, batched, variances = jax.jit(
+        lambda: (pca.transform(rows), pca.transform(batches), decompose(rows).explained_variance)
+    )()
+    assert_close(scores, expected_scores(pca), 1e-5)
+    assert_close(batched, expected_scores(pca).reshape(4, 25, 2), 1e-5)
+    assert_allclose(variances[:2], svd_pca(ROWS)[0][:2], rtol=1e-5)
+    assert "HIGHEST" in str(jax.make_jaxpr(pca.transform)(rows))
+
+
+def test_torch_autocast_does_not_reach_a_traced_transform(torch, pca):
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_close(torch.vmap(pca.transform)(torch.tensor(ROWS)), expected_scores(pca), 1e-5)
+
+
+def test_torch_compiles_decompose_once_for_all_sizes(torch):
+    graphs = []
+    function = torch.compile(
+        lambda values, mask: decompose(values, 2, sample_weight=mask).explained_variance,
+        fullgraph=True,
+        dynamic=True,
+        backend=lambda graph, _: (graphs.append(graph), graph.forward)[1],
+    )
+    for items, length in ((2, 10), (4, 12), (5, 17)):
+        values = ROWS[: items * length].reshape(items, length, 6)
+        variances = function(torch.tensor(values), torch.ones(length))
+        assert_allclose(variances[1], svd_pca(values[1])[0][:2], rtol=1e-4)
+    assert len(graphs) == 1
+
+
+def test_torch_weight_of_0_has_no_gradient(torch):
+    weights = torch.tensor([0.0] + [1.0] * 11, dtype=torch.float64, requires_grad=True)
+    loss(torch.tensor(BATCHES["tall"]), weights).backward()
+    assert weights.grad[0] == 0
+    assert weights.grad[1:].all()
+
+
+def test_a_list_of_torch_activations_keeps_its_gradient(torch):
+    items = [torch.tensor(item, requires_grad=True) for item in BATCHES["tall"]]
+    variances = decompose(items).explained_variance
+    assert variances.requires_grad
+    assert_allclose(variances[2].detach(), svd_pca(BATCHES["tall"][2])[0])
+
+
+def test_a_fit_under_torch_vmap_points_to_decompose(torch):
+    with pytest.raises(TypeError, match=r"Use arraypca\.decompose"):
+        torch.vmap(PCA(2).fit_transform)(torch.tensor(BATCHES["tall"]))
+
+
+def test_leading_axes_do_not_fit_a_frame(pca):
+    with pytest.raises(ValueError, match="set_output asks for a data frame"):
+        pca.set_output(transform="pandas").transform(ROWS.reshape(4, 25, 6))

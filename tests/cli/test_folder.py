@@ -58,6 +58,20 @@ def test_files_that_are_not_ours_are_kept(run):
     assert len(pd.read_csv("out/summary.csv")) == 4
 
 
+@pytest.mark.usefixtures("_no_plots")
+def test_other_outputs_in_the_folder_change_with_it(run):
+    run("analyze t.csv -k 2 --out out --workbook out/t.xlsx --save out/model.npz")
+    before = contents()
+    run("analyze t.csv -k 3 --out out --workbook out/t.xlsx --save t.csv/model.npz", 1)
+    assert contents() == before
+    assert (
+        "no part of this analysis: model.npz."
+        in run("analyze t.csv -k 3 --out out --workbook out/t.xlsx").err
+    )
+    assert contents()["model.npz"] == before["model.npz"]
+    assert list(pd.read_excel("out/t.xlsx", "loadings"))[-1] == "PC3"
+
+
 def test_an_interrupted_run_leaves_the_earlier_results(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

@@ -52,6 +52,7 @@ ADVISED = {
     "totals": (HEAD + BODY + TOTALS, 0, r"--skip-lines -1", ""),
     "totals and means": (HEAD + BODY + TOTALS + MEANS + ",,\n,,\n", 0, r"--skip-lines -2,-1", ""),
     "comma": (HEAD + BODY + '1,"<0,5",2\n', 1, r"--na-values [^)]+", "--missing drop"),
+    "colon": (HEAD + BODY + "1,9:99,2\n", 1, r"--na-values [^)]+", "--missing drop"),
     "end marker": (HEAD + BODY + "!end\n", 1, r"--skip-lines \d+", ""),
     "notes": ("day," + HEAD + DATED + ",,,\nA note,,,\nAnother,,,\n", 1, r"--skip-lines [-\d,]+", ""),
     "units": (HEAD + "cm,kg,s\n" + BODY, 1, r"--header 1 --skip-lines \d+", ""),
@@ -120,6 +121,18 @@ def test_transform_skips_a_line_only_if_it_is_the_same_again(run):
     assert run("transform model.npz t.csv --skip-lines 0").out.count("\n") == 14
 
 
+def test_transform_says_when_it_does_not_skip_a_line_again(run):
+    Path("t.csv").write_text("day," + HEAD + DATED + "Total," + TOTALS)
+    Path("quoted.csv").write_text("day," + HEAD + DATED + '"Total",' + MEANS)
+    Path("longer.csv").write_text("day," + HEAD + DATED * 2 + "Total," + TOTALS)
+    run("analyze t.csv --skip-lines 14 --save model.npz")
+    assert run("transform model.npz quoted.csv").out.count("\n") == 13
+    assert "The analysis had --skip-lines 14" in run("transform model.npz longer.csv").err
+    for lines, count in (("-1", 25), ("0", 26)):
+        output = run(f"transform model.npz longer.csv --skip-lines {lines}")
+        assert (output.err, output.out.count("\n")) == ("", count)
+
+
 def test_lists_ranges_and_codes_as_typed(run):
     frame = CLEAN.assign(**{"a:b": CLEAN["moss"] ** 2, "z": CLEAN["fern"] ** 3})
     frame.to_csv("t.csv", index=False)
@@ -131,9 +144,13 @@ def test_lists_ranges_and_codes_as_typed(run):
         check(run(f"analyze --json {flags} t.csv"), frame[columns])
     check(run("analyze --json --columns moss:reed --supplementary fern t.csv"), frame[["moss", "reed"]])
     check(run("analyze --json --log1p t.csv"), np.log1p(frame))
+    logged = np.log1p(frame[["moss", "reed"]])
+    check(run("analyze --json --label fern --columns moss:reed --log1p moss:z t.csv"), logged)
     assert "Write 'moss:z'" in run("analyze t.csv --columns z:moss", 1).err
     Path("t.csv").write_text(HEAD + BODY + "-,.,1\n-999,-888,1\n")
     check(run("analyze --json --missing drop --na-values -999,-888 . - t.csv"))
+    check(run("analyze --json --missing drop --na-values -999,.,-,-888 t.csv"))
+    assert "takes no range" in run("analyze t.csv --na-values=-999:-888", 1).err
     assert "by itself" in run("analyze t.csv --na-values 98,99", 1).err
 
 
@@ -172,6 +189,28 @@ def test_spss_and_stata(run, program):
     assert "site: south" in page
     Path("t").write_bytes(Path("t").read_bytes()[:200])
     assert "Copy it again" in run("analyze t", 1).err
+
+
+@pytest.mark.parametrize("code", ["8", '"Don\'t know"'])
+@pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta])
+def test_a_code_and_its_value_label_are_one(run, write, code):
+    frame = CLEAN.assign(q=[1.0, 2, 8, 4, 5, 3] * 2, person=[8.0, 3, 11, 5, 1, 12, 7, 2, 10, 4, 9, 6])
+    write(
+        frame,
+        "t",
+        variable_value_labels={"q": {8: "Don't know"}, "person": {n: f"P{n}" for n in range(1, 13)}},
+    )
+    flags = f"--label person --na-values {code} --encoding latin-1"
+    check(run(f"analyze t {flags} --missing drop --json"), frame[frame["q"] != 8].drop(columns="person"))
+    run(f"analyze t {flags} --categorical q --workbook t.xlsx")
+    rows = pd.read_excel("t.xlsx", "rows")
+    assert (rows["person"][0], rows["q"].isna().tolist()) == ("P8", (frame["q"] == 8).tolist())
+
+
+def test_a_month_in_spss_is_a_date(run):
+    months = 13e9 + 2.6e6 * np.array([3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8])
+    pyreadstat.write_sav(CLEAN.assign(when=months), "t", variable_format={"when": "MOYR8"})
+    check(run("analyze t --json"))
 
 
 def workbook(**cells):

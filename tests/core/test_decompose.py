@@ -5,7 +5,7 @@ from libraries import to_numpy
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import BOUND, assert_close, assert_orthonormal, correlated, svd_pca
 
-from arraypca import PCA, decompose
+from arraypca import PCA, AccuracyWarning, decompose
 
 SHAPES = {"tall": (40, 6), "wide": (7, 20)}
 
@@ -162,3 +162,10 @@ def test_masks_and_byte_order(rng):
         decompose(rows, sample_weight=np.abs(masked[:, 0]))
     assert np.isnan(decompose(rows).transform(masked)[4]).all()
     assert_allclose(decompose(rows.astype(">f8")).explained_variance, svd_pca(rows)[0])
+
+
+def test_scores_of_integers_too_long_for_the_mean_are_warned_of():
+    steps = np.array([[0, 0], [3, 4], [6, 8]])
+    with pytest.warns(AccuracyWarning, match="Subtract a typical value"):
+        decompose(steps + 17 * 10**17, 1).transform(steps + 17 * 10**17)
+    assert_allclose(decompose(steps + 10**15, 1).transform(steps + 10**15), [[-5], [0], [5]], atol=1e-12)

@@ -15,7 +15,9 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
 
-from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD, analyze
+from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD, analyze, decompose
+from arraypca._backends import HOST, kernels
+from arraypca._core.moments import covariance
 from arraypca._sources import open_source
 from arraypca._sources.readers import stored_sparse
 
@@ -97,6 +99,23 @@ def test_a_file_is_read_a_block_at_a_time(layout, tmp_path, monkeypatch):
         tracemalloc.stop()
     assert peak < matrix.data.nbytes
     assert_eigenvalues(pca, np.linalg.eigvalsh(np.cov(matrix.toarray().T))[::-1])
+
+
+@pytest.mark.skipif(
+    not kernels.are_compiled(HOST), reason="the portable kernels hold a result for each thread"
+)
+def test_a_wide_file_is_summed_in_two_matrices(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored_sparse, "_BLOCK_BYTES", 2**21)
+    matrix = scipy.sparse.random_array((10_000, 1500), density=0.04, format="csr", random_state=0)
+    write_group(tmp_path / "wide.h5", matrix)
+    with h5py.File(tmp_path / "wide.h5") as file:
+        Moments.of(matrix[:10, :10])
+        tracemalloc.start()
+        summary = covariance(open_source(file))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 2.9 * summary.covariance.nbytes
+    assert_close(summary.covariance, np.cov(matrix.toarray().T, ddof=0), 1e-12)
 
 
 @pytest.mark.parametrize("name", ["indices", "indptr"])
@@ -204,6 +223,10 @@ def test_genes_in_another_order_are_refused(anndata, rng):
         pca.transform(cells[:, ::-1])
     with pytest.raises(ValueError, match="in their order"):
         PCA(2, column_weights=pd.Series([1, 1, 1, 0], list("dcba"))).fit(cells)
+    with pytest.raises(ValueError, match="same order"):
+        PCA(2).fit(iter([cells[:9], cells[9:, ::-1]]))
+    assert list(PCA(2).fit(iter([cells[:9], cells[9:]])).feature_names_in_) == list("abcd")
+    assert_allclose(pca.transform(iter([cells])), pca.transform(cells))
     assert_allclose(analyze(iter([cells[:9], cells[9:]])).loadings, analyze(cells).loadings)
 
 
@@ -211,3 +234,55 @@ def test_vector_columns_in_another_order_are_refused(rng):
     frame = pl.DataFrame({"e": rng.normal(size=(20, 3)), "z": rng.normal(size=20)})
     with pytest.raises(ValueError, match="same order"):
         PCA(2).fit(frame).transform(frame.select("z", "e"))
+
+
+def test_analyze_batches_from_files(stored):
+    expected = svd_pca(np.vstack([DENSE, DENSE]))[0]
+    for batches in ([stored, stored], [DENSE, getattr(stored, "X", stored)]):
+        assert_allclose(analyze(iter(batches), 2, standardize=False).scores.var(), expected[:2])
+
+
+def test_a_lazy_anndata(anndata, tmp_path):
+    pytest.importorskip("xarray")
+    if not hasattr(anndata.experimental, "read_lazy"):
+        pytest.skip("this anndata cannot read lazily")
+    anndata.AnnData(scipy.sparse.csr_matrix(DENSE)).write_zarr(tmp_path / "cells.zarr")
+    assert_eigenvalues(PCA(4).fit(anndata.experimental.read_lazy(tmp_path / "cells.zarr")), EXPECTED)
+
+
+def test_analyze_says_that_it_sets_vectors_aside():
+    frame = pl.DataFrame({"e": DENSE[:, 2:5], "a": DENSE[:, 0], "b": DENSE[:, 1]})
+    with pytest.warns(UserWarning, match="each cell holds a list: 'e'"):
+        analyze(frame)
+    assert list(analyze(frame, exclude="e").loadings.index) == ["a", "b"]
+
+
+MASKED = np.ma.masked_equal(np.where(np.arange(200).reshape(40, 5) == 17, -9999, correlated(40, 5)), -9999)
+HIDING = {
+    "list": list,
+    "tuple": tuple,
+    "dask": lambda values: da.from_array(values, asarray=False),
+    "series": lambda values: pd.Series(list(values)),
+}
+
+
+@pytest.mark.parametrize("container", HIDING)
+def test_what_a_mask_hides_is_never_analysed(container):
+    rows = HIDING[container](MASKED)
+    with pytest.raises(ValueError, match="masked value at row 3"):
+        PCA(2).fit(rows)
+    expected = svd_pca(np.delete(MASKED.data, 3, axis=0))[0]
+    assert_allclose(analyze(rows, standardize=False, missing="drop").summary["eigenvalue"], expected)
+    if container != "series":
+        with pytest.raises(ValueError, match=r"NaN at index \[3, 2\]"):
+            decompose(rows)
+
+
+def test_what_a_mask_hides_is_no_weight():
+    weights = np.ma.masked_equal([1, 1, 9999, 1, 1], 9999)
+    pca = PCA(2, column_weights=da.from_array(weights, asarray=False)).fit(MASKED)
+    assert_eigenvalues(pca, svd_pca(np.delete(MASKED.data, 2, axis=1))[0])
+    with pytest.raises(ValueError, match="masked"):
+        PCA(2).fit(DENSE[:5], sample_weight=da.from_array(weights, asarray=False))
+    with pytest.raises(ValueError, match="row 2: the weight is missing"):
+        analyze(correlated(5, 3), weights=weights)

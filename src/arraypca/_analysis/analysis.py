@@ -13,6 +13,7 @@ from .diagnostics import adequacy, bootstrap, outliers, retention, rotation
 from .diagnostics.requested import run_checks
 from .fitted import Fitted
 from .language import translate
+from .not_applicable import NotApplicableError
 from .output import notebook, terminal
 from .output.notes import all_notes
 from .output.paths import output_of
@@ -174,7 +175,11 @@ class Analysis:
         from .output.workbook import write_workbook
 
         target = output_of(self._fitted, path)
-        write_workbook(self._fitted, run_checks(self._fitted, rotate, bootstrap), target)
+        checks = run_checks(self._fitted, rotate, bootstrap)
+        write_workbook(self._fitted, checks, target)
+        for subject, found in (("rotation", checks.rotation), ("intervals", checks.intervals)):
+            if isinstance(found, NotApplicableError):
+                warn(f"The workbook has no {subject}. {found}")
 
     def plot_scree(self, ax: "Axes | None" = None, *, lang: str = "en") -> "Axes":
         """Each component's ratio and eigenvalue, with the cumulative ratios above."""

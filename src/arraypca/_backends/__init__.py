@@ -13,11 +13,12 @@ from .tracing import (
     full_precision,
     has_float64,
     is_traced,
+    require_untraced,
     rounds_products,
     uncompiled,
     untraced,
 )
-from .transfer import as_numpy, move, move_all, namespace
+from .transfer import as_numpy, move, move_all, namespace, with_mask
 from .wide_values import may_be_wide, split_wide_values
 
 __all__ = [
@@ -46,10 +47,12 @@ __all__ = [
     "move",
     "move_all",
     "namespace",
+    "require_untraced",
     "resolve",
     "rounds_products",
     "spans",
     "split_wide_values",
     "uncompiled",
     "untraced",
+    "with_mask",
 ]

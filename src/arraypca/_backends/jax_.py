@@ -1,6 +1,7 @@
 """JAX. Imported only when JAX is asked for or a JAX array has been seen."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -30,10 +31,12 @@ class JaxBackend(Backend):
         # JAX compiles each operation for each new shape, which would take longer than the whole fit.
         return self.host
 
-    def _settings(self) -> AbstractContextManager[Any]:
-        # The default on GPUs and TPUs multiplies float32 with far fewer bits.
-        context: AbstractContextManager[Any] = jax.default_matmul_precision("highest")
-        return context
+    @contextmanager
+    def _settings(self) -> Iterator[None]:
+        # The default on GPUs and TPUs multiplies float32 with far fewer bits. Inside `jit`, even work on concrete
+        # arrays would be traced.
+        with jax.default_matmul_precision("highest"), jax.ensure_compile_time_eval():
+            yield
 
     def to_host(self, array: Array) -> Array:
         values = np.asarray(array)

@@ -38,6 +38,18 @@ def is_traced(data: Any) -> bool:
     return False
 
 
+def require_untraced(data: Any) -> None:
+    if (
+        type(data) is not np.ndarray
+        and uncompiled(is_traced)(data)
+        and not (is_tensor(data) and data.is_meta)
+    ):
+        raise TypeError(
+            "X is being traced, as inside jit, grad or vmap, and this method reads its values. Use arraypca.decompose "
+            "there, or fit outside and use transform, inverse_transform or projection()."
+        )
+
+
 def carries_gradient(data: Any) -> bool:
     return is_tensor(data) and data.requires_grad and sys.modules["torch"].is_grad_enabled()
 

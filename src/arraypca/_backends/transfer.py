@@ -49,3 +49,19 @@ def move_all(value: T, target: Backend) -> T:
 def as_numpy(values: Any) -> Array:
     """An array of any library, or a list, a number or a series, as a NumPy array."""
     return np.asarray(move(values, HOST) if is_array(values) else values)
+
+
+def with_mask(values: Any) -> Array:
+    """As `as_numpy`, but a masked array if anything is masked: in the array itself, its items or its chunks."""
+    if isinstance(values, list | tuple) and any(map(_is_special, values)):
+        items = [*map(with_mask, values)]
+        return (np.ma if any(map(np.ma.isMaskedArray, items)) else np).stack(items)
+    values = values.compute() if compat.is_dask_array(values) else values
+    return values if isinstance(values, np.ma.MaskedArray) else as_numpy(values)
+
+
+def _is_special(item: Any) -> bool:
+    """Whether NumPy would drop this item's mask, or fail to convert it."""
+    if isinstance(item, list | tuple):
+        return bool(item) and _is_special(item[0])
+    return type(item) is not np.ndarray and hasattr(item, "shape") and not isinstance(item, np.generic)

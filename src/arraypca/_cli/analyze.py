@@ -63,13 +63,13 @@ def run(arguments: Namespace) -> None:
         print(output)
 
 
+def _named_outputs(arguments: Namespace) -> list[str]:
+    return [name for name in (arguments.save, arguments.report, arguments.workbook) if name is not None]
+
+
 def _check_outputs(arguments: Namespace, table: Table) -> None:
     """Refuse before the work starts what would fail, or destroy something, after it."""
-    files = [
-        Path(name).expanduser()
-        for name in (arguments.save, arguments.report, arguments.workbook)
-        if name is not None
-    ]
+    files = [Path(name).expanduser() for name in _named_outputs(arguments)]
     if arguments.out is not None:
         from .._analysis.output.folder import FILE_NAMES
 
@@ -86,32 +86,34 @@ def _check_outputs(arguments: Namespace, table: Table) -> None:
 
 
 def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace, color: Any) -> None:
-    def prepared(name: str) -> Path:
-        path = Path(name).expanduser()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
-
+    paths = {name: Path(name).expanduser() for name in _named_outputs(arguments)}
     # The folder changes last, and so only if all else has gone well.
     with ExitStack() as stack:
         if arguments.out is not None or arguments.report is not None:
             from .._analysis.output import folder, plots, report
 
             look = plots.Look(color, arguments.lang, tuple(arguments.components), arguments.ellipses)
-            if arguments.out is not None:
-                draft = stack.enter_context(
-                    replacing_results(Path(arguments.out).expanduser(), folder.FILE_NAMES)
-                )
-                folder.write_folder(fitted, checks, draft, look, arguments.plot_format)
-            if arguments.report is not None:
-                report.write(report.render(fitted, checks, look), prepared(arguments.report))
+        if arguments.out is not None:
+            out = Path(arguments.out).expanduser()
+            draft = stack.enter_context(replacing_results(out, folder.FILE_NAMES))
+            folder.write_folder(fitted, checks, draft, look, arguments.plot_format)
+            paths |= {
+                name: draft / path.name
+                for name, path in paths.items()
+                if path.resolve().parent == out.resolve()
+            }
+        for path in paths.values():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        if arguments.report is not None:
+            report.write(report.render(fitted, checks, look), paths[arguments.report])
         if arguments.workbook is not None:
             from .._analysis.output.workbook import write_workbook
 
-            write_workbook(fitted, checks, prepared(arguments.workbook))
+            write_workbook(fitted, checks, paths[arguments.workbook])
         if arguments.save is not None:
             shown = checks.method if isinstance(checks.rotation, Rotated) else None
             saved = as_saved(replace(fitted, provenance=replace(fitted.provenance, rotation=shown)))
-            _store.write(prepared(arguments.save), saved)
+            _store.write(paths[arguments.save], saved)
 
 
 def _as_text(fitted: Fitted, checks: RequestedChecks, lang: str) -> str:

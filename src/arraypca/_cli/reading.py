@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._analysis.prepare.rows import on_progress
 from .._analysis.prepare.square import DASHES
-from .._tables.cells import is_number
+from .._tables.cells import holds_nothing, is_number
 from .._tables.codes import MissingCodes
 from .._tables.files import open_files
 from .._tables.frames import FrameTable
@@ -18,12 +18,23 @@ EXAMPLE_CLASSES = {"breast_cancer": "diagnosis", "iris": "species", "wine": "cul
 
 
 def missing_codes(arguments: Namespace, earlier: Sequence[str] = ()) -> MissingCodes:
-    """Commas separate only numbers, and not those that could be one, which `MissingCodes` refuses."""
-    codes = [*earlier]
-    for typed in arguments.na_values or ():
-        parts = typed.split(",")
-        codes += parts if all(map(is_number, parts)) and not is_number(typed) else [typed]
-    return MissingCodes(codes)
+    return MissingCodes(
+        [*earlier, *(code for typed in arguments.na_values or () for code in _codes_in(typed))]
+    )
+
+
+def _codes_in(typed: str) -> list[str]:
+    """Commas separate codes, but not in a phrase, or in what could be one number, such as 98,99 or <0,5."""
+    if " " in typed or is_number(typed) or holds_nothing([typed]):
+        return [typed]
+    codes = [code for code in typed.split(",") if code]
+    for code in codes:
+        if ":" in code and all(map(is_number, code.split(":"))):
+            raise ValueError(
+                f"--na-values takes no range, such as {code}. Give each code; or if a cell holds that very text, "
+                f"put a space before it: ' {code}'."
+            )
+    return codes
 
 
 def open_input(arguments: Namespace, codes: MissingCodes, earlier: Skips | None = None) -> Table:

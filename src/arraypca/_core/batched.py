@@ -77,9 +77,11 @@ def _centred(rows: Array, weights: Array | None, center: bool) -> tuple[Array, A
         shares, anchor = xp.ones_like(rows[..., :1].mT), rows[..., :1, :]
     else:
         rows = xp.where(weights[..., None] > 0, rows, 0.0)
-        shares = xp.where(weights >= 0, weights, xp.nan)[..., None, :]
-        heaviest = xp.argmax(weights, axis=-1, keepdims=True)[..., None]
-        anchor = xp.take_along_axis(rows, xp.broadcast_to(heaviest, rows[..., :1, :].shape), axis=-2)
+        # A row of weight 0 has been left out, so its weight must have no gradient either.
+        shares = xp.where(weights > 0, weights, xp.where(weights == 0, xp.zeros_like(weights), xp.nan))[
+            ..., None, :
+        ]
+        anchor = xp.astype(spectrum.first_largest(shares), rows.dtype) @ rows
     total = xp.sum(shares, axis=-1)
     mean = xp.zeros_like(anchor)
     if center:

@@ -32,7 +32,8 @@ def check_count(request: Request, n_rows: int, n_columns: int) -> None:
     if request.fixed_count is not None and request.fixed_count > most:
         raise ValueError(
             f"n_components={request.fixed_count} must be between 0 and min(n_samples, n_features)={most} with "
-            f"svd_solver='full' or any other: the data has n_samples={n_rows} and n_features={n_columns}."
+            f"svd_solver='full' or any other: the data has n_samples={n_rows} and n_features={n_columns}"
+            + ("." if request.column_weights is None else ", counting only the columns that have a weight.")
         )
 
 

@@ -3,7 +3,7 @@
 `sort`, `ratios`, `loadings` and `signs` take any leading axes and read no value, so `batched` shares them.
 """
 
-from .._backends import Array, Backend, backend_of, namespace
+from .._backends import Array, Backend, backend_of, device_of, namespace
 from .mle import most_likely_count
 from .problem import Problem
 
@@ -43,9 +43,14 @@ def signs(components: Array) -> Array:
     xp = namespace(components)
     sizes = xp.abs(components)
     tied = sizes >= (1 - _SIGN_TIE) * xp.max(sizes, axis=-1, keepdims=True)
-    first = xp.argmax(xp.astype(tied, xp.int8), axis=-1, keepdims=True)
-    largest = xp.take_along_axis(components, first, axis=-1)[..., 0]
-    return 1 - 2 * xp.astype(largest < 0, components.dtype)
+    is_negative = xp.any(first_largest(xp.astype(tied, xp.int8)) & (components < 0), axis=-1)
+    return 1 - 2 * xp.astype(is_negative, components.dtype)
+
+
+def first_largest(values: Array) -> Array:
+    """True at one place in each row. Taking by index instead would make PyTorch compile anew for each size."""
+    xp = namespace(values)
+    return xp.arange(values.shape[-1], device=device_of(values)) == xp.argmax(values, axis=-1, keepdims=True)
 
 
 def rank(values: Array, floor: Array) -> int:

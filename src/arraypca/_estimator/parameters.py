@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import InvalidParameterError
 
-from .._backends import Array, as_numpy
+from .._backends import Array, with_mask
 from .._config import backend_name
 from .._core.problem import Request
 
@@ -96,7 +96,7 @@ def seed_of(state: Any) -> int:
 
 def weight_values(given: Any) -> Array:
     # A masked weight belongs to a masked column.
-    return as_numpy(given.filled(0) if isinstance(given, np.ma.MaskedArray) else given)
+    return np.ma.filled(with_mask(given), 0)
 
 
 def column_weights_of(pca: Any, n_columns: int, names: Sequence[Any] | None) -> Array | None:
@@ -114,7 +114,7 @@ def column_weights_of(pca: Any, n_columns: int, names: Sequence[Any] | None) -> 
     if names is not None and labels and labels != list(names) and not set(labels).isdisjoint(names):
         raise InvalidParameterError(
             f"{subject} is labelled with column names, but not with those of X in their order. "
-            "Pass column_weights[X.columns]."
+            "Pass column_weights[X.columns], or for an AnnData column_weights[X.var_names]."
         )
     weights = weights.astype(np.float64)
     faults = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))

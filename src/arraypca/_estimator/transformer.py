@@ -14,11 +14,14 @@ from .. import _store
 from .._backends import (
     HOST,
     Array,
+    backend_of,
     carries_gradient,
+    full_precision,
     is_array,
     is_traced,
     move,
     namespace,
+    require_untraced,
     uncompiled,
     untraced,
 )
@@ -56,7 +59,13 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def _applied(self, X: Any, inverse: bool) -> Array:
         if is_traced(X):
-            return apply_to_traced(untraced(self._usable_model), self._whitens, X, inverse)
+            with full_precision(X):
+                return apply_to_traced(untraced(self._usable_model), self._whitens, X, inverse)
+        if not inverse and getattr(X, "ndim", 2) > 2 and self._gives_frames:
+            raise ValueError(
+                f"X has {X.ndim} axes, but set_output asks for a data frame, which has two. Pass "
+                'X.reshape(-1, X.shape[-1]), or call set_output(transform="default").'
+            )
         return _over_leading_axes(self._rows if inverse else self._scores, X)
 
     def _rows(self, X: Any) -> Array:
@@ -132,15 +141,14 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def _scores(self, X: Any, checked: bool = True) -> Array:
         scores = model.project(*self._model_and(X), self._whitens, checked)
         # The data frame that `set_output` asks for cannot hold a device's array.
-        framed = is_array(scores) and _get_output_config("transform", self)["dense"] != "default"
-        return move(scores, HOST) if framed else scores
+        return move(scores, HOST) if is_array(scores) and self._gives_frames else scores
+
+    @property
+    def _gives_frames(self) -> bool:
+        return bool(_get_output_config("transform", self)["dense"] != "default")
 
     def _model_and(self, X: Any) -> tuple[model.Model, Source]:
-        if uncompiled(is_traced)(X):
-            raise TypeError(
-                "X is being traced, and this method reads its values. Build it from transform and "
-                "inverse_transform, which can be traced."
-            )
+        require_untraced(X)  # Before the model is read, which a trace would record.
         fitted = self._usable_model()
         source = open_source(X, None, self.backend, width=fitted.n_components)
         self._check_columns(source, fitted.n_columns)
@@ -190,7 +198,9 @@ def _over_leading_axes(of_rows: Callable[[Any], Array], X: Any) -> Array:
     _warn_of_gradient(X)
     if not (is_array(X) and X.ndim > 2):
         return of_rows(X)
-    rows = of_rows(namespace(X).reshape(X, (math.prod(X.shape[:-1]), X.shape[-1])))
+    with backend_of(X).active():
+        flat = namespace(X).reshape(X, (math.prod(X.shape[:-1]), X.shape[-1]))
+    rows = of_rows(flat)
     return namespace(rows).reshape(rows, (*X.shape[:-1], rows.shape[-1]))
 
 

@@ -15,6 +15,7 @@ from .weights import host_weights
 class Batch(NamedTuple):
     rows: Any
     weights: Any = None
+    header: Any = None
 
 
 class BatchSource(Source):
@@ -41,7 +42,7 @@ class BatchSource(Source):
         self._first = next(self._started, None)
         if self._first is None:
             raise ValueError("The iterator gave no batches. If it has been read before, make a new one.")
-        first = open_local(self._first.rows, None, name)
+        first = open_local(self._first.rows, None, name, header=self._first.header)
         self.backend, self.home, self.precision = first.backend, first.home, first.precision
         self.n_columns, self.names, self.density = first.n_columns, first.names, first.density
         self.first_batch_rows = first.n_rows
@@ -76,7 +77,7 @@ class BatchSource(Source):
         start = 0
         for number, batch in enumerate(with_progress(self._batches(), None, self._progress, "batch")):
             weights = batch.weights if self._weights is None else _WeightsFrom(self._weights, start)
-            source = open_local(batch.rows, weights, self.backend, first_row=start)
+            source = open_local(batch.rows, weights, self.backend, first_row=start, header=batch.header)
             subject = f"Batch {number}, counting from 0,"
             require_width(self._width, source.n_columns, subject)
             self.names = pooled_names(self.names, source.names, subject)

@@ -41,6 +41,13 @@ def matrix_of(data: Any) -> Any:
     return matrix
 
 
+def annotated_header(data: Any) -> Any:
+    """An empty frame with the column names of an `AnnData`. scikit-learn's rules for names know no repeats."""
+    return (
+        data.var_names.to_frame().iloc[:, :0].T if is_annotated(data) and data.var_names.is_unique else None
+    )
+
+
 def home_of(data: Any) -> Backend:
     """Where the values are."""
     if is_array(data):

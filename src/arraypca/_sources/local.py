@@ -188,9 +188,12 @@ def open_local(
     first_row: int = 0,
     part: str = "",
     in_float64: bool = False,
+    header: Any = None,
 ) -> LocalSource:
-    """`sample_weight` may be a function of the number of rows."""
+    """`sample_weight` may be a function of the number of rows. `header` is a frame that names the columns."""
     reader = reader_for(data, backend)
+    if header is not None:
+        reader.names, reader.header = list(header.columns), header
     n_rows = reader.shape[0]
     if isinstance(backend, str):
         backend = resolve(backend, reader.home, backend == "auto" and gains_from_gpu(reader, width))

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._backends import require_untraced
 from .._config import backend_name, shows_progress
 from .batches import Batch, BatchSource
-from .containers import is_annotated, is_dask, is_instance, matrix_of
+from .containers import annotated_header, is_dask, is_instance, matrix_of
 from .local import open_local
 from .source import Source
 
@@ -44,11 +45,8 @@ def open_source(
     `width` is the number of columns that the rows will be multiplied by, if the job is not a fit. `in_float64`
     computes and answers in float64, for rows that can be read again.
     """
-    if is_annotated(data):
-        source = open_source(matrix_of(data), sample_weight, backend, width=width, in_float64=in_float64)
-        if data.var_names.is_unique:  # scikit-learn's rules for names know no repeats.
-            source.names, source.header = list(data.var_names), data.var.iloc[:, :0].T
-        return source
+    require_untraced(data)
+    header, data = annotated_header(data), matrix_of(data)
     name = backend_name(backend)
     if is_stream(data):
         return BatchSource(lambda: map(_as_batch, data), name, rereadable=False, sample_weight=sample_weight)
@@ -61,13 +59,22 @@ def open_source(
             data.data if labelled else data, sample_weight, name, shows_progress(), in_float64
         )
         source.lazy = not labelled
+        if header is not None:
+            source.names, source.header = list(header.columns), header
         return source
     return open_local(
-        data, sample_weight, name, width=width, progress=shows_progress(), in_float64=in_float64
+        data,
+        sample_weight,
+        name,
+        width=width,
+        progress=shows_progress(),
+        in_float64=in_float64,
+        header=header,
     )
 
 
 def _as_batch(rows: Any) -> Batch:
+    header, rows = annotated_header(rows), matrix_of(rows)
     if is_dask(rows):
         raise TypeError(
             "A batch is a Dask collection. Concatenate them and pass the result, or compute each one."
@@ -76,4 +83,4 @@ def _as_batch(rows: Any) -> Batch:
         raise TypeError(
             "A batch is a group of arrays, such as (X, y). Pass only the rows: (item[0] for item in batches)."
         )
-    return Batch(matrix_of(rows))
+    return Batch(rows, header=header)

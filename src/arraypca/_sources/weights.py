@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import HOST, Array, is_array, move
+from .._backends import Array, with_mask
 
 
 def host_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
     """One float64 weight for each row. With `n_rows` unknown, a single number stays one."""
     if sample_weight is None:
         return None
-    values = move(sample_weight, HOST) if is_array(sample_weight) else sample_weight
     try:
-        if np.asarray(values).dtype.kind == "c" or np.ma.is_masked(values):
+        values = with_mask(sample_weight)
+        if values.dtype.kind == "c" or np.ma.is_masked(values):
             raise TypeError("it has complex or masked values")
         weights = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:

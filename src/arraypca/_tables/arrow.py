@@ -48,6 +48,7 @@ class ArrowTable(FramedTable):
         reading = [("format", "Parquet")] if on_disk else []
         super().__init__(source, names, kinds, reading, row_names=index[0] if index else None)
         self.levels = index
+        self.vectors = [field.name for field in schema if hasattr(field.type, "value_field")]
         wordy = [
             name for name in schema.names if self.kinds[name] != "number" and name not in {*index, *coded}
         ]

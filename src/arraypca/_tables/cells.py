@@ -216,5 +216,5 @@ def parse_columns(
 
 def _code_option(cell: str) -> str:
     word = printable(cell.strip(), 60)
-    # Padding is ignored, and keeps a dash from being taken for a flag.
-    return f"na_values= (--na-values {shlex.quote(' ' + word if word.startswith('-') else word)})"
+    # Padding is ignored, and keeps the word from being taken for a flag, a list or a range.
+    return f"na_values= (--na-values {shlex.quote(' ' + word if re.search('^-|[,:]', word) else word)})"

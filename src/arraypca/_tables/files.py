@@ -141,6 +141,9 @@ class _StackedTable(Table):
         self.doubts = [doubt for table in tables for doubt in table.doubts]
         self.files = [file for table in tables for file in table.files]
         self.descriptions, self.coded = first.descriptions, first.coded
+        for table in tables:
+            for name, labels in table.missing_labels.items():
+                self.missing_labels.setdefault(name, set()).update(labels)
         self._tables = tables
         if has_decimal_comma(self.readings):
             self.distrust_point()

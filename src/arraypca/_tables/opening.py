@@ -56,7 +56,7 @@ def open_table(
     if is_instance(data, "pyarrow", "Table"):
         return open_arrow(data, codes)
     if isinstance(data, list | tuple):
-        data = np.asarray([to_numpy(row) if is_array(row) else row for row in data])
+        data = to_numpy(data)
     elsewhere = is_array(data) and not isinstance(data, np.ndarray) and data.ndim == 2
     if elsewhere or is_sparse(data) or is_stored_sparse(data) or is_dask(data) or is_annotated(data):
         return MatrixTable(data)
@@ -84,11 +84,29 @@ def _joined(batches: list[Any]) -> Any:
     if is_annotated(first):
         for batch in batches:
             pooled_names(list(first.var_names), list(batch.var_names), "A batch")
-        return sys.modules["anndata"].concat(batches)
-    if is_sparse(first):
+        anndata = sys.modules["anndata"]
+        # A backed batch's own `to_memory` would close the user's file.
+        held = (
+            anndata.AnnData(_on_host(batch.X), batch.obs[[]], batch.var[[]])
+            if getattr(batch, "isbacked", False)
+            else batch
+            for batch in batches
+        )
+        return anndata.concat(list(held))
+    if any(is_sparse(batch) or is_stored_sparse(batch) for batch in batches):
         import scipy.sparse
 
-        return scipy.sparse.vstack([*map(sparse_on_host, batches)], format="csr")
+        return scipy.sparse.vstack(
+            [scipy.sparse.csr_array(_on_host(batch)) for batch in batches], format="csr"
+        )
     if is_array(first) and not isinstance(first, np.ndarray):
         return namespace(first).concat(batches)
     return np.ma.concatenate(batches)  # type: ignore[no-untyped-call]
+
+
+def _on_host(batch: Any) -> Any:
+    if is_stored_sparse(batch):
+        from .._sources.readers.stored_sparse import stored_reader
+
+        return stored_reader(batch).whole()
+    return sparse_on_host(batch) if is_sparse(batch) else to_numpy(batch)

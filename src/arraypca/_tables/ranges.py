@@ -1,6 +1,6 @@
 """Columns, or rows, as the command line takes them: separated by commas, and in ranges."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 
 from .messages import find_column, quoted, require_column
 
@@ -8,11 +8,20 @@ from .messages import find_column, quoted, require_column
 class TypedColumns(list[str]):
     """What they stand for depends on the table: a comma or a colon may be part of a name."""
 
-    def among(self, names: Sequence[Hashable], purpose: str, noun: str = "column") -> Iterator[Hashable]:
+    def among(
+        self,
+        names: Sequence[Hashable],
+        purpose: str,
+        noun: str = "column",
+        passed_over: Container[Hashable] = (),
+    ) -> Iterator[Hashable]:
+        """A range leaves out what is `passed_over`."""
         for typed in self:
             for part in [typed] if find_column(typed, names) is not None else typed.split(","):
                 if ":" in part and find_column(part, names) is None:
-                    yield from _range(part, names, purpose, noun)
+                    yield from (
+                        name for name in _range(part, names, purpose, noun) if name not in passed_over
+                    )
                 elif part.strip():
                     yield part
 

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .codes import MissingCodes
 from .frames import FrameTable
-from .table import ReadOptions, TableRows
+from .table import ReadOptions, TableRows, codec_name
 
 # Stata's files up to release 115 start with that number, the byte order and a 1.
 _STARTS = {"SPSS": re.compile(rb"\$FL[23]"), "Stata": re.compile(rb"<stata_d|[\x68-\x73][\x01\x02]\x01")}
-_STATA_DATE = re.compile(r"%-?t")
+# pyreadstat leaves weeks, months and quarters as numbers.
+_DATE_FORMAT = re.compile(r"%-?t|WKYR|MOYR|QYR")
 
 
 def survey_format(start: bytes) -> str | None:
@@ -29,15 +28,24 @@ class SurveyTable(FrameTable):
     def __init__(self, path: Path, source: str, program: str, options: ReadOptions) -> None:
         frame, about = _read(path, source, program, options.encoding)
         frame.index += 1
+        # A code and its label are one value, whichever of them the user has named.
+        self._missing = {
+            name: {
+                value: text
+                for value, text in labels.items()
+                if any(map(options.codes.matches, (value, text)))
+            }
+            for name, labels in about.variable_value_labels.items()
+        }
         super().__init__(frame.replace({"": None}), source, options.codes)
         self.readings = [(source, [("format", program)])]
         self.descriptions = {name: text for name, text in about.column_names_to_labels.items() if text}
         self._labels = about.variable_value_labels
-        # pyreadstat leaves Stata's weeks, months and quarters as counts.
+        self.missing_labels = {name: {*labels.values()} for name, labels in self._missing.items()}
         self.kinds |= {
             name: "date"
             for name, form in about.original_variable_types.items()
-            if _STATA_DATE.match(form or "")
+            if _DATE_FORMAT.match(form or "")
         }
         for name, labels in self._labels.items():
             if self.kinds[name] == "number" and frame[name].dropna().isin(list(labels)).all():
@@ -46,11 +54,15 @@ class SurveyTable(FrameTable):
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         for rows in super().read(numbers, texts):
+            values = rows.numbers.copy()
+            for field, name in enumerate(numbers):
+                codes = [code for code in self._missing.get(name, ()) if not isinstance(code, str)]
+                values[np.isin(values[:, field], codes), field] = np.nan
             labelled = [
-                _labelled(cells, self._labels.get(name, {}), self._codes)
+                _labelled(cells, self._labels.get(name, {}))
                 for name, cells in zip(texts, rows.texts, strict=True)
             ]
-            yield replace(rows, texts=labelled, unit=f"{self.source}, row")
+            yield TableRows(values, labelled, rows.positions, f"{self.source}, row")
 
 
 def _read(path: Path, source: str, program: str, encoding: str | None) -> tuple[Any, Any]:
@@ -61,6 +73,7 @@ def _read(path: Path, source: str, program: str, encoding: str | None) -> tuple[
     # Older releases export only the first.
     faults = (pyreadstat.ReadstatError, getattr(pyreadstat, "PyreadstatError", UnicodeError), UnicodeError)
     read = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
+    encoding = encoding and codec_name(encoding).replace("_", "-")  # As iconv spells it.
     try:
         frame, about = read(str(path), encoding=encoding, dates_as_pandas_datetime=True)
     except faults as error:
@@ -71,8 +84,7 @@ def _read(path: Path, source: str, program: str, encoding: str | None) -> tuple[
     return frame, about
 
 
-def _labelled(cells: Any, declared: dict[Any, str], codes: MissingCodes) -> Any:
-    labels = {value: None if codes.matches(value) else label for value, label in declared.items()}
+def _labelled(cells: Any, labels: dict[Any, str]) -> Any:
     # Both programs hold whole numbers, such as a respondent's, as floats.
     plain = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells)
     return np.array([labels.get(cell, cell) for cell in plain], dtype=object)

@@ -1,5 +1,6 @@
 """What every kind of table offers: named columns, and its rows in blocks, as often as asked."""
 
+import codecs
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .._backends import HOST, is_array, move
+from .._backends import with_mask
 from .._sources.containers import is_sparse
 from .cells import Kind
 from .codes import NO_CODES, MissingCodes
@@ -72,7 +73,8 @@ class Table(ABC):
     what the user should be warned of. `files` are those that no output may replace. `levels` are the columns
     that name the rows together, as those of a pandas MultiIndex do. `descriptions` are the labels that the file
     gives its columns, and `coded` the numeric columns in which it labels every value. `orders` are the categories
-    of a column that declares them.
+    of a column that declares them, and `missing_labels` its labels for the user's codes of missing values.
+    `vectors` are the columns whose cells are lists.
     """
 
     options: frozenset[str] = frozenset()
@@ -96,10 +98,12 @@ class Table(ABC):
         self.readings = [(source, list(reading))]
         self.doubts: list[str] = []
         self.files: list[Path] = []
+        self.vectors: list[Hashable] = []
         self.levels: list[Hashable] = []
         self.skips: Skips | None = None
         self.descriptions: dict[Hashable, str] = {}
         self.orders: dict[Hashable, list[Any]] = {}
+        self.missing_labels: dict[Hashable, set[str]] = {}
         self.coded: dict[Hashable, Literal["nominal", "other"]] = {}
         if len(self.kinds) < len(names):
             name, count = Counter(names).most_common(1)[0]
@@ -128,7 +132,7 @@ class Table(ABC):
     def aligned(self, weights: Any) -> Floats:
         """The user's weights, in the order of the rows."""
         try:
-            values = np.array(to_numpy(weights), dtype=np.float64)
+            values = np.ma.filled(to_numpy(weights).astype(np.float64), np.nan)
         except (TypeError, ValueError) as error:
             raise ValueError(f"weights must be a column name or an array of numbers ({error}).") from None
         if values.ndim != 1:
@@ -148,6 +152,10 @@ class Table(ABC):
             if not blank:
                 return
 
+    def is_nameless_end(self, name: Hashable) -> bool:
+        """Whether it is the last column, without name or values, that a separator at the end of each line makes."""
+        return name == f"V{len(self.names)}" and self.kinds[name] == "empty"
+
     def offsets_of(self, names: Sequence[Hashable]) -> list[int]:
         offsets = {name: offset for offset, name in enumerate(self.names)}
         return [offsets[name] for name in names]
@@ -163,11 +171,7 @@ def has_decimal_comma(readings: Sequence[tuple[str, Sequence[tuple[str, str]]]])
 
 def to_numpy(values: Any) -> NDArray[Any]:
     """Some rows of any library's array. A masked array keeps its mask."""
-    if is_sparse(values):
-        values = values.toarray()
-    elif isinstance(values, np.matrix):
-        values = np.asarray(values)
-    array: NDArray[Any] = np.asanyarray(move(values, HOST) if is_array(values) else values)
+    array: NDArray[Any] = with_mask(values.toarray() if is_sparse(values) else values)
     # bfloat16 and its kin come from an extension of NumPy, which gives them no kind.
     return array.astype(np.float32) if array.dtype.kind == "V" and "float" in array.dtype.name else array
 
@@ -178,3 +182,13 @@ def check_width(source: str, width: int) -> None:
             f"{source} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Keep fewer, or pass an array to arraypca.PCA."
         )
+
+
+def codec_name(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(
+            f"--encoding {encoding}: no such encoding. Try utf-8, utf-16, cp932 or cp1252."
+        ) from None
+    return codecs.lookup(encoding).name

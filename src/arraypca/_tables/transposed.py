@@ -1,7 +1,7 @@
 """A table whose rows are the columns of another. It is held in memory."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,16 +11,25 @@ from .table import MAX_COLUMNS, ROW_NAMES, Floats, Table, TableRows
 
 
 class TransposedTable(Table):
-    """`label` names the new columns, and the numeric columns that are not `excluded` become the rows."""
+    """`label` names the new columns, and the numeric columns that are not `excluded` become the rows.
 
-    def __init__(self, table: Table, label: Hashable | None, excluded: Sequence[Hashable]) -> None:
+    `watch` is shown each block of the table as it was.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        label: Hashable | None,
+        excluded: Sequence[Hashable],
+        watch: Callable[[TableRows], None] = lambda _: None,
+    ) -> None:
         label = table.row_names if label is None else label
         aside = {label, *excluded, *table.levels}
         others = [name for name in table.names if name not in aside]
         rows = [name for name in others if table.kinds[name] == "number"]
         if not rows:
             raise ValueError(f"There is no numeric column to transpose in {table.source}.")
-        self.values, names = _contents(table, rows, label)
+        self.values, names = _contents(table, rows, label, watch)
         self.old_columns = np.fromiter(rows, object)
         kinds: list[Kind] = ["text"]
         kinds += ["empty" if blank else "number" for blank in np.ravel(np.isnan(self.values).all(axis=0))]
@@ -28,8 +37,7 @@ class TransposedTable(Table):
         super().__init__(table.source, [ROW_NAMES, *names], kinds, row_names=ROW_NAMES, named=named)
         self.readings, self.files, self.skips = table.readings, table.files, table.skips
         self.doubts = [*table.doubts]
-        # A separator that ends each line makes a last column without name or values.
-        others = [name for name in others if name != f"V{len(table.names)}" or table.kinds[name] != "empty"]
+        others = [name for name in others if not table.is_nameless_end(name)]
         if texts := [quoted(name) for name in others if table.kinds[name] != "number"]:
             self.doubts.append(
                 f"Left out before transposing, as without numbers: {listed(texts)}. Give the one that names the "
@@ -50,11 +58,14 @@ class TransposedTable(Table):
             yield TableRows(part[:, fields], cells, names, f"{self.source}, transposed row")
 
 
-def _contents(table: Table, columns: list[Hashable], label: Hashable | None) -> tuple[Floats, list[Hashable]]:
+def _contents(
+    table: Table, columns: list[Hashable], label: Hashable | None, watch: Callable[[TableRows], None]
+) -> tuple[Floats, list[Hashable]]:
     """The transposed values, and the names of their columns."""
     parts, names, count = [np.empty((0, len(columns)))], [], 0
     for rows in table.read(columns, [] if label is None else [label]):
         parts.append(rows.numbers)
+        watch(rows)
         offsets = np.arange(count, count := count + len(rows.numbers))
         names += (table.row_labels(offsets) if label is None else rows.texts[0]).tolist()
         if None in names[count - len(offsets) :]:

@@ -358,3 +358,32 @@ def test_curves_break_at_a_gap_and_items_are_no_axis(rng):
     curve = rotated.plot_loadings(axes()).lines[0].get_ydata()
     assert_allclose(curve, np.insert(frame.apply(rotated.scores["RC1"].cov).to_numpy(), 6, np.nan))
     assert analyze(frame.set_axis(range(101, 113), axis=1)).plot_loadings(axes()).images
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"{scale}.{item}" for scale in (1, 2) for item in range(1, 10)],
+        [f"{item}a" for item in range(1, 13)],
+        [f"X{item}" for item in (1, 2, 4, 6, 8, 9, 11, 13, 15, 17, 20)],
+    ],
+)
+def test_items_with_numbers_for_names_get_a_heat_map(rng, names):
+    ax = analyze(pd.DataFrame(rng.normal(size=(30, len(names))), columns=names), 2).plot_loadings(axes())
+    assert [label.get_text() for label in ax.get_yticklabels()] == names
+
+
+def test_a_missing_ellipse_gives_its_true_reason_outside_the_points(table):
+    def remark(rows, **options):
+        ax = drawn(analyze(rows, 2, **options).plot_scores(axes(), color="species", ellipses="data"))
+        assert not ax.patches
+        assert ax.bbox.y1 < ax.texts[-1].get_window_extent().y0 < ax.title.get_window_extent().y0
+        return ax.texts[-1].get_text()
+
+    assert "too few rows for one: 3" in remark(table.groupby("species").head(3))
+    assert "too little weight for one: 3" in remark(table, weights=np.full(150, 1 / 150), ddof=0)
+
+
+def test_the_scree_plot_gives_the_cumulative_ratio_that_is_kept():
+    ax = analyze(load_breast_cancer().data, 2).plot_scree(axes())
+    assert "63%" in [label.get_text() for label in ax.child_axes[0].get_xticklabels()]

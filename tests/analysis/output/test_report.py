@@ -69,7 +69,7 @@ def test_the_report_has_the_results(source):
         "The most unusual rows",
     ]:
         assert expected in page.text
-    assert len(page.named("figure")) == 5 + 3 * 3
+    assert len(page.named("figure")) == 3 + 5 * 3
 
 
 def test_it_needs_nothing_outside_itself_and_names_stay_text(source):
@@ -158,7 +158,7 @@ onload = () => {
   });
   const fits = [0, 1].map((n) => frames[n].document.documentElement.scrollWidth <= frames[n].innerWidth);
   const axes = () => [...page.querySelectorAll(".pair text")]
-    .filter((text) => text.getBoundingClientRect().width && /^PC\\d/.test(text.textContent))
+    .filter((text) => text.getBoundingClientRect().width && /^[PR]C\\d/.test(text.textContent))
     .map((text) => text.textContent.slice(0, 3)).join("");
   const first = axes(), list = page.querySelector("select");
   list.value = "PC2 × PC3";
@@ -192,7 +192,7 @@ def test_pointing_and_choosing_in_chromium(source, tmp_path):
     assert json.loads(html.unescape(re.search("<pre>(.*)</pre>", dom)[1])) == {
         "tips": [MARKUP, "flower 131"],
         "fits": [True, True],
-        "shown": ["PC1PC2" * 3, "PC2PC3" * 3],
+        "shown": ["PC1PC2" * 3 + "RC1RC2" * 2, "PC2PC3" * 3 + "RC2RC3" * 2],
         "title": "Principal component analysis",
     }
 

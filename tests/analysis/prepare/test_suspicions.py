@@ -39,6 +39,10 @@ def warned(data, **options):
         (lambda rng: rng.integers(1, 6, ROWS), [96, 97, 98, 99]),
         (lambda rng: rng.integers(1, 6, ROWS), [-99, 99]),
         (lambda rng: rng.normal(size=ROWS), [32767]),
+        (lambda rng: rng.uniform(-2, 44, ROWS), [-200]),
+        (lambda rng: rng.integers(1, 6, ROWS), [8, 9]),
+        (lambda rng: rng.integers(1, 6, ROWS), [555, 666]),
+        (lambda rng: rng.normal(100, 9, ROWS), [32767, 65535]),
     ],
 )
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
@@ -62,6 +66,16 @@ def test_a_code_is_followed_into_other_columns_and_never_changes_the_result(fram
     assert_allclose(result.summary["eigenvalue"], np.linalg.eigvalsh(frame.iloc[:, :4].corr())[::-1])
 
 
+def test_a_column_in_which_the_code_is_an_ordinary_value_is_told_apart(frame, rng):
+    frame["q"], frame["school"], frame["age"] = (
+        rng.integers(*ends, ROWS) for ends in ((1, 6), (6, 18), (0, 19))
+    )
+    frame.loc[[5, 9], "q"] = 9
+    (message,) = warned(frame)
+    assert "far outside the rest of 'q', and" in message
+    assert "would blank it in 'school', 'age' too" in message
+
+
 def test_a_code_that_occurs_once_in_several_columns(frame):
     frame.loc[3, "a"] = frame.loc[90, "c"] = -9999
     (message,) = warned(frame)
@@ -73,6 +87,7 @@ def test_a_code_that_occurs_once_in_several_columns(frame):
     [
         [*(f"chr{n}" for n in range(1, 23)), "chrX", "chrY"],
         [*(f"{n}-{n + 4}" for n in range(0, 85, 5)), "85+"],
+        ["<5", *(f"{n}-{n + 4}" for n in range(5, 85, 5))],
     ],
 )
 def test_labels_of_one_family_get_no_warning(frame, labels):
@@ -98,6 +113,8 @@ MONTHS = pd.date_range("2001-07-01", periods=ROWS, freq="MS")
         (lambda _: 1952 + np.arange(ROWS) % 12 * 5, "a date"),
         (lambda rng: 83732 + rng.integers(1, 4, ROWS).cumsum(), "an ID"),
         (text_sorted, "an ID"),
+        (lambda _: 1 + np.arange(ROWS) // 4, "an ID"),
+        (lambda rng: np.sort(rng.choice(90_000, ROWS, replace=False)) + 10_000, "an ID"),
         (lambda rng: rng.integers(10**7, 10**8, ROWS), "an ID"),
     ],
 )
@@ -113,6 +130,7 @@ def test_keys_dates_and_axes_whatever_their_name(frame, rng, values, kind):
     ("label", "values", "finding"),
     [
         ("s0", lambda frame: frame.sum(), "holds the totals"),
+        ("s0", lambda frame: frame.sum() + np.array([9, -12, 20]), "holds the totals"),
         ("s0", lambda frame: frame.mean().round(2), "holds the means"),
         ("Limit", lambda _: [40, 61, 55], "is labelled unlike"),
         (None, lambda _: [40, 61, 55], "is labelled unlike"),
@@ -124,6 +142,17 @@ def test_stray_rows(frame, at_end, label, values, finding):
     parts = [stray, frame.assign(name=[f"s{row + 1}" for row in range(ROWS)])]
     (message,) = warned(pd.concat(parts[:: -1 if at_end else 1]), label="name", missing="mean")
     assert message.startswith(f"The {'last' if at_end else 'first'} row (row stray) {finding}")
+
+
+def test_means_of_columns_with_blanks(frame, rng):
+    holed = frame.mask(rng.random(frame.shape) < 0.1)
+    (message,) = warned(np.vstack([holed, holed.mean().round(2)]), missing="mean")
+    assert "holds the means" in message
+
+
+def test_totals_below_a_table_that_is_transposed(frame):
+    (message,) = warned(pd.concat([frame, frame.sum().to_frame("all").T]), transpose=True)
+    assert message.startswith("The last row (row all) holds the totals")
 
 
 def test_totals_below_a_sparse_matrix(frame):
@@ -145,6 +174,9 @@ def test_simulated_measurements_get_no_warning(rng, rows):
             "dose": 10.0 ** rng.integers(-1, 3, rows),
             "capped": np.minimum(rng.normal(95, 5, rows).round(), 99),
             "sorted": np.sort(rng.lognormal(size=rows)),
+            "grade": rng.integers(7, 10, rows),
+            "UV index": rng.integers(0, 12, rows),
+            "NO": rng.poisson(20, rows),
             "built": rng.integers(1900, 2020, rows),
         }
         assert warned(pd.DataFrame(columns)) == []
@@ -159,7 +191,7 @@ def test_scikit_learns_data_gets_no_warning(name):
     assert warned(getattr(sklearn.datasets, f"load_{name}")(as_frame=True).frame) == []
 
 
-def test_statsmodels_data_is_warned_of_only_for_its_time_columns():
+def test_statsmodels_data_is_warned_of_only_for_its_times_and_keys():
     datasets = pytest.importorskip("statsmodels.datasets")
     found = {
         name: [message.split("'")[1].lower() for message in warned(module.load_pandas().data, missing="mean")]
@@ -169,5 +201,6 @@ def test_statsmodels_data_is_warned_of_only_for_its_time_columns():
     dated = ["elnino", "grunfeld", "interest_inflation", "longley", "macrodata", "nile", "sunspots"]
     assert {name: columns for name, columns in found.items() if columns} == {
         "copper": ["time"],
+        "modechoice": ["individual"],
         **{name: ["year"] for name in dated},
     }

@@ -56,7 +56,7 @@ def doubts(fitted: Fitted) -> list[str]:
         found.append("overfitted_limits")
     filled = sum(provenance.missing_counts.values()) if provenance.missing != "drop" else 0
     if filled > _MOST_FILLED * provenance.rows_used * len(provenance.active):
-        found.append("filled_limits")
+        found.append("pairwise_limits" if provenance.missing == "pairwise" else "filled_limits")
     return found
 
 

@@ -11,9 +11,9 @@ from ..._statistics import adequacy, rotation, supplementary
 from ..._tables.messages import quoted
 from ..._tables.table import Floats
 from ..fitted import Fitted
-from ..frames import index_of
+from ..frames import index_of, supplementary_loadings
 from ..not_applicable import NotApplicableError
-from ..row_results import RowResults, own_rows
+from ..row_results import RowResults, own_rows, placed_scores
 from ..supplement import relate
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ class Rotated:
     loadings: "DataFrame"
     summary: "DataFrame"
     correlations: "DataFrame"
+    supplementary_loadings: "DataFrame"
+    """Turned as the active columns' are."""
     from_scores: Floats
     """What the analysis's scores are multiplied by to give the rotated ones."""
 
@@ -45,6 +47,10 @@ class Rotated:
     @property
     def structure(self) -> "DataFrame":
         return self.loadings @ self.correlations
+
+
+def rotated_placed_scores(fitted: Fitted, rotated: Rotated) -> "DataFrame":
+    return (placed_scores(fitted) @ rotated.from_scores).set_axis(rotated.loadings.columns, axis=1)
 
 
 def rotated_scores(rows: RowResults, rotated: Rotated) -> "DataFrame":
@@ -81,11 +87,12 @@ def rotate(fitted: Fitted, method: str) -> Rotated:
     from_scores = np.zeros((model.n_components, kept))
     from_scores[:kept] = model.score_deviations(inverse=True)[:kept, None] * rotation.score_turn(turn)
     return Rotated(
-        method,
-        pd.DataFrame(correlations @ turn, index_of(fitted.provenance.active), names),
-        pd.DataFrame({"variance": variances, "ratio": ratios, "cumulative": ratios.cumsum()}, names),
-        pd.DataFrame(between, names, names),
-        from_scores,
+        method=method,
+        loadings=pd.DataFrame(correlations @ turn, index_of(fitted.provenance.active), names),
+        summary=pd.DataFrame({"variance": variances, "ratio": ratios, "cumulative": ratios.cumsum()}, names),
+        correlations=pd.DataFrame(between, names, names),
+        supplementary_loadings=(supplementary_loadings(fitted).iloc[:, :kept] @ turn).set_axis(names, axis=1),
+        from_scores=from_scores,
     )
 
 

@@ -21,8 +21,8 @@ LIST_NAME = ".arraypca-files.json"
 def replacing_results(folder: Path, names: Collection[str]) -> Iterator[Path]:
     """An empty folder to write into. If all goes well, its files take the place of the earlier results.
 
-    `names` are those that results can have. A file of such a name that we did not write, or that was edited
-    since, is never lost.
+    `names` are those that tables and plots can have. A file that we did not write, or that was edited since, is
+    never lost; nor is one of another name, such as a saved model, unless a new one takes its place.
     """
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -38,13 +38,13 @@ def replacing_results(folder: Path, names: Collection[str]) -> Iterator[Path]:
 
 def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
     new, earlier = {path.name: _digest(path) for path in sorted(draft.iterdir())}, _listed_in(folder)
-    present = [name for name in names if os.path.lexists(folder / name)]
-    ours = [name for name in present if name in earlier and earlier[name] == _digest(folder / name)]
+    replaced = [*names, *new]
+    present = [name for name in dict.fromkeys([*replaced, *earlier]) if os.path.lexists(folder / name)]
+    ours = [name for name in present if name in replaced and earlier.get(name, "") == _digest(folder / name)]
     in_the_way = [name for name in present if name not in ours and name in new]
     with replacing(draft / LIST_NAME) as file:
         file.write(json.dumps(new, indent=1).encode())
-    old = draft / "old"
-    old.mkdir()
+    old = Path(tempfile.mkdtemp(dir=draft))
     kept = next(path for n in count(1) if not os.path.lexists(path := folder / f"replaced-{n}"))
     if in_the_way:
         kept.mkdir()
@@ -77,7 +77,8 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 
 def _listed_in(folder: Path) -> dict[str, str]:
     with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads((folder / LIST_NAME).read_bytes()))
+        listing = dict(json.loads((folder / LIST_NAME).read_bytes()))
+        return {name: digest for name, digest in listing.items() if Path(name).name == name}
     return {}
 
 

@@ -9,7 +9,7 @@ from .. import frames
 from ..diagnostics import adequacy, outliers
 from ..diagnostics.bootstrap import Bootstrap
 from ..diagnostics.requested import RequestedChecks
-from ..diagnostics.rotation import Rotated, rotated_scores
+from ..diagnostics.rotation import Rotated, rotated_placed_scores, rotated_scores
 from ..fitted import Fitted
 from ..not_applicable import NotApplicableError, outcome
 from ..row_results import ROW_TABLES, own_rows, placed_scores
@@ -39,6 +39,8 @@ _ROTATED: _Makers = {
     "rotated_loadings": (_COLUMN, lambda _, rotated: rotated.loadings),
     "rotated_structure": (_COLUMN, lambda _, rotated: rotated.structure if rotated.is_oblique else ()),
     "rotated_correlations": (_COMPONENT, lambda _, rotated: rotated.correlations),
+    "rotated_supplementary_loadings": (_COLUMN, lambda _, rotated: rotated.supplementary_loadings),
+    "rotated_supplementary_scores": (_ROW, rotated_placed_scores),
     "rotated_scores": (_ROW, lambda fitted, rotated: rotated_scores(own_rows(fitted), rotated)),
 }
 _INTERVALS: _Makers = {

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,16 @@ _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(?:[.,]0{1,2})?")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,6})\.[0-9]{0,6}[1-9]")
 
 
-def categories(cells: NDArray[Any], codes: MissingCodes, *, are_numbers: bool) -> NDArray[Any]:
-    """With None for the codes of missing values, and numbers as numbers."""
+def categories(
+    cells: NDArray[Any], codes: MissingCodes, labels: Collection[str], *, are_numbers: bool
+) -> NDArray[Any]:
+    """With None for the codes of missing values and for their `labels`, and numbers as numbers."""
     if not (codes.texts or are_numbers):
         return cells
     meanings = {
-        cell: None if cell is None or codes.matches(cell) else _category(cell) if are_numbers else cell
+        cell: _category(cell) if are_numbers else cell
         for cell in set(cells.tolist())
+        if not (cell is None or cell in labels or codes.matches(cell))
     }
     return np.fromiter(map(meanings.get, cells.tolist()), object, len(cells))
 

@@ -13,7 +13,7 @@ from ..._statistics.descriptives import Descriptives
 from ..._tables.matrices import MatrixTable
 from ..._tables.table import Floats, Table, TableRows
 from .census import Census
-from .edges import part_of
+from .edges import Edges, part_of
 from .inspection import Inspection
 from .roles import Recipe
 from .rows import Prepared, PreparedTable
@@ -73,12 +73,13 @@ class DirectTable(PreparedTable):
 
         source = self.source(weights)
         summary = moments.covariance(source, diagonal=True).to(HOST)
-        assert seen.part is not None
-        if weights is None:
-            end = part_of("row", last[:, :width], [height - 1], []).last
-            seen.part = seen.part._replace(rows=height, sums=summary.centre.mean * height, last=end)
-        elif len(first) < height:
-            seen.part = None
+        if len(first) < height:
+            seen.edges = Edges()
+            if weights is None:  # Otherwise the plain sums are not known.
+                start = part_of("row", first[:, :width], np.arange(len(first)), [])
+                end = part_of("row", last[:, :width], [height - 1], []).last
+                sums, counts = summary.centre.mean * height, np.full(width, height)
+                seen.edges.add(start._replace(rows=height, sums=sums, counts=counts, last=end))
         further = Descriptives(len(recipe.numbers))
         for block in self.further_columns(recipe.numbers) if recipe.numbers else ():
             if (used := block.frequencies > 0).any():

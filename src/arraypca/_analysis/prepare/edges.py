@@ -11,6 +11,8 @@ from ..._tables.table import Floats
 # So many labels at an edge are compared, of which so many may be stray.
 EDGE_ROWS, _MOST_STRAY = 30, 3
 _FEWEST_ROWS = 5
+# A published total is of values that had more digits than the table shows.
+_TOTAL_ROUNDING = 5e-3
 _RUNS = [(re.compile(r"[^\W\d]+(?: [^\W\d]+)*"), "a"), (re.compile(r"\d+"), "9")]
 
 
@@ -35,6 +37,8 @@ class Part(NamedTuple):
     unit: str
     rows: int
     sums: Floats
+    counts: Floats
+    """Of the values that each column has."""
     spread: Floats
     """The range of the first rows."""
     first: Edge
@@ -44,6 +48,7 @@ class Part(NamedTuple):
         return self._replace(
             rows=self.rows + later.rows,
             sums=self.sums + later.sums,
+            counts=self.counts + later.counts,
             first=_extended(self.first, later.first),
             last=_extended(later.last, self.last),
         )
@@ -65,12 +70,10 @@ class Part(NamedTuple):
         rows, counts = edge.values, np.arange(1, len(edge.values) + 1)
         with np.errstate(all="ignore"):
             others = self.sums - np.nancumsum(rows, axis=0)
-            means, telling = (
-                others / (self.rows - counts[:, None]),
-                (rows != 0) & (self.rows - counts[:, None] >= _FEWEST_ROWS - 1),
-            )
+            present = self.counts - np.cumsum(~np.isnan(rows), axis=0)
+            means, telling = others / present, (rows != 0) & (present >= _FEWEST_ROWS - 1)
             # The other columns of a row of totals may be rates.
-            totals = _enough((np.abs(rows - others) <= 2e-4 * np.abs(rows)) & telling, 1 / 3)
+            totals = _enough((np.abs(rows - others) <= _TOTAL_ROUNDING * np.abs(rows)) & telling, 1 / 3)
             # An ordinary row may lie near the mean, but does not agree with it in its last digit.
             near = (np.abs(rows - means) < self.spread / 40) & telling
             if _enough(near, 1 / 2).any():
@@ -83,11 +86,29 @@ class Part(NamedTuple):
         return 0, ""
 
 
+class Edges:
+    """The ends of each file, gathered a block at a time."""
+
+    def __init__(self) -> None:
+        self._part: Part | None = None
+        self._earlier: list[StrayRows] = []
+
+    def add(self, part: Part) -> None:
+        if self._part is not None and self._part.unit == part.unit:
+            self._part = self._part.joined(part)
+        else:
+            self._earlier, self._part = self.stray_rows(), part
+
+    def stray_rows(self) -> list[StrayRows]:
+        return [*self._earlier, *(self._part.stray_rows() if self._part else ())]
+
+
 def part_of(unit: str, values: Floats, positions: Any, labels: Any) -> Part:
     """For a block. `labels` may be empty, or hold only the `EDGE_ROWS` at each end."""
     with np.errstate(all="ignore"):
-        sums = values.sum(axis=0)
-        sums = np.nansum(values, axis=0) if np.isnan(sums).any() else sums
+        sums, counts = values.sum(axis=0), np.full(values.shape[1], len(values))
+        if np.isnan(sums).any():
+            sums, counts = np.nansum(values, axis=0), counts - np.isnan(values).sum(axis=0)
         spread = np.fmax.reduce(values[:EDGE_ROWS]) - np.fmin.reduce(values[:EDGE_ROWS])
     first, last = (
         Edge(
@@ -97,7 +118,7 @@ def part_of(unit: str, values: Floats, positions: Any, labels: Any) -> Part:
         )
         for step in (1, -1)
     )
-    return Part(unit, len(values), sums, spread, first, last)
+    return Part(unit, len(values), sums, counts, spread, first, last)
 
 
 def _extended(edge: Edge, inner: Edge) -> Edge:
@@ -128,7 +149,7 @@ def _odd_labels(labels: Sequence[Any]) -> int:
 
 def _kind(label: object) -> str:
     """With "a" for each run of words and "9" for each number: "9/9/9" for a date."""
-    text = "" if label is None else str(label)
+    text = "" if label is None else str(label).lstrip("<>≤≥~ ")  # An open class, such as "<5".
     for run, sign in _RUNS:
         text = run.sub(sign, text)
     return text

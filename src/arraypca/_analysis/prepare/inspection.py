@@ -1,6 +1,6 @@
 """What the first pass learns of the values as they are written, for the descriptives and the warnings."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ..._statistics.descriptives import Descriptives
 from ..._tables.table import Floats, TableRows
 from .codes import Ends
-from .edges import Part, StrayRows, part_of
+from .edges import Edges, part_of
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 1 << 21
 
@@ -21,23 +21,14 @@ class Inspection:
         self.descriptives, self.ends = Descriptives(len(names)), Ends(len(names))
         self.sample_size = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(names))
         self.first_rows: Floats = np.empty((0, n_active))
-        self.part: Part | None = None
-        self._stray_rows: list[StrayRows] = []
+        self.edges = Edges()
 
     def add(self, rows: TableRows, weights: Floats | None, labels: Any) -> None:
         values, active = rows.numbers[:, : len(self.names)], rows.numbers[:, : self._n_active]
         if (room := self.sample_size - len(self.first_rows)) > 0:
             self.first_rows = np.concatenate([self.first_rows, active[:room]])
-        part = part_of(rows.unit, active, rows.positions, labels)
-        if self.part is not None and self.part.unit == part.unit:
-            self.part = self.part.joined(part)
-        else:
-            self._stray_rows, self.part = [*self.stray_rows()], part
+        self.edges.add(part_of(rows.unit, active, rows.positions, labels))
         if weights is not None:
             values, weights = values[weights > 0], weights[weights > 0]
         if len(values):
             self.ends.update(values, self.descriptives.update(values, weights))
-
-    def stray_rows(self) -> Iterator[StrayRows]:
-        yield from self._stray_rows
-        yield from self.part.stray_rows() if self.part else ()

@@ -11,11 +11,15 @@ import numpy as np
 from ..._tables.table import Floats
 
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[^a-z])(?:id|idx|uid|index|key|code|zip)$|^id[^a-z]|^(?:no|nr|#|row)\.?$|^[^_]+[ _]no\.?$|^unnamed: )"
-    r"|[a-z]I[dD]$|(?:番号|コード|No\.?)$"
+    r"(?i:(?:^|[^a-z])(?:id|idx|uid|key|code|zip)$|^id[^a-z]|^(?:nr|#|row)\.?$|^[^_]+[ _]no\.?$|^unnamed: )"
+    r"|[a-z]I[dD]$|(?:番号|コード|.No\.?)$"
 )
+# As in "UV index" and the gas NO, these also name measurements.
+_DOUBTFUL_ID_NAME = re.compile(r"(?:^|[^a-z])index$|^no\.?$", re.IGNORECASE)
 _YEAR_NAME = re.compile(r"year|yr|年度?", re.IGNORECASE)
-_FEWEST_ROWS = 8
+_FEWEST_ROWS, _MANY_ROWS = 8, 20
+# Fewer sorted values than this cannot tell an even spread from a bell.
+_UNITS_FOR_A_SHAPE = 150
 _YEARS = (1700, 2200)
 # From 1985 to 2096, in seconds.
 _UNIX_TIMES = (5e8, 4e9)
@@ -32,12 +36,7 @@ def non_measurements(
     for field in np.flatnonzero(whole | ordered).tolist() if len(rows) >= 3 else ():
         name, values = names[field], rows[:, field]
         values = values[~np.isnan(values)]
-        if (
-            whole[field]
-            and _ID_NAME.search(unicodedata.normalize("NFKC", str(name)))
-            and len(values) > 2
-            and values.max() > 1
-        ):
+        if whole[field] and _is_called_id(unicodedata.normalize("NFKC", str(name)), values, ordered[field]):
             yield name, "an ID"
         elif len(values) < _FEWEST_ROWS or np.abs(values).max() > 2**53:
             continue
@@ -47,6 +46,14 @@ def non_measurements(
             yield name, "an ID"
         elif _is_even(values):
             yield name, "an axis, such as time or wavelength"
+
+
+def _is_called_id(name: str, values: Floats, ordered: bool) -> bool:
+    if len(values) <= 2 or values.max() <= 1:
+        return False
+    if _DOUBTFUL_ID_NAME.search(name):
+        return ordered or len(np.unique(values)) == len(values) >= _MANY_ROWS
+    return bool(_ID_NAME.search(name))
 
 
 def _is_date(values: Floats, is_called_year: bool) -> bool:
@@ -70,10 +77,12 @@ def _is_date(values: Floats, is_called_year: bool) -> bool:
 
 def _is_key(values: Floats, is_first: bool) -> bool:
     count, distinct, steps = len(values), len(np.unique(values)), np.diff(values)
+    if is_first and (steps >= 0).all() and _counts_units(values):
+        return True
     if distinct < 0.9 * count:
         return False
     # Measurements that lie this close together would repeat.
-    if (steps == 1).all() or (distinct == count >= 20 and np.ptp(values) < 1.5 * count):
+    if (steps == 1).all() or (distinct == count >= _MANY_ROWS and np.ptp(values) < 1.5 * count):
         return True
     if values.min() < 1000:
         return False
@@ -87,6 +96,18 @@ def _is_key(values: Floats, is_first: bool) -> bool:
         return True
     is_long = np.median(values) >= 1e5 and np.mean(values % 10 == 0) < 0.5
     return bool(is_first and is_long and (np.mean(steps > 0) >= 0.7 or len(set(map(len, texts))) == 1))
+
+
+def _counts_units(rising: Floats) -> bool:
+    """Whether each value has equally many rows, and the values are spread evenly. Sorted measurements bunch."""
+    units, rows = np.unique(rising, return_counts=True)
+    if len(units) < _FEWEST_ROWS or np.mean(rows == np.median(rows)) < 0.9:
+        return False
+    if len(units) < _UNITS_FOR_A_SHAPE:
+        return bool(np.median(rows) > 1 and (np.diff(units) == 1).all())
+    places = (units - units[0]) / (units[-1] - units[0])
+    # Kolmogorov's test, which nine uniform samples in ten pass.
+    return bool(np.abs(places - np.linspace(0, 1, len(units))).max() < 1.2 / np.sqrt(len(units)))
 
 
 def _is_even(values: Floats) -> bool:

@@ -1,6 +1,6 @@
 """Which column of a table does what."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,10 +71,7 @@ def plan(
         aside = {*taken, *excluded}
         active = [name for name in table.names if table.kinds[name] == "number" and name not in aside]
     else:
-        active = resolve(columns, table.names, "to analyse", excluded)
-        if isinstance(columns, TypedColumns):  # A range passes over the columns that have another role.
-            named = {spelling(part) for typed in columns for part in (typed, *typed.split(","))}
-            active = [name for name in active if name not in taken or spelling(name) in named]
+        active = resolve(columns, table.names, "to analyse", excluded, passed_over=taken)
     for name in active:
         if name in taken:
             raise ValueError(
@@ -116,7 +113,7 @@ def plan(
 def _logged(
     names: Any, how: str, table: Table, excluded: list[Hashable], numbers: set[Hashable]
 ) -> list[Hashable]:
-    logged = resolve(names, table.names, "to take the logarithm of", excluded)
+    logged = resolve(names, table.names, "to take the logarithm of", excluded, {*table.names} - numbers)
     for name in logged:
         if name not in numbers:
             raise ValueError(
@@ -207,13 +204,17 @@ def check_missing_rule(missing: str) -> None:
 
 
 def resolve(
-    names: Any, among: Sequence[Hashable], purpose: str, excluded: Iterable[Hashable] = ()
+    names: Any,
+    among: Sequence[Hashable],
+    purpose: str,
+    excluded: Iterable[Hashable] = (),
+    passed_over: Container[Hashable] = (),
 ) -> list[Hashable]:
-    """One name or several, as the table spells them and without repeats."""
+    """One name or several, as the table spells them and without repeats. Only a range skips `passed_over`."""
     if names is None:
         return []
     if isinstance(names, TypedColumns):
-        names = [*names.among(among, purpose)]
+        names = [*names.among(among, purpose, passed_over=passed_over)]
     known = set(among)
     is_one = (
         isinstance(names, str)

@@ -174,7 +174,11 @@ class PreparedTable:
     def _meant(self, name: Hashable, cells: NDArray[Any]) -> NDArray[Any]:
         recipe = self.recipe
         are_numbers = name in recipe.categorical and self.table.kinds[name] == "number"
-        return cells if name == recipe.label else categories(cells, recipe.codes, are_numbers=are_numbers)
+        if name == recipe.label:
+            return cells
+        return categories(
+            cells, recipe.codes, self.table.missing_labels.get(name, ()), are_numbers=are_numbers
+        )
 
     def index(self, blocks: Sequence[tuple[NDArray[np.int64], NDArray[Any] | None]]) -> Any:
         """The pandas index for the offsets and labels of some blocks."""

@@ -5,19 +5,27 @@ from typing import Any
 from ..._tables.codes import MissingCodes
 from ..._tables.messages import find_column, require_column
 from ..._tables.opening import open_table
-from ..._tables.table import Skips, Table
+from ..._tables.table import Skips, Table, TableRows
 from ..._tables.transposed import TransposedTable
 from ..provenance import Provenance, Transposition
+from .edges import Edges, part_of
 from .inspection import SAMPLE_ROWS
 from .roles import resolve
-from .suspicions import keys
+from .suspicions import keys, stray_rows
 
 
 def transposed(table: Table, label: Any, exclude: Any) -> tuple[Table, Transposition]:
     if label is not None:
         label = require_column(label, table.names, "to name the transposed columns with")
     how = Transposition(label, resolve(exclude, table.names, "to leave out before transposing"))
-    turned = TransposedTable(table, *how)
+    edges = Edges()
+
+    def watch(rows: TableRows) -> None:
+        if len(rows.numbers):
+            edges.add(part_of(rows.unit, rows.numbers, rows.positions, rows.texts[0] if rows.texts else []))
+
+    turned = TransposedTable(table, *how, watch)
+    turned.doubts += stray_rows(table, edges)
     turned.doubts += keys(turned.old_columns.tolist(), turned.values.T[:SAMPLE_ROWS], table)
     return turned, how
 

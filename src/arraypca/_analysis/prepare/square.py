@@ -36,38 +36,55 @@ def read_matrix(table: Table, label: Any, exclude: Any, codes: MissingCodes) -> 
     excluded = resolve(
         exclude, [*table.names, *(name for name in labels if name not in table.kinds)], "to leave out"
     )
-    # Such as a column of means, or the one without a name after a separator that ends each line.
-    nameless = f"V{len(table.names)}"
-    is_surplus = [
-        (name in excluded or (name == nameless and table.kinds[name] == "empty"))
-        and spelling(name) not in rows_named
-        for name in names
+    # Such as a column of means. With one, a table that is square has lost another column, and is refused below.
+    is_numbered = all(_is_number(name, table) for name in names if name not in excluded)
+    fields = [
+        field
+        for field, name in enumerate(names)
+        if not (
+            (name in excluded or table.is_nameless_end(name))
+            and spelling(name) not in rows_named
+            and (len(names) > len(values) or (is_numbered and not _is_number(name, table)))
+        )
     ]
-    fields = np.flatnonzero(np.logical_not(is_surplus)) if len(names) > len(values) else np.arange(len(names))
     values, names = values[:, fields], [names[field] for field in fields]
     if len(names) != len(values) or not names:
         raise ValueError(
             f"With {option('n_observations')} the table must be a square matrix, but {table.source} has "
-            f"{len(values):,} rows and {len(names):,} columns of numbers. Give every variable a row, even if it is "
-            f"empty. Remove any stars, and leave out means or deviations with {option('exclude')} or --skip-lines. "
-            "For rows of data, leave out that option."
+            f"{len(values):,} rows and {len(names):,} columns of numbers. Give every variable a row and a column, "
+            f"even if empty. Remove any stars, and leave out means or deviations with {option('exclude')} or "
+            "--skip-lines. For rows of data, leave out that option."
         )
     values, titles = _matched(values, names, labels, table)
     kept = np.flatnonzero(
         [{name, title}.isdisjoint(excluded) for name, title in zip(names, titles, strict=True)]
     )
     values, titles = values[np.ix_(kept, kept)], [titles[field] for field in kept]
-    diagonal = np.diagonal(values)
-    if (
-        not (np.abs(values) > 1).any()
-        and (diagonal < 1).any()
-        and (np.isnan(values).any() or diagonal.min() > 0.5)
-    ):
+    if _may_be_correlations(values):
         table.doubts.append(
             f"The diagonal of {table.source} is not 1, so it is read as a covariance matrix. If it holds "
-            "correlations, put 1 there, in place of any reliabilities; or add the diagonal, if it was left out."
+            "correlations, put 1 there, in place of any deviations or reliabilities; or add the diagonal, if it "
+            "was left out."
         )
     return _consistent(_mirrored(values, titles), table), titles
+
+
+def _may_be_correlations(values: Floats) -> bool:
+    """Whether they could stand about a diagonal that holds something else, as they do in a journal's triangle."""
+    diagonal, others = np.diagonal(values), values[~np.eye(len(values), dtype=bool)]
+    if (np.abs(others) > 1).any() or not (np.abs(diagonal - 1) > 1e-6).any():
+        return False
+    return bool(np.isnan(values).any() or 0.5 < diagonal.min() <= diagonal.max() <= 1 or _decimals(others))
+
+
+def _decimals(values: Floats) -> int | None:
+    """How many there are, if they are as few as a journal prints."""
+    fitting = (count for count in (2, 3, 4) if np.allclose(values.round(count), values, rtol=0, atol=1e-12))
+    return next(fitting, None)
+
+
+def _is_number(name: Hashable, table: Table) -> bool:
+    return not table.named or table.is_nameless_end(name) or spelling(name).strip("().").isdecimal()
 
 
 def _matched(
@@ -83,7 +100,7 @@ def _matched(
                 f"In {table.source}, row {quoted(row)} meets column {quoted(column)} on the diagonal. Give every "
                 "variable a row and a column, in the same order."
             )
-    is_numbered = not table.named or all(column.strip("().").isdecimal() for column in columns)
+    is_numbered = all(_is_number(name, table) for name in names)
     return values, labels if is_numbered and len(set(labels)) == len(names) else names
 
 
@@ -108,9 +125,7 @@ def _mirrored(values: Floats, names: list[Hashable]) -> Floats:
 
 def _consistent(matrix: Floats, table: Table) -> Floats:
     """Rounding to a journal's two or three decimals can make a nearly singular correlation matrix impossible."""
-    decimals = next(
-        (count for count in (2, 3, 4) if np.allclose(matrix.round(count), matrix, rtol=0, atol=1e-12)), None
-    )
+    decimals = _decimals(matrix)
     if decimals is None or (np.diagonal(matrix) != 1).any():
         return matrix
     values, vectors = np.linalg.eigh(matrix)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._tables.messages import listed, option, printable, quoted
 from ..._tables.table import Floats, Table
+from .edges import Edges
 from .inspection import Inspection
 from .keys import non_measurements
 from .roles import Recipe
@@ -17,12 +18,7 @@ _MOST_OF_A_KIND = 5
 
 def suspicions(table: Table, recipe: Recipe, seen: Inspection) -> Iterator[str]:
     yield from table.doubts
-    for code, fields in seen.ends.codes().items():
-        number = _spelled(code)
-        yield (
-            f"The value {number} recurs far outside the rest of {listed([quoted(seen.names[f]) for f in fields])}, "
-            f"and is analysed as it stands. If it means missing, use na_values=[{number}] (--na-values {number})."
-        )
+    yield from _codes(seen)
     yield from keys(recipe.active, seen.first_rows, table)
     if nominal := [quoted(name) for name in recipe.active if table.coded.get(name) == "nominal"]:
         yield (
@@ -37,7 +33,25 @@ def suspicions(table: Table, recipe: Recipe, seen: Inspection) -> Iterator[str]:
             f"Set aside as text, because the numbers carry a unit or a sign: {listed(amounts)}. "
             "Write plain numbers to have them analysed."
         )
+    if vectors := [quoted(name) for name in table.vectors if name not in chosen]:
+        yield (
+            f"Set aside, because each cell holds a list: {listed(vectors)}. To analyse such a column, pass it alone, "
+            "or give each of its values a column."
+        )
     yield from rows_that_are_no_data(table, seen)
+
+
+def _codes(seen: Inspection) -> Iterator[str]:
+    for code in seen.ends.codes(seen.first_rows):
+        number = _spelled(code.value)
+        apart, ordinary = (listed([quoted(seen.names[field]) for field in fields]) for fields in code[1:])
+        caution = (
+            f" That would blank it in {ordinary} too, where it may be real: if so, edit the table instead."
+        )
+        yield (
+            f"The value {number} recurs far outside the rest of {apart}, and is analysed as it stands. "
+            f"If it means missing, use na_values=[{number}] (--na-values {number}).{caution if ordinary else ''}"
+        )
 
 
 def keys(names: list[Hashable], rows: Floats, table: Table) -> Iterator[str]:
@@ -55,7 +69,11 @@ def rows_that_are_no_data(table: Table, seen: Inspection) -> Iterator[str]:
             f"If it is one, give the size of its sample as {option('n_observations')}."
         )
         return
-    for unit, positions, at_end, finding in islice(seen.stray_rows(), _MOST_OF_A_KIND):
+    yield from stray_rows(table, seen.edges)
+
+
+def stray_rows(table: Table, edges: Edges) -> Iterator[str]:
+    for unit, positions, at_end, finding in islice(edges.stray_rows(), _MOST_OF_A_KIND):
         place = f"{unit} {printable(positions[-1 if at_end else 0], 60)}"
         more = f" with {len(positions) - 1} more beside it" if positions[1:] else ""
         yield (

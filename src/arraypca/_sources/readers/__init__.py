@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends import HOST, Backend, as_numpy, backend_of, is_array, resolve
+from ..._backends import Backend, is_array, resolve, with_mask
 from ..containers import home_of, is_instance, is_sparse, is_stored_sparse
 from .array import ArrayReader
 from .base import Reader
@@ -60,11 +60,8 @@ def _dense_reader(data: Any) -> Reader:
         )
     if isinstance(data, list) and data and getattr(data[0], "ndim", 1) == 2:
         raise ValueError(_LIST_OF_TABLES)
-    if isinstance(data, Sequence) and len(data) and is_array(data[0]) and backend_of(data[0]) is not HOST:
-        data = [as_numpy(row) for row in data]
     try:
-        masked = isinstance(data, list) and any(np.ma.isMaskedArray(row) for row in data)
-        values = np.ma.asarray(data) if masked else np.asarray(data)
+        values = with_mask(list(data) if isinstance(data, Sequence) else data)
     except ValueError as error:
         raise ValueError(f"The rows of X do not form a table; make them equally long. ({error})") from None
     if values.ndim == 3 and isinstance(data, list):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends import Array, as_numpy
+from ..._backends import Array, with_mask
 from ..containers import is_instance
 
 
@@ -46,11 +46,11 @@ def _holds_vectors(series: Any) -> bool:
 def _stacked(series: Any) -> Array:
     if hasattr(series.dtype, "size"):  # Vectors of a fixed length, which polars holds as one array.
         return series.to_numpy()
-    vectors = [as_numpy(vector) for vector in series.to_numpy()]
+    vectors = [with_mask(vector) for vector in series.to_numpy()]
     for row, vector in enumerate(vectors):
         if vector.shape != vectors[0].shape:
             raise ValueError(
                 f"The vector in row {row} of X, counting from 0, has the shape {vector.shape}, and the first has "
                 f"{vectors[0].shape}. Drop that row, or make the vectors equally long."
             )
-    return np.stack(vectors) if vectors else np.empty((0, 0))
+    return with_mask(vectors) if vectors else np.empty((0, 0))

@@ -1,6 +1,5 @@
 """Delimited text files, plain or gzipped, read a chunk of lines at a time."""
 
-import codecs
 import gzip
 import io
 import re
@@ -20,7 +19,7 @@ import charset_normalizer
 
 from ..._backends import HOST
 from ..cells import is_number, is_word
-from ..table import ReadOptions, Table, TableRows, check_width
+from ..table import ReadOptions, Table, TableRows, check_width, codec_name
 from .layout import find_layout, layout_like
 from .lines import Lines
 from .records import RecordTable, take_sample
@@ -202,13 +201,7 @@ class TextTable(RecordTable):
                     "SPSS or Stata file. If it is text, name its encoding with --encoding."
                 )
             given = match.encoding
-        try:
-            "".encode(given)
-        except LookupError:
-            raise ValueError(
-                f"--encoding {given}: no such encoding. Try utf-8, utf-16, cp932 or cp1252."
-            ) from None
-        return codecs.lookup(given).name
+        return codec_name(given)
 
     @contextmanager
     def _sampled(self, delimiter: str) -> Iterator[Iterator[Record]]:

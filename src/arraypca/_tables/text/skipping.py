@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from ..cells import is_word
 from ..table import Skips
 
-_FIRST_WORD = re.compile(r"[^\s,;|]*")
+_FIRST_WORD = re.compile(r'"?([^\s,;|"]*)')
 
 
 class LineSkipper:
@@ -36,9 +36,19 @@ class LineSkipper:
     @property
     def doubts(self) -> list[str]:
         """After a pass."""
-        lines = spelled(sorted(self._repeated))
-        note = f"Skipped in {self._source}, as in the analysis: line {lines}. To read every line, pass --skip-lines 0."
-        return [note] if lines else []
+        doubts = []
+        if self._repeated:
+            doubts.append(
+                f"Skipped in {self._source}, as in the analysis: line {spelled(sorted(self._repeated))}. "
+                "To read every line, pass --skip-lines 0."
+            )
+        if self._earlier - self._repeated and not self._asked:
+            doubts.append(
+                f"The analysis had {skip_flag(sorted(self._skips.earlier))}, but in {self._source} not every such "
+                "line starts as it did then, and those that do not are read. If the file has a total or a note, name "
+                "its line with --skip-lines; if not, pass --skip-lines 0."
+            )
+        return doubts
 
     def blanked(self, text: str, first_line: int) -> str:
         later = self.numbers[bisect_left(self.numbers, first_line) :]

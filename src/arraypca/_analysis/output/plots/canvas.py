@@ -46,7 +46,7 @@ class Canvas:
         self._row_names: list[Text] = []
 
     def remark(self, key: str, **fields: int) -> None:
-        """Say in the plot's corner what it leaves out."""
+        """Say below the plot's title what it leaves out, where that hides no point."""
         self._remarks.append(self.words[key].format(**fields))
 
     def label(self, points: NDArray[Any], names: Sequence[object], color: str = DARK_GREY) -> None:
@@ -101,16 +101,17 @@ class Canvas:
         if self._remarks:
             remarks = ax.annotate(
                 "\n".join(self._remarks),
-                (0, 1),
+                (0.5, 1),
                 xycoords="axes fraction",
-                xytext=(4, -4),
+                xytext=(0, 3),
                 textcoords="offset points",
-                va="top",
+                ha="center",
+                va="bottom",
                 fontsize=7.5,
                 color=DARK_GREY,
             )
             self.texts.append(remarks)
-        heading = ax.set_title(title, fontsize=11)
+        heading = ax.set_title(title, fontsize=11, pad=6 + 10 * len(self._remarks))
         texts = [*self.texts, *self._row_names, heading, ax.xaxis.label, ax.yaxis.label]
         make_legible(texts, drawn_here=not isinstance(ax.figure, BrowserFigure))
         if self._row_names:  # The axis rewrites its tick labels at every draw, from its own list.

@@ -26,7 +26,7 @@ class Pattern(NamedTuple):
 
     loadings: Any
     ratios: Any
-    supplementary: Any = None
+    supplementary: Any
     #: The rotation's name, which then is the plot's title.
     method: str | None = None
     axis: Axis | None = None
@@ -35,17 +35,19 @@ class Pattern(NamedTuple):
 
     @classmethod
     def of(cls, fitted: Fitted, rotated: Rotated | None = None) -> "Pattern":
-        plain = cls(
-            loadings=frames.as_shown(
-                fitted, frames.loadings(fitted) if rotated is None else rotated.loadings
-            ),
-            ratios=(frames.summary(fitted) if rotated is None else rotated.summary)["ratio"],
+        if rotated is None:
+            tables = frames.loadings(fitted), frames.summary(fitted), frames.supplementary_loadings(fitted)
+        else:
+            tables = rotated.loadings, rotated.summary, rotated.supplementary_loadings
+        loadings, summary, supplementary = tables
+        return cls(
+            loadings=frames.as_shown(fitted, loadings),
+            ratios=summary["ratio"],
+            supplementary=frames.as_shown(fitted, supplementary),
+            method=None if rotated is None else rotated.method,
             axis=ordered_axis(fitted.provenance.active),
             deviations=None if fitted.provenance.standardize else np.sqrt(fitted.model.column_variances),
         )
-        if rotated is not None:
-            return plain._replace(method=rotated.method)
-        return plain._replace(supplementary=frames.as_shown(fitted, frames.supplementary_loadings(fitted)))
 
 
 def ordered_axis(names: Sequence[Hashable]) -> Axis | None:
@@ -54,16 +56,16 @@ def ordered_axis(names: Sequence[Hashable]) -> Axis | None:
     if len(matches) < max(len(names), _FEWEST_POSITIONS) or len({match[2] for match in matches}) > 1:
         return None
     positions = np.array([float(match[1].replace(",", ".")) for match in matches])
-    steps = np.diff(positions)
-    # Such as an array's columns, or a questionnaire's items 101, 102, ...
-    only_counts = (
-        np.median(steps) == 1 and not matches[0][2] and (positions[0] in (0, 1) or len(names) <= _MOST_ITEMS)
-    )
-    return (
-        Axis(positions, matches[0][2])
-        if not only_counts and ((steps > 0).all() or (steps < 0).all())
-        else None
-    )
+    steps, unit = np.diff(positions), matches[0][2]
+    usual = np.median(steps)
+    if len(names) > _MOST_ITEMS:
+        is_axis = unit or not (usual == 1 and positions[0] in (0, 1))  # An array's columns are numbered so.
+    else:  # A questionnaire's items are called 101, 2.4 or 3a, and a heat map has room for them.
+        counts_off = usual == 1 or (np.isclose(usual, 0.1) and (positions % 1).all())
+        is_axis = len(unit) > 1 or (
+            not counts_off and np.isclose(steps, usual, rtol=0.1, atol=0).mean() > 0.85
+        )
+    return Axis(positions, unit) if is_axis and ((steps > 0).all() or (steps < 0).all()) else None
 
 
 def component_names(pattern: Pattern, components: Sequence[int]) -> list[str]:

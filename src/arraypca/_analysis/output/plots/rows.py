@@ -1,15 +1,17 @@
 """Plots of the rows on two components: the scores alone, and with the columns' arrows."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 from numpy.typing import NDArray
 
-from ...._statistics.ellipses import KINDS, ellipse
+from ...._statistics.ellipses import FEWEST_ROWS, KINDS, ellipse
 from ...diagnostics.rotation import Rotated
 from ...fitted import Fitted
 from ...row_results import offsets_and_weights, placed_scores, scores_on
@@ -107,7 +109,9 @@ def _scatter(
     if drawn.groups is not None or look.ellipses:
         _mark_groups(canvas, drawn, rows.points, offsets_and_weights(fitted)[1], look.ellipses)
     if len(placed.points):
-        _draw_placed(canvas, drawn, placed)
+        _draw_placed(
+            canvas, drawn, placed, _ALL_NAMED_UP_TO if fitted.provenance.named_rows else _NAMED_BEYOND
+        )
     canvas.ax.margins(0.08)
     return canvas, drawn, rows
 
@@ -116,7 +120,7 @@ def _mark_groups(
     canvas: Canvas, drawn: Drawn, points: NDArray[Any], weights: NDArray[Any], kind: str | None
 ) -> None:
     """Each group's centre and ellipse. Without groups, one ellipse takes in all the rows."""
-    groups, ax, too_small = drawn.groups, canvas.ax, 0
+    groups, ax, lacking = drawn.groups, canvas.ax, Counter[str]()
     for code in groups.proper if groups else [0]:
         members = slice(None) if groups is None else groups.codes == code
         color = BLUE if groups is None else tuple(groups.colors[code])
@@ -136,23 +140,26 @@ def _mark_groups(
                 Polygon(
                     outline,
                     facecolor=(color, 0.1),
-                    edgecolor=_INK if kind == "mean" else color,
+                    # That of a mean lies on points of its own colour.
+                    edgecolor=tuple(np.multiply(to_rgb(color), 0.7 if kind == "mean" else 1)),
                     linewidth=1,
                     zorder=3.5 if kind == "mean" else 1,
                 )
             )
         elif kind:
-            too_small += 1
+            lacking[
+                "small_groups" if np.count_nonzero(weights[members]) < FEWEST_ROWS else "light_groups"
+            ] += 1
     if groups and not kind:
         canvas.remark("centres")
     if kind:
         canvas.remark(f"{kind}_ellipses")
         ax.autoscale_view()
-    if too_small:
-        canvas.remark("small_groups", count=too_small)
+    for reason, count in lacking.items():
+        canvas.remark(reason, count=count)
 
 
-def _draw_placed(canvas: Canvas, drawn: Drawn, placed: Plane) -> None:
+def _draw_placed(canvas: Canvas, drawn: Drawn, placed: Plane, most_named: int) -> None:
     style: dict[str, Any] = {
         "markerfacecolor": "none",
         "markeredgecolor": _INK,
@@ -163,7 +170,7 @@ def _draw_placed(canvas: Canvas, drawn: Drawn, placed: Plane) -> None:
     canvas.ax.plot(*placed.points.T, marker="*", linestyle="", zorder=3, rasterized=not few, **style)
     keep_clear(canvas.ax, placed.points, solid=True)
     drawn.entries.append((key("*", **style), canvas.words["supplementary_rows"]))
-    if few:
+    if len(placed.points) <= most_named:
         canvas.label(placed.points, list(placed.labels), _INK)
 
 

@@ -38,7 +38,8 @@ def scree(fitted: Fitted, ax: Axes | None = None, *, lang: str = "en") -> Axes:
     entries: list[tuple[Artist, str]] = [(bars[0], words["kept"])]
     if kept < shown:
         entries.append((bars[-1], words["not_kept"]))
-    ticks = numbers[:: math.ceil(shown / _MOST_TICKS)]
+    # The cumulative ratio that gets quoted is that of the last kept component.
+    ticks = numbers[(numbers - (kept if kept < shown else 1)) % math.ceil(shown / _MOST_TICKS) == 0]
     top = ax.secondary_xaxis("top")
     top.set_ticks(ticks, [f"{share:.0%}" for share in cumulative[ticks - 1]])
     top.tick_params(labelsize=8, length=0, labelcolor=DARK_GREY)

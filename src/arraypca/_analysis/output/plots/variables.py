@@ -109,7 +109,7 @@ def circle(
     ax.set(xlim=(-wide, wide), ylim=(-high, high), xticks=ticks, yticks=ticks)
 
     supplementary = pattern.supplementary
-    if supplementary is not None and len(supplementary):
+    if len(supplementary):
         draw_arrows(canvas, supplementary[names].dropna(), GREEN, style="--")
         entries = [
             (Line2D([], [], color=BLUE), words["active"]),
@@ -123,9 +123,9 @@ def circle(
 def draw_arrows(
     canvas: Canvas, table: Any, color: str, *, scale: float = 1.0, style: str = "-", most: int = _MOST_ARROWS
 ) -> None:
-    """A labelled arrow from the origin for each of the best explained rows of a two-column table."""
+    """A labelled arrow from the origin for each of the longest rows of a two-column table."""
     if len(table) > most:
-        canvas.remark("some_columns", shown=most, total=len(table))
+        canvas.remark("some_arrows", shown=most, total=len(table))
     table = table.iloc[_best_explained(table, most)]
     tips = scale * table.to_numpy()
     for x, y in tips:

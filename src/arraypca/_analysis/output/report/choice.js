@@ -4,7 +4,9 @@ const lists = document.querySelectorAll(".choice select");
 for (const list of lists) {
   list.closest("label").hidden = false;
   list.addEventListener("change", () => {
-    for (const other of lists) other.value = list.value;
-    for (const pair of document.querySelectorAll(".pair")) pair.hidden = pair.dataset.pair !== list.value;
+    for (const other of lists) {
+      other.selectedIndex = list.selectedIndex;
+      for (const pair of other.closest(".choice").querySelectorAll(".pair")) pair.hidden = pair.dataset.pair !== other.value;
+    }
   });
 }

@@ -28,7 +28,8 @@ class Figures:
     def __init__(self, fitted: Fitted, checks: RequestedChecks, look: Look) -> None:
         self._fitted, self._checks, self._look = fitted, checks, look
         rows = 0 if fitted.rows is None else fitted.provenance.rows_used
-        offered = min(fitted.kept, next(count for most, count in _COMPONENTS_OFFERED if rows <= most))
+        kept = checks.rotation.loadings.shape[1] if isinstance(checks.rotation, Rotated) else fitted.kept
+        offered = min(kept, next(count for most, count in _COMPONENTS_OFFERED if rows <= most))
         others = [
             pair for pair in combinations(range(1, offered + 1), 2) if set(pair) != set(look.components)
         ]
@@ -49,18 +50,32 @@ class Figures:
             labels = [*placed.labels, *used.labels] if len(placed.labels) else used.labels
         else:
             return picture(ax, unique)
-        return picture(ax, unique, points, labels, _NAMES_BYTES // (2 * len(self._pairs) + 2))
+        return picture(ax, unique, points, labels, _NAMES_BYTES // (3 * len(self._pairs) + 1))
 
     def by_pair(self, label: str, *names: str) -> Choice:
-        return Choice(label, {pair: [drawn[name] for name in names] for pair, drawn in self._planes.items()})
+        letters = "RC" if names[0].startswith("rotated") else "PC"
+        pictures = {
+            f"{letters}{x} × {letters}{y}": [drawn[name] for name in names]
+            for (x, y), drawn in self._planes.items()
+        }
+        return Choice(label, pictures)
+
+    def planes_of_rotation(self) -> list[str]:
+        return [f"rotated_{name}" for name in self._plane_names if name != "biplot"]
 
     @cached_property
-    def _planes(self) -> dict[str, dict[str, Picture]]:
+    def _plane_names(self) -> list[str]:
         names = [] if ordered_axis(self._fitted.provenance.active) else ["circle"]
-        names += [] if self._fitted.rows is None else ["scores", "biplot"]
+        return names if self._fitted.rows is None else [*names, "scores", "biplot"]
+
+    @cached_property
+    def _planes(self) -> dict[tuple[int, int], dict[str, Picture]]:
+        names = self._plane_names + (
+            self.planes_of_rotation() if isinstance(self._checks.rotation, Rotated) else []
+        )
         found, used = {}, 0
         for x, y in self._pairs:
-            found[f"PC{x} × PC{y}"] = drawn = {name: self.one(name, (x, y)) for name in names}
+            found[x, y] = drawn = {name: self.one(name, (x, y)) for name in names}
             used += (size := sum(len(picture.svg.encode(errors="replace")) for picture in drawn.values()))
             if used + size > _PAIRS_BYTES:
                 break

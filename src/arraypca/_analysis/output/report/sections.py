@@ -162,9 +162,9 @@ class Contents:
         ]
 
     def _correlations(self) -> list[Element]:
-        table = frames.as_shown(self._fitted, adequacy.correlations(self._fitted))
-        if len(table) > _MOST_CORRELATED:
+        if len(self._fitted.provenance.active) > _MOST_CORRELATED:
             raise NotApplicableError("many_correlations", most=_MOST_CORRELATED)
+        table = frames.as_shown(self._fitted, adequacy.correlations(self._fitted))
         # Numbered, as journals do it, since the names would make the columns too wide.
         rows = [
             (f"{number}. {printable(name, 60)}", [loading_cell(value, 2) for value in values[:number]])
@@ -182,14 +182,13 @@ class Contents:
         communalities = frames.communalities(fitted).iloc[self._explained.order(loadings)]
         for (_, cells), communality in zip(table.rows, communalities, strict=True):
             cells.append(Cell(f"{communality:.3f}"))
+        if self._has_axis:
+            return [*elements, table, self._figures.one("loadings")]
         return [
             *elements,
             table,
-            *self._columns_plot("loadings", lambda: self._figures.by_pair(words["choose_pair"], "circle")),
+            *attempt(lambda: [self._figures.by_pair(words["choose_pair"], "circle")], self._lang),
         ]
-
-    def _columns_plot(self, curves: str, otherwise: Callable[[], Element]) -> list[Element]:
-        return attempt(lambda: [self._figures.one(curves) if self._has_axis else otherwise()], self._lang)
 
     def _contributions(self) -> list[Element]:
         fitted, words = self._fitted, self.words
@@ -250,10 +249,10 @@ class Contents:
     def _rotation(self) -> Section:
         section = self._explained.rotation()
         if isinstance(self._checks.rotation, Rotated):
-            section.elements.extend(
-                self._columns_plot("rotated_loadings", lambda: self._figures.one("rotated_circle"))
-            )
-            section.elements.extend(attempt(lambda: [self._figures.one("rotated_scores")], self._lang))
+            if self._has_axis:
+                section.elements.append(self._figures.one("rotated_loadings"))
+            if names := self._figures.planes_of_rotation():
+                section.elements.append(self._figures.by_pair(self.words["choose_pair"], *names))
         return section
 
     def _outliers(self) -> Section:

@@ -71,6 +71,12 @@ PHRASES: Phrasebook = {
         "補完した値は実際の値よりばらつきが小さいため、欠損のない行には管理限界が厳しすぎます。"
         '正確な限界には missing="drop"（--missing drop）を使ってください。',
     ),
+    "pairwise_limits": (
+        "The limits hold for complete rows. A blank counts as the column's mean, so a row with blanks tends to "
+        "have too small a T² and too large a Q.",
+        "管理限界は欠損のない行に対するものです。欠損は変数の平均とみなすため、"
+        "欠損のある行では T² は小さめに、Q は大きめになります。",
+    ),
     "t2_out_of_reach": (
         "With so few rows, none of them can pass the limit of T², however extreme: it is set for new rows. "
         "Go by the order below.",

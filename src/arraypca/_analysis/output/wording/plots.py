@@ -19,6 +19,10 @@ PHRASES: Phrasebook = {
         "Groups with too few rows for one: {count:,}",
         "行数が少なく楕円を描けない群: {count:,}",
     ),
+    "light_groups": (
+        "Groups with too little weight for one: {count:,}. Weights count as rows",
+        "重みの合計が小さく楕円を描けない群: {count:,}（重みは行数として数えます）",
+    ),
     "not_kept": ("Not kept", "採用しない主成分"),
     "noise": ("Noise (95th percentile)", "ノイズ（95 パーセンタイル）"),
     "circle": ("Correlation circle", "主成分負荷量（相関円）"),
@@ -36,6 +40,10 @@ PHRASES: Phrasebook = {
     "some_columns": (
         "The {shown:,} best explained of {total:,} columns",
         "{total:,} 変数中、上位 {shown:,} 変数",
+    ),
+    "some_arrows": (
+        "The {shown:,} longest of {total:,} arrows",
+        "{total:,} 変数中、矢印の長い {shown:,} 変数",
     ),
     "some_rows": (
         "{shown:,} of {total:,} rows drawn, all outlying ones among them",
