@@ -48,7 +48,10 @@ class Ends:
             if not len(fields := np.flatnonzero(is_news)):
                 continue
             twice = np.where(recurs[fields], kept[fields], -np.inf)
-            pool = np.concatenate([sign * values.T[fields], kept[fields], twice], axis=1)
+            # After the first block, few rows reach as far out as those that are kept.
+            columns, bounds = values.T[fields], sign * kept[fields, -1:]
+            reaching = (columns >= bounds if sign > 0 else columns <= bounds).any(axis=0)
+            pool = np.concatenate([sign * columns[:, reaching], kept[fields], twice], axis=1)
             for depth in range(_DEPTH):
                 kept[fields, depth] = largest = np.fmax.reduce(pool, axis=1)
                 hits = np.flatnonzero(pool == largest[:, None])
