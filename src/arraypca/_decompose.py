@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -161,11 +162,12 @@ def _is_followed(values: Any) -> bool:
 
 def _as_array(X: Any) -> Array:
     """With NaN for a masked value."""
-    if isinstance(X, list | tuple) and X and all(map(_is_foreign, X)):
-        return namespace(X[0]).stack(X)  # Which keeps the device, and any gradient.
-    if _is_foreign(X):
+    if isinstance(X, list | tuple) and (like := _foreign_in(X)) is not None:
+        # Stacked in that library, which keeps the device and any gradient.
+        return namespace(like).stack([beside(_as_array(item), like) for item in X])
+    if _foreign_in(X) is not None:
         return X
-    if not (isinstance(X, list | tuple) or hasattr(X, "__array__")):
+    if not (isinstance(X, list | tuple | Real) or hasattr(X, "__array__")):
         raise TypeError(
             f"decompose takes a dense array of shape (..., n, d), not a {type(X).__name__}. For sparse "
             "matrices, files and streams, use PCA."
@@ -176,8 +178,13 @@ def _as_array(X: Any) -> Array:
     return X.astype(X.dtype.newbyteorder("="), copy=False)
 
 
-def _is_foreign(values: Any) -> bool:
-    return not isinstance(values, np.ndarray | np.generic) and (is_traced(values) or is_array(values))
+def _foreign_in(values: Any) -> Array | None:
+    """The first array that is not NumPy's. A list that starts with a number holds none."""
+    if isinstance(values, list | tuple):
+        found = (_foreign_in(item) for item in takewhile(lambda item: not isinstance(item, Real), values))
+        return next((array for array in found if array is not None), None)
+    is_foreign = not isinstance(values, np.ndarray | np.generic) and (is_traced(values) or is_array(values))
+    return values if is_foreign else None
 
 
 def _checked_count(X: Array, count: Any, standardize: Any, center: Any, ddof: Any) -> int:

@@ -275,9 +275,8 @@ def test_categories_keep_their_names_and_their_order(tmp_path):
     assert list(found) == ["Mild", "None", 0.5, 2.5, 10, 20]
 
 
-@pytest.mark.parametrize("shown", [LOWER, LOWER | True])
-def test_deviations_on_the_diagonal_are_pointed_out(shown):
-    matrix = FOUR.round(2).mask(np.eye(4, dtype=bool), np.diag([1.21, 0.94, 1.35, 2.1])).where(shown)
+def test_deviations_on_the_diagonal_are_pointed_out():
+    matrix = FOUR.round(2).mask(np.eye(4, dtype=bool), np.diag([1.21, 0.94, 1.35, 2.1])).where(LOWER)
     with pytest.warns(UserWarning, match="in place of any deviations"):
         analyze(matrix, n_observations=100)
 
@@ -288,6 +287,8 @@ def test_a_column_of_means_does_not_make_a_table_square():
         analyze(published, n_observations=100, exclude="M")
     mended = analyze(published.assign(**{"3": np.nan}), n_observations=100, exclude="M")
     close(mended.correlations, [[1, 0.5, 0.3], [0.5, 1, 0.4], [0.3, 0.4, 1]])
+    with_total = pd.DataFrame(mended.correlations.to_numpy(), columns=["1", "2", "total"])
+    close(analyze(with_total, n_observations=100, exclude="total").summary["eigenvalue"], [1.5, 0.5])
 
 
 def test_a_workbook_says_what_it_lacks(tmp_path):

@@ -291,9 +291,10 @@ def test_torch_weight_of_0_has_no_gradient(torch):
 
 def test_a_list_of_torch_activations_keeps_its_gradient(torch):
     items = [torch.tensor(item, requires_grad=True) for item in BATCHES["tall"]]
-    variances = decompose(items).explained_variance
-    assert variances.requires_grad
-    assert_allclose(variances[2].detach(), svd_pca(BATCHES["tall"][2])[0])
+    for given in (items, [BATCHES["tall"][0], *items[1:]], [list(item) for item in items]):
+        variances = decompose(given).explained_variance
+        assert variances.requires_grad
+        assert_allclose(variances[2].detach(), svd_pca(BATCHES["tall"][2])[0])
 
 
 def test_a_fit_under_torch_vmap_points_to_decompose(torch):
@@ -304,3 +305,10 @@ def test_a_fit_under_torch_vmap_points_to_decompose(torch):
 def test_leading_axes_do_not_fit_a_frame(pca):
     with pytest.raises(ValueError, match="set_output asks for a data frame"):
         pca.set_output(transform="pandas").transform(ROWS.reshape(4, 25, 6))
+
+
+def test_a_stream_that_is_first_solved_inside_jax_jit(jax):
+    rows = jax.numpy.asarray(ROWS)
+    pca = PCA(2, standardize=True, whiten=True).partial_fit(rows)
+    scores = jax.jit(lambda: pca.transform(rows))()
+    assert_close(scores, expected_scores(pca), 1e-5)

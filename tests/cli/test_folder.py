@@ -70,6 +70,11 @@ def test_other_outputs_in_the_folder_change_with_it(run):
     )
     assert contents()["model.npz"] == before["model.npz"]
     assert list(pd.read_excel("out/t.xlsx", "loadings"))[-1] == "PC3"
+    Path("out/model.npz").chmod(0o600)
+    Path("latest.npz").symlink_to("out/model.npz")
+    assert run("analyze t.csv -k 1 --out out --workbook out/t.xlsx --save latest.npz").err == ""
+    assert contents()["model.npz"] != before["model.npz"]
+    assert Path("out/model.npz").stat().st_mode & 0o777 == 0o600
 
 
 def test_an_interrupted_run_leaves_the_earlier_results(run, monkeypatch):

@@ -150,6 +150,11 @@ def test_lists_ranges_and_codes_as_typed(run):
     Path("t.csv").write_text(HEAD + BODY + "-,.,1\n-999,-888,1\n")
     check(run("analyze --json --missing drop --na-values -999,-888 . - t.csv"))
     check(run("analyze --json --missing drop --na-values -999,.,-,-888 t.csv"))
+    check(run("analyze --json --missing drop --na-values '.' - '-999, -888' t.csv"))
+    Path("u.csv").write_text(HEAD + BODY + '"<0,5",n.d.,1\n5,1,0\n')
+    assert (
+        '"rows_used": 13' in run("analyze --json --missing drop --na-values <0,5,n.d. 1,000+ 0,5% u.csv").out
+    )
     assert "takes no range" in run("analyze t.csv --na-values=-999:-888", 1).err
     assert "by itself" in run("analyze t.csv --na-values 98,99", 1).err
 

@@ -28,6 +28,11 @@ _DEVICE_RUN_ASPECT = 6
 # The most matrices that one sum adds.
 _FAN_IN = 256
 
+TRACED = (
+    "An array is being traced, as inside jit, grad or vmap, and this method reads its values. Use arraypca.decompose "
+    "there, or fit outside and use transform, inverse_transform or projection()."
+)
+
 
 class Backend:
     """Where arrays live and work runs. One instance exists for each library and device."""

@@ -9,7 +9,7 @@ import jax
 import jax.numpy
 import numpy as np
 
-from .base import MIB, Array, Backend, native
+from .base import MIB, TRACED, Array, Backend, native
 from .host import HOST
 
 
@@ -44,7 +44,8 @@ class JaxBackend(Backend):
 
     def from_host(self, array: Array) -> Array:
         # Copied, because JAX on the CPU would otherwise share memory that its owner may change.
-        return jax.device_put(np.array(native(array)), self.device)
+        with jax.ensure_compile_time_eval():  # Results are kept, and a tracer would not outlive its `jit`.
+            return jax.device_put(np.array(native(array)), self.device)
 
 
 on_device = cache(JaxBackend)
@@ -52,10 +53,7 @@ on_device = cache(JaxBackend)
 
 def of(array: Array) -> JaxBackend:
     if isinstance(array, jax.core.Tracer):
-        raise TypeError(
-            "An estimator cannot be fitted or scored inside jax.jit, grad or vmap. Use arraypca.decompose there, "
-            "or fit outside and use transform or projection()."
-        )
+        raise TypeError(TRACED)
     return on_device(min(array.devices(), key=lambda device: device.id))
 
 

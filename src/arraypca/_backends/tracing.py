@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import array_api_compat as compat
 import numpy as np
 
-from .base import Array
+from .base import TRACED, Array
 from .choice import backend_of
 from .dtypes import dtype_name
 from .transfer import is_tensor, move
@@ -44,10 +44,7 @@ def require_untraced(data: Any) -> None:
         and uncompiled(is_traced)(data)
         and not (is_tensor(data) and data.is_meta)
     ):
-        raise TypeError(
-            "X is being traced, as inside jit, grad or vmap, and this method reads its values. Use arraypca.decompose "
-            "there, or fit outside and use transform, inverse_transform or projection()."
-        )
+        raise TypeError(TRACED)
 
 
 def carries_gradient(data: Any) -> bool:

@@ -97,10 +97,9 @@ def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace
             out = Path(arguments.out).expanduser()
             draft = stack.enter_context(replacing_results(out, folder.FILE_NAMES))
             folder.write_folder(fitted, checks, draft, look, arguments.plot_format)
+            places = {name: path.resolve() for name, path in paths.items()}
             paths |= {
-                name: draft / path.name
-                for name, path in paths.items()
-                if path.resolve().parent == out.resolve()
+                name: draft / path.name for name, path in places.items() if path.parent == out.resolve()
             }
         for path in paths.values():
             path.parent.mkdir(parents=True, exist_ok=True)

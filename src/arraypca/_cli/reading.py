@@ -1,5 +1,6 @@
 """The table that the arguments name."""
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from .._tables.frames import FrameTable
 from .._tables.table import ReadOptions, Skips, Table
 from .stderr import RowCounter
 
+_COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
 EXAMPLE_CLASSES = {"breast_cancer": "diagnosis", "iris": "species", "wine": "cultivar"}
 
 
@@ -25,9 +27,13 @@ def missing_codes(arguments: Namespace, earlier: Sequence[str] = ()) -> MissingC
 
 def _codes_in(typed: str) -> list[str]:
     """Commas separate codes, but not in a phrase, or in what could be one number, such as 98,99 or <0,5."""
-    if " " in typed or is_number(typed) or holds_nothing([typed]):
+    if typed.startswith(" ") or is_number(typed):
         return [typed]
-    codes = [code for code in typed.split(",") if code]
+    codes = typed.split(",")
+    if not all(map(is_number, codes)):
+        codes = [code for code in _COMMA_OUTSIDE_NUMBER.split(typed) if code]
+    if " " in typed and not holds_nothing(code for code in codes if not is_number(code)):
+        return [typed]
     for code in codes:
         if ":" in code and all(map(is_number, code.split(":"))):
             raise ValueError(

@@ -268,3 +268,12 @@ def test_a_notebook_shows_tables():
 def test_pairs_are_offered_only_while_they_fit(monkeypatch):
     monkeypatch.setattr("arraypca._analysis.output.report.figures._PAIRS_BYTES", 1000)
     assert re.findall('data-pair="(.*?)"', analyze(flowers()).to_html(components=(1, 4))) == ["PC1 × PC4"] * 2
+
+
+@pytest.mark.filterwarnings("ignore::arraypca.AccuracyWarning")
+def test_components_without_variance_are_offered_but_not_rotated():
+    pair = load_iris().data[:, :2]
+    result = analyze(np.cov(np.column_stack([pair, pair.sum(axis=1)]).T), 3, n_observations=150)
+    text = Page(result.to_html(rotate="varimax", components=(1, 3))).text
+    assert "PC1 × PC3 PC1 × PC2 PC2 × PC3" in text
+    assert "RC2 (" in text

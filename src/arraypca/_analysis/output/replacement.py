@@ -42,8 +42,12 @@ def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
     present = [name for name in dict.fromkeys([*replaced, *earlier]) if os.path.lexists(folder / name)]
     ours = [name for name in present if name in replaced and earlier.get(name, "") == _digest(folder / name)]
     in_the_way = [name for name in present if name not in ours and name in new]
+    staying = {name: earlier[name] for name in present if name not in replaced}
     with replacing(draft / LIST_NAME) as file:
-        file.write(json.dumps(new, indent=1).encode())
+        file.write(json.dumps(new | staying, indent=1).encode())
+    for name in new:
+        if (folder / name).is_file():
+            shutil.copymode(folder / name, draft / name)
     old = Path(tempfile.mkdtemp(dir=draft))
     kept = next(path for n in count(1) if not os.path.lexists(path := folder / f"replaced-{n}"))
     if in_the_way:

@@ -36,15 +36,15 @@ def read_matrix(table: Table, label: Any, exclude: Any, codes: MissingCodes) -> 
     excluded = resolve(
         exclude, [*table.names, *(name for name in labels if name not in table.kinds)], "to leave out"
     )
-    # Such as a column of means. With one, a table that is square has lost another column, and is refused below.
-    is_numbered = all(_is_number(name, table) for name in names if name not in excluded)
+    # Such as a column of means. One before column 1 is surplus even if the table is square, and lacks another.
+    first = next((field for field, name in enumerate(names) if _number_in(name) == "1"), 0)
     fields = [
         field
         for field, name in enumerate(names)
         if not (
             (name in excluded or table.is_nameless_end(name))
             and spelling(name) not in rows_named
-            and (len(names) > len(values) or (is_numbered and not _is_number(name, table)))
+            and (len(names) > len(values) or field < first)
         )
     ]
     values, names = values[:, fields], [names[field] for field in fields]
@@ -74,17 +74,11 @@ def _may_be_correlations(values: Floats) -> bool:
     diagonal, others = np.diagonal(values), values[~np.eye(len(values), dtype=bool)]
     if (np.abs(others) > 1).any() or not (np.abs(diagonal - 1) > 1e-6).any():
         return False
-    return bool(np.isnan(values).any() or 0.5 < diagonal.min() <= diagonal.max() <= 1 or _decimals(others))
+    return bool(np.isnan(values).any() or 0.5 < diagonal.min() <= diagonal.max() <= 1)
 
 
-def _decimals(values: Floats) -> int | None:
-    """How many there are, if they are as few as a journal prints."""
-    fitting = (count for count in (2, 3, 4) if np.allclose(values.round(count), values, rtol=0, atol=1e-12))
-    return next(fitting, None)
-
-
-def _is_number(name: Hashable, table: Table) -> bool:
-    return not table.named or table.is_nameless_end(name) or spelling(name).strip("().").isdecimal()
+def _number_in(name: Hashable) -> str:
+    return spelling(name).strip("().")
 
 
 def _matched(
@@ -100,7 +94,7 @@ def _matched(
                 f"In {table.source}, row {quoted(row)} meets column {quoted(column)} on the diagonal. Give every "
                 "variable a row and a column, in the same order."
             )
-    is_numbered = all(_is_number(name, table) for name in names)
+    is_numbered = not table.named or all(_number_in(name).isdecimal() for name in names)
     return values, labels if is_numbered and len(set(labels)) == len(names) else names
 
 
@@ -125,7 +119,9 @@ def _mirrored(values: Floats, names: list[Hashable]) -> Floats:
 
 def _consistent(matrix: Floats, table: Table) -> Floats:
     """Rounding to a journal's two or three decimals can make a nearly singular correlation matrix impossible."""
-    decimals = _decimals(matrix)
+    decimals = next(
+        (count for count in (2, 3, 4) if np.allclose(matrix.round(count), matrix, rtol=0, atol=1e-12)), None
+    )
     if decimals is None or (np.diagonal(matrix) != 1).any():
         return matrix
     values, vectors = np.linalg.eigh(matrix)

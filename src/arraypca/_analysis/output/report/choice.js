@@ -5,7 +5,8 @@ for (const list of lists) {
   list.closest("label").hidden = false;
   list.addEventListener("change", () => {
     for (const other of lists) {
-      other.selectedIndex = list.selectedIndex;
+      const same = [...other.options].find((option) => option.value.replaceAll("RC", "PC") === list.value.replaceAll("RC", "PC"));
+      if (same) other.value = same.value;
       for (const pair of other.closest(".choice").querySelectorAll(".pair")) pair.hidden = pair.dataset.pair !== other.value;
     }
   });

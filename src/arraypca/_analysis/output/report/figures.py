@@ -28,8 +28,7 @@ class Figures:
     def __init__(self, fitted: Fitted, checks: RequestedChecks, look: Look) -> None:
         self._fitted, self._checks, self._look = fitted, checks, look
         rows = 0 if fitted.rows is None else fitted.provenance.rows_used
-        kept = checks.rotation.loadings.shape[1] if isinstance(checks.rotation, Rotated) else fitted.kept
-        offered = min(kept, next(count for most, count in _COMPONENTS_OFFERED if rows <= most))
+        offered = min(fitted.kept, next(count for most, count in _COMPONENTS_OFFERED if rows <= most))
         others = [
             pair for pair in combinations(range(1, offered + 1), 2) if set(pair) != set(look.components)
         ]
@@ -57,6 +56,7 @@ class Figures:
         pictures = {
             f"{letters}{x} × {letters}{y}": [drawn[name] for name in names]
             for (x, y), drawn in self._planes.items()
+            if names[0] in drawn
         }
         return Choice(label, pictures)
 
@@ -70,11 +70,12 @@ class Figures:
 
     @cached_property
     def _planes(self) -> dict[tuple[int, int], dict[str, Picture]]:
-        names = self._plane_names + (
-            self.planes_of_rotation() if isinstance(self._checks.rotation, Rotated) else []
-        )
+        # Kept components that have no variance are not rotated.
+        rotation = self._checks.rotation
+        n_rotated = rotation.loadings.shape[1] if isinstance(rotation, Rotated) else 0
         found, used = {}, 0
         for x, y in self._pairs:
+            names = self._plane_names + (self.planes_of_rotation() if max(x, y) <= n_rotated else [])
             found[x, y] = drawn = {name: self.one(name, (x, y)) for name in names}
             used += (size := sum(len(picture.svg.encode(errors="replace")) for picture in drawn.values()))
             if used + size > _PAIRS_BYTES:
