@@ -33,8 +33,10 @@ from ._core.batched import Results
 from ._core.moments import out_of_range_error
 from ._errors import AccuracyWarning, warn
 
-# On the host, matrices are taken in groups of this size, which stay in a thread's cache.
-_GROUP_BYTES = 2**20
+# On the host, matrices are taken in groups of this size, which stay in the cache. Each takes many calls, so with
+# smaller ones the threads queue for the interpreter.
+_GROUP_BYTES = 2**22
+_THREADED_BYTES = 2**18
 
 
 class Decomposition(NamedTuple):
@@ -278,7 +280,7 @@ def _on_backend(solve: Callable[..., Results], rows: Array, weights: Array | Non
 def _in_groups(solve: Callable[..., Results], rows: Array, weights: Array | None) -> Results:
     """Along the first axis that is longer than 1, on the host's threads."""
     axis = next((axis for axis, size in enumerate(rows.shape[:-2]) if size > 1), None)
-    if axis is None or rows.nbytes <= _GROUP_BYTES // 4:
+    if axis is None or rows.nbytes <= _THREADED_BYTES:
         return solve(rows, weights)
     length, workers = rows.shape[axis], HOST.workers(0)
     step = max(1, min(length * _GROUP_BYTES // rows.nbytes, math.ceil(length / workers)))
