@@ -145,7 +145,7 @@ def _decomposed(X: Array, sample_weight: Any, backend: str | None, **options: An
 
 def _warn_if_rounded(X: Array, mean: Array) -> None:
     """The fit subtracts integers exactly, but its result has only the rounded mean."""
-    if "int" not in str(X.dtype).rpartition(".")[2][:4] or is_traced(mean):
+    if not _holds_integers(X) or is_traced(mean):
         return
     xp = namespace(mean)
     largest = xp.any(xp.abs(mean) > 2 / float(xp.finfo(mean.dtype).eps))
@@ -155,6 +155,10 @@ def _warn_if_rounded(X: Array, mean: Array) -> None:
             "from each column before decompose and transform.",
             AccuracyWarning,
         )
+
+
+def _holds_integers(X: Array) -> bool:
+    return "int" in str(X.dtype).rpartition(".")[2][:4]
 
 
 def _is_followed(values: Any) -> bool:
@@ -216,7 +220,7 @@ def _as_floats(X: Array, center: bool) -> tuple[Array, Array | None]:
     if "float" in name:
         wide = "float64" in name or "float128" in name
         return xp.astype(X, xp.float64 if wide else xp.float32, copy=False), None
-    if "int" not in name.rpartition(".")[2][:4] and "bool" not in name:
+    if not _holds_integers(X) and "bool" not in name:
         raise ValueError(
             f"X holds values of the type {name}, but decompose takes real numbers. Convert it first."
         )

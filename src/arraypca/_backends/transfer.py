@@ -1,6 +1,7 @@
 """Moving arrays, and results made of arrays, from wherever they are."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeVar, cast
 
 import array_api_compat as compat
@@ -53,15 +54,23 @@ def as_numpy(values: Any) -> Array:
 
 def with_mask(values: Any) -> Array:
     """As `as_numpy`, but a masked array if anything is masked: in the array itself, its items or its chunks."""
-    if isinstance(values, list | tuple) and any(map(_is_special, values)):
+    if isinstance(values, list | tuple) and _holds_special(values):
         items = [*map(with_mask, values)]
         return (np.ma if any(map(np.ma.isMaskedArray, items)) else np).stack(items)
     values = values.compute() if compat.is_dask_array(values) else values
     return values if isinstance(values, np.ma.MaskedArray) else as_numpy(values)
 
 
-def _is_special(item: Any) -> bool:
-    """Whether NumPy would drop this item's mask, or fail to convert it."""
-    if isinstance(item, list | tuple):
-        return bool(item) and _is_special(item[0])
-    return type(item) is not np.ndarray and hasattr(item, "shape") and not isinstance(item, np.generic)
+def _holds_special(items: Sequence[Any]) -> bool:
+    """Whether NumPy would drop an item's mask, or fail to convert it. A nested list is judged by its first item."""
+    # One of each type is enough, and a call for each item would take longer than converting them.
+    examples = dict(zip(map(type, items), items, strict=True))
+    if any(
+        kind is not np.ndarray and not issubclass(kind, np.generic) and hasattr(item, "shape")
+        for kind, item in examples.items()
+    ):
+        return True
+    is_nested = any(issubclass(kind, list | tuple) for kind in examples)
+    return is_nested and _holds_special(
+        [item[0] for item in items if isinstance(item, (list, tuple)) and item]
+    )

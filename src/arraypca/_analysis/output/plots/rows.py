@@ -12,7 +12,7 @@ from matplotlib.patches import Polygon
 from numpy.typing import NDArray
 
 from ...._statistics.ellipses import FEWEST_ROWS, KINDS, ellipse
-from ...diagnostics.rotation import Rotated
+from ...diagnostics.rotation import Rotated, rotated_placed_scores
 from ...fitted import Fitted
 from ...row_results import offsets_and_weights, placed_scores, scores_on
 from .canvas import BLUE, DARK_GREY, Canvas
@@ -87,11 +87,14 @@ def biplot(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
 
 def planes(fitted: Fitted, components: Sequence[int], rotated: Rotated | None) -> tuple[Plane, Plane]:
     """Of the rows used, and of the supplementary ones."""
-    pair, placed = [number - 1 for number in components], placed_scores(fitted)
+    pair = [number - 1 for number in components]
     if rotated is None:
-        return Plane(*scores_on(fitted, pair)), Plane(placed.index, placed.to_numpy()[:, pair])
-    (labels, points), turn = scores_on(fitted, range(fitted.kept)), rotated.from_scores[:, pair]
-    return Plane(labels, points @ turn), Plane(placed.index, placed.to_numpy() @ turn)
+        used, placed = Plane(*scores_on(fitted, pair)), placed_scores(fitted)
+    else:
+        labels, points = scores_on(fitted, range(fitted.kept))
+        used = Plane(labels, points @ rotated.from_scores[:, pair])
+        placed = rotated_placed_scores(fitted, rotated)
+    return used, Plane(placed.index, placed.to_numpy()[:, pair])
 
 
 def _scatter(
