@@ -168,11 +168,11 @@ def _is_followed(values: Any) -> bool:
 
 def _as_array(X: Any) -> Array:
     """With NaN for a masked value."""
-    if isinstance(X, list | tuple) and (like := _foreign_in(X)) is not None:
+    if (like := _foreign_in(X)) is not None:
+        if not isinstance(X, list | tuple):
+            return X
         # Stacked in that library, which keeps the device and any gradient.
         return namespace(like).stack([beside(_as_array(item), like) for item in X])
-    if _foreign_in(X) is not None:
-        return X
     if not (isinstance(X, list | tuple | Real) or hasattr(X, "__array__")):
         raise TypeError(
             f"decompose takes a dense array of shape (..., n, d), not a {type(X).__name__}. For sparse "

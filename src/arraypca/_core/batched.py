@@ -78,9 +78,8 @@ def _centred(rows: Array, weights: Array | None, center: bool) -> tuple[Array, A
     else:
         rows = xp.where(weights[..., None] > 0, rows, 0.0)
         # A row of weight 0 has been left out, so its weight must have no gradient either.
-        shares = xp.where(weights > 0, weights, xp.where(weights == 0, xp.zeros_like(weights), xp.nan))[
-            ..., None, :
-        ]
+        zero_or_invalid = xp.where(weights == 0, xp.zeros_like(weights), xp.nan)
+        shares = xp.where(weights > 0, weights, zero_or_invalid)[..., None, :]
         anchor = xp.astype(spectrum.first_largest(shares), rows.dtype) @ rows
     total = xp.sum(shares, axis=-1)
     mean = xp.zeros_like(anchor)
