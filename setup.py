@@ -4,12 +4,12 @@ from glob import glob
 
 from setuptools import Extension, setup
 
-NATIVE = "src/arraypca/_backends/kernels/native"
+NATIVE = "src/arraypca/_kernels/native"
 
 setup(
     ext_modules=[
         Extension(
-            "arraypca._backends.kernels._native",
+            "arraypca._kernels._native",
             sorted(glob(f"{NATIVE}/*.cpp")),
             depends=sorted(glob(f"{NATIVE}/*.hpp")),
             # Contraction only lets a product and a sum round once. Nothing is reordered, as fast-math would.

@@ -16,7 +16,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse.linalg
 
-from arraypca._backends import kernels
+from arraypca import _kernels as kernels
 
 
 def exact_eigenvalues(rows, count, standardize=False):

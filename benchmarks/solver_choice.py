@@ -9,7 +9,8 @@ from functools import partial
 from data import correlated, flat, single_cell, sparse_rows
 from harness import describe_machine, in_turn, verdict
 
-from arraypca._backends import HOST, kernels
+from arraypca import _kernels as kernels
+from arraypca._backends import HOST
 from arraypca._core import pipeline
 from arraypca._core.problem import Request
 from arraypca._costs import Job, estimate

@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from ._analysis.analysis import Analysis
     from ._analysis.analyze import analyze
     from ._backends import available_backends
-    from ._decompose import Decomposition, decompose
-    from ._estimator import PCA, IncrementalPCA, TruncatedSVD
+    from ._estimator.decompose import Decomposition, decompose
+    from ._estimator.incremental_pca import IncrementalPCA
+    from ._estimator.moments import Moments
     from ._estimator.patching import patch_sklearn, unpatch_sklearn
+    from ._estimator.pca import PCA
+    from ._estimator.projection import Projection
+    from ._estimator.truncated_svd import TruncatedSVD
     from ._load import load
-    from ._moments import Moments
-    from ._projection import Projection
 
 __all__ = [
     "PCA",
@@ -42,15 +44,15 @@ __all__ = [
 # Loaded on first use: scikit-learn and pandas take seconds to import, and few programs need both.
 _MODULES = {
     "Analysis": "._analysis.analysis",
-    "Decomposition": "._decompose",
-    "IncrementalPCA": "._estimator",
-    "Moments": "._moments",
-    "PCA": "._estimator",
-    "Projection": "._projection",
-    "TruncatedSVD": "._estimator",
+    "Decomposition": "._estimator.decompose",
+    "IncrementalPCA": "._estimator.incremental_pca",
+    "Moments": "._estimator.moments",
+    "PCA": "._estimator.pca",
+    "Projection": "._estimator.projection",
+    "TruncatedSVD": "._estimator.truncated_svd",
     "analyze": "._analysis.analyze",
     "available_backends": "._backends",
-    "decompose": "._decompose",
+    "decompose": "._estimator.decompose",
     "load": "._load",
     "patch_sklearn": "._estimator.patching",
     "unpatch_sklearn": "._estimator.patching",

@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from ._backends import HOST, itemsize, kernels
+from . import _kernels as kernels
+from ._backends import HOST, itemsize
 
 
 class Job(NamedTuple):

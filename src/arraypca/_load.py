@@ -1,10 +1,18 @@
 """Opening a saved file as whatever it holds."""
 
 import os
-from collections.abc import Callable
+import sys
 from typing import Any
 
 from . import _store
+
+_CLASSES = {
+    "analysis": "Analysis",
+    "incremental_pca": "IncrementalPCA",
+    "moments": "Moments",
+    "pca": "PCA",
+    "truncated_svd": "TruncatedSVD",
+}
 
 
 def load(path: _store.PathLike) -> Any:
@@ -18,20 +26,9 @@ def load(path: _store.PathLike) -> Any:
         If the file is damaged, was not written by arraypca, or needs a newer release.
     """
     saved = _store.read(path)
-    # Imported on demand, since two of them bring in scikit-learn or pandas.
-    if saved.kind == "moments":
-        from ._moments import restore_moments
-
-        restore: Callable[[_store.Saved], Any] = restore_moments
-    elif saved.kind == "analysis":
-        from ._analysis.analysis import restore_analysis
-
-        restore = restore_analysis
-    else:
-        from ._estimator import restore_estimator
-
-        restore = restore_estimator
+    # Imported on demand, since most of them bring in scikit-learn or pandas.
+    kind = getattr(sys.modules["arraypca"], _CLASSES[saved.kind])
     try:
-        return restore(saved)
+        return kind._restored(saved)  # noqa: SLF001
     except (KeyError, TypeError, ValueError, IndexError) as error:  # The schema does not look inside lists.
         raise ValueError(f"{os.fspath(path)} is damaged ({error!r}). Copy or save it again.") from error

@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 import arraypca
-from arraypca._tables import table
+from arraypca._analysis.tables import table
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "factominer.json").read_text())
 SUPPLEMENTARY = ["od280/od315_of_diluted_wines", "proline", "cultivar"]

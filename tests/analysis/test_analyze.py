@@ -34,7 +34,7 @@ def several_blocks(request, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(sources, "_HELD_CELLS", 70)
         monkeypatch.setattr(sources, "_HELD_WIDE_CELLS", 70)
-    monkeypatch.setattr("arraypca._tables.table.CELLS_PER_BLOCK", 100)
+    monkeypatch.setattr("arraypca._analysis.tables.table.CELLS_PER_BLOCK", 100)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from oracle import assert_close, correlated, svd_pca
 
 from arraypca import analyze
-from arraypca._tables.matrices import MatrixTable
+from arraypca._analysis.tables.matrices import MatrixTable
 
 DENSE = (correlated(200, 12) * (np.random.default_rng(0).random((200, 12)) < 0.4)).astype("float32")
 DENSE[:, 1] = np.arange(200) % 3 + 1

@@ -13,7 +13,7 @@ from sklearn.datasets import load_wine
 import arraypca
 from arraypca import Moments, analyze
 from arraypca._analysis.output import tables
-from arraypca._tables import table
+from arraypca._analysis.tables import table
 
 TESTS = Path(__file__).parents[1]
 R = json.loads((TESTS / "reference" / "surveys.json").read_text())

@@ -81,7 +81,7 @@ def test_the_reported_backend_is_a_valid_choice(library):
 
 
 def test_the_work_really_runs_on_the_backend(target, monkeypatch):
-    from arraypca._backends import kernels
+    from arraypca import _kernels as kernels
 
     seen, moments = [], kernels.moments
     monkeypatch.setattr(

@@ -13,8 +13,8 @@ import pytest
 from numpy.testing import assert_allclose
 from oracle import correlated
 
-from arraypca._tables import workbook_limits
-from arraypca._tables.text import delimited
+from arraypca._analysis.tables import workbook_limits
+from arraypca._analysis.tables.text import delimited
 
 CLEAN = pd.DataFrame((correlated(12, 3) + 20).round(2), columns=["moss", "fern", "reed"])
 HEAD, *LINES = CLEAN.to_csv(index=False).splitlines(keepends=True)

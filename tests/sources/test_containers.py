@@ -16,7 +16,8 @@ from numpy.testing import assert_allclose
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
 
 from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD, analyze, decompose
-from arraypca._backends import HOST, kernels
+from arraypca import _kernels as kernels
+from arraypca._backends import HOST
 from arraypca._core.moments import covariance
 from arraypca._sources import open_source
 from arraypca._sources.readers import stored_sparse

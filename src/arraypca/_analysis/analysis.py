@@ -40,6 +40,10 @@ class Analysis:
     def __init__(self, fitted: Fitted) -> None:
         self._fitted = fitted
 
+    @classmethod
+    def _restored(cls, contents: _store.Saved) -> "Analysis":
+        return cls(saved.from_saved(contents))
+
     @property
     def summary(self) -> "DataFrame":
         """Eigenvalue, ratio and cumulative ratio of every component; beyond 1,000 columns, of the kept ones."""
@@ -337,7 +341,3 @@ class Analysis:
 
 def record_of(analysis: Analysis) -> Fitted:
     return analysis._fitted  # noqa: SLF001
-
-
-def restore_analysis(contents: _store.Saved) -> Analysis:
-    return Analysis(saved.from_saved(contents))

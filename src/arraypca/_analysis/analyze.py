@@ -8,11 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._moments import Moments
-from .._tables.codes import MissingCodes
-from .._tables.messages import option
-from .._tables.opening import open_table
-from .._tables.table import Table
+from .._estimator.moments import Moments
 from .analysis import Analysis
 from .fitting import request_for
 from .of_matrix import fit_matrix, variables_of_matrix, variables_of_moments
@@ -21,6 +17,10 @@ from .prepare.placed import placed_offsets
 from .prepare.roles import plan
 from .prepare.shaping import transposed
 from .prepare.sources import choose_backend
+from .tables.codes import MissingCodes
+from .tables.messages import option
+from .tables.opening import open_table
+from .tables.table import Table
 
 
 def analyze(

@@ -7,11 +7,11 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from .._core.model import Model
 from .._core.moments import Summary
-from .._statistics.imputation import Filler
-from .._tables.table import Floats
 from .not_applicable import NotApplicableError
 from .prepare.rows import PreparedTable
 from .provenance import Provenance
+from .statistics.imputation import Filler
+from .tables.table import Floats
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -14,15 +14,15 @@ from .._core.model import Model
 from .._core.moments import Summary
 from .._core.problem import Request, standardize
 from .._sources import Source
-from .._statistics.supplementary import orientation
-from .._tables.messages import option, quoted, require_column
-from .._tables.table import Floats, Table
 from .fitted import Fitted, Supplement
 from .how_many import RULES, Scree
 from .prepare.roles import Recipe
 from .prepare.rows import PreparedTable
 from .prepare.sources import WHOLE_SPECTRUM_COLUMNS, as_source
 from .provenance import Provenance
+from .statistics.supplementary import orientation
+from .tables.messages import option, quoted, require_column
+from .tables.table import Floats, Table
 
 
 class Components(NamedTuple):

@@ -3,11 +3,11 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from .._statistics import interpretation
-from .._statistics.descriptives import DESCRIPTIVES
-from .._tables.table import Floats
 from .fitted import Fitted
 from .not_applicable import NotApplicableError
+from .statistics import interpretation
+from .statistics.descriptives import DESCRIPTIVES
+from .tables.table import Floats
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

@@ -8,9 +8,9 @@ import numpy as np
 
 from .._core.model import Model
 from .._core.spectrum import fewest_exceeding
-from .._statistics import retention
-from .._tables.table import Floats
 from .not_applicable import NotApplicableError
+from .statistics import retention
+from .tables.table import Floats
 
 RULES = ("parallel", "kaiser")
 _USUAL_SHARE = 0.8

@@ -13,17 +13,17 @@ from .._core.model import Model
 from .._core.moments import Summary
 from .._core.problem import Request
 from .._errors import warn
-from .._moments import Moments, contents_of
-from .._statistics.interpretation import share
-from .._tables.codes import MissingCodes
-from .._tables.messages import option
-from .._tables.opening import open_table
-from .._tables.table import Floats, Table, TableRows
+from .._estimator.moments import Moments, contents_of
 from .fitted import Fitted, Supplement
 from .fitting import fit_moments, guide_for, oriented, orienting_column, recorded, rule_of
 from .prepare.roles import Recipe, roles_of
 from .prepare.square import DASHES, read_matrix
 from .provenance import Provenance
+from .statistics.interpretation import share
+from .tables.codes import MissingCodes
+from .tables.messages import option
+from .tables.opening import open_table
+from .tables.table import Floats, Table, TableRows
 
 
 class Variables(Table):

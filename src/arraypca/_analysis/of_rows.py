@@ -8,8 +8,6 @@ import numpy as np
 from .._backends import HOST, resolve
 from .._core.problem import Request
 from .._errors import warn
-from .._tables.messages import listed, quoted
-from .._tables.table import Table
 from .fitted import Fitted
 from .fitting import fit, fit_moments, guide_for, oriented, orienting_column, recorded, rule_of
 from .prepare.census import blank_counts
@@ -22,6 +20,8 @@ from .prepare.suspicions import suspicions
 from .provenance import Provenance, Transposition
 from .row_results import RowResults
 from .supplement import relate
+from .tables.messages import listed, quoted
+from .tables.table import Table
 
 
 def fit_rows(

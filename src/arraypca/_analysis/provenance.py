@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from .._tables.table import Skips
+from .tables.table import Skips
 
 Role = Literal["active", "supplementary", "label", "weights", "text", "date", "empty", "unused"]
 SET_ASIDE: tuple[Role, ...] = ("text", "date", "empty", "unused")

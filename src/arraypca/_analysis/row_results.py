@@ -10,10 +10,6 @@ from .._backends import as_numpy
 from .._core.model import Model, hotelling_t2, project, reconstruction_error
 from .._errors import warn
 from .._sources import Source, open_local
-from .._statistics import interpretation
-from .._tables.codes import MissingCodes
-from .._tables.messages import listed, quoted, require_column
-from .._tables.table import Floats
 from .fitted import Fitted, remembered, rows_of
 from .frames import component_names
 from .prepare.census import blank_counts
@@ -22,6 +18,10 @@ from .prepare.roles import repeat
 from .prepare.rows import Prepared, PreparedTable
 from .prepare.shaping import open_as_analysed
 from .prepare.sources import choose_backend
+from .statistics import interpretation
+from .tables.codes import MissingCodes
+from .tables.messages import listed, quoted, require_column
+from .tables.table import Floats
 
 Measure = Callable[[Model, Source], Any]
 ROW_TABLES = ("scores", "row_cos2", "row_contributions")

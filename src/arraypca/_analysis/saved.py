@@ -6,10 +6,10 @@ import numpy as np
 
 from .. import _store
 from .._core.pipeline import loadings_of
-from .._statistics.imputation import Filler
-from .._tables.table import Skips
 from .fitted import Fitted, Supplement
 from .provenance import Imputation, Provenance, Transposition
+from .statistics.imputation import Filler
+from .tables.table import Skips
 
 _DESCRIPTIVES = ("analysis/descriptives", "analysis/supplementary_descriptives")
 

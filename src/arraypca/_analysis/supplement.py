@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._statistics import supplementary
-from .._tables.table import Floats
 from .fitted import Supplement
 from .row_results import RowResults
+from .statistics import supplementary
+from .tables.table import Floats
 
 # "None" and "null" are missing numbers, but may well be the names of categories.
 _BLANKS = frozenset(["", "NA", "#N/A", "<NA>", "NaN"])

@@ -17,9 +17,9 @@ from .._analysis.output import json_object, terminal
 from .._analysis.output.paths import checked_output
 from .._analysis.output.replacement import replacing_results
 from .._analysis.saved import as_saved
-from .._tables.messages import find_column, printable
-from .._tables.ranges import TypedColumns
-from .._tables.table import Table
+from .._analysis.tables.messages import find_column, printable
+from .._analysis.tables.ranges import TypedColumns
+from .._analysis.tables.table import Table
 from .arguments import LIST_OPTIONS
 from .reading import EXAMPLE_CLASSES, missing_codes, open_example, open_input, showing_progress
 

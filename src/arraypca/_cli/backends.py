@@ -2,7 +2,8 @@
 
 from argparse import Namespace
 
-from .._backends import backend_status, kernels
+from .. import _kernels as kernels
+from .._backends import backend_status
 from .._config import backend_name
 
 

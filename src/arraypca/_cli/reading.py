@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from .._analysis.prepare.rows import on_progress
 from .._analysis.prepare.square import DASHES
-from .._tables.cells import holds_nothing, is_number
-from .._tables.codes import MissingCodes
-from .._tables.files import open_files
-from .._tables.frames import FrameTable
-from .._tables.table import ReadOptions, Skips, Table
+from .._analysis.tables.cells import holds_nothing, is_number
+from .._analysis.tables.codes import MissingCodes
+from .._analysis.tables.files import open_files
+from .._analysis.tables.frames import FrameTable
+from .._analysis.tables.table import ReadOptions, Skips, Table
 from .stderr import RowCounter
 
 _COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")

@@ -8,13 +8,13 @@ from .._core import likelihood, model, pipeline, streaming
 from .._core.checks import warn_of_constant_columns
 from .._core.tally import Tally
 from .._core.weighting import leave_out, narrow_request, narrow_summary, widened
-from .._moments import Moments, contents_of
-from .._projection import Projection
 from .._sources import open_source
 from .columns import feature_names, textual
 from .export import exported_pca
+from .moments import Moments, contents_of
 from .parameters import column_weights_of, request_of
 from .principal import Principal
+from .projection import Projection
 from .state import State
 from .turns import TURNS
 

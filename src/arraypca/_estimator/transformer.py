@@ -28,10 +28,10 @@ from .._backends import (
 from .._core import model
 from .._core.weighting import leave_out, narrow_model
 from .._errors import warn
-from .._projection import Projection, apply_to_traced, projection_of
 from .._sources import Source, is_few_rows, is_stream, open_source
 from .columns import check_names, output_of
 from .parameters import weight_values
+from .projection import Projection, apply_to_traced, projection_of
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
-from .._backends import Array, Backend, itemsize, kernels, move, spans
-from .._backends.kernels import Rows, Sums
+from .. import _kernels as kernels
+from .._backends import Array, Backend, itemsize, move, spans
+from .._kernels import Rows, Sums
 
 # Scores that are used as they come should still be in the cache.
 _SCORE_BYTES = 2**22

@@ -10,7 +10,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._backends import HOST, Array, Backend, backend_of, gpu_is_started, itemsize, kernels, move, resolve
+from .. import _kernels as kernels
+from .._backends import HOST, Array, Backend, backend_of, gpu_is_started, itemsize, move, resolve
 from .._costs import Job, gpu_gains
 from .block import Block, Place
 from .readers import reader_for

@@ -9,7 +9,7 @@ from wine_reference import R, matched, matching, wine
 
 import arraypca
 from arraypca import analyze
-from arraypca._statistics import rotation
+from arraypca._analysis.statistics import rotation
 
 
 @pytest.mark.parametrize(("kept", "key"), [(3, "varimax_converged"), (6, "varimax_6")])

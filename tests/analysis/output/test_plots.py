@@ -14,7 +14,7 @@ from sklearn.datasets import load_breast_cancer, load_iris
 
 import arraypca
 from arraypca import analyze
-from arraypca._statistics.ellipses import ellipse
+from arraypca._analysis.statistics.ellipses import ellipse
 
 PLOTS = ["scree", "scores", "loadings", "circle", "biplot", "contributions", "influence"]
 IRIS_EIGENVALUES = np.array([2.9185, 0.9140, 0.1468, 0.0207])

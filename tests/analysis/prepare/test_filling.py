@@ -6,7 +6,7 @@ from wine_reference import R, wine
 
 import arraypca
 from arraypca import AccuracyWarning, analyze
-from arraypca._statistics import imputation
+from arraypca._analysis.statistics import imputation
 
 
 def holed():

@@ -13,8 +13,8 @@ from oracle import correlated
 
 import arraypca
 from arraypca import analyze
-from arraypca._tables import table
-from arraypca._tables.text import delimited
+from arraypca._analysis.tables import table
+from arraypca._analysis.tables.text import delimited
 
 CLEAN = pd.DataFrame(np.abs(correlated(40, 4)).round(2), columns=list("abcd"))
 SAVED = Path(__file__).parents[2] / "saved"

@@ -10,7 +10,7 @@ import sklearn.datasets
 from numpy.testing import assert_allclose
 
 from arraypca import analyze
-from arraypca._tables import table
+from arraypca._analysis.tables import table
 
 ROWS = 200
 

@@ -72,7 +72,7 @@ def test_memory_moved_in_units_of_the_data(simulated, rng, width, order, target)
 )
 @pytest.mark.parametrize("widened", [False, True])
 def test_temporaries_of_a_pass_over_a_billion_values(simulated, width, limit, widened):
-    from arraypca._backends.kernels.cuda import self_check
+    from arraypca._kernels.cuda import self_check
 
     source = open_source(simulated.ones((1, 1), "float32"))
     assert all(self_check.passes(source.backend, "float32", name) for name in ("float32", "float64"))

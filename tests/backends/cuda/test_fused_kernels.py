@@ -7,7 +7,7 @@ from oracle import assert_close, assert_eigenvalues, correlated, svd_pca
 
 from arraypca import PCA
 from arraypca._backends import EPSILON, HOST, backend_of
-from arraypca._backends.kernels import Rows, portable
+from arraypca._kernels import Rows, portable
 
 LAYOUTS = {
     "C": lambda values: values.copy("C"),
@@ -22,7 +22,7 @@ STORED = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "float1
 @pytest.fixture(params=["forwards", "backwards"])
 def kernels(cupy, request, monkeypatch):
     """With the simulator's threads in each order. The first-use check is bypassed, so that it hides nothing."""
-    from arraypca._backends.kernels.cuda import fused
+    from arraypca._kernels.cuda import fused
 
     monkeypatch.setattr(cuda_simulator.settings, "backwards", request.param == "backwards")
     return fused
@@ -31,7 +31,7 @@ def kernels(cupy, request, monkeypatch):
 @pytest.fixture
 def unchecked(cupy, monkeypatch):
     """As at the start of a process."""
-    from arraypca._backends.kernels.cuda import launching, self_check
+    from arraypca._kernels.cuda import launching, self_check
 
     monkeypatch.setattr(self_check, "_passed", set())
     monkeypatch.setattr(self_check, "_failed", set())
@@ -114,7 +114,7 @@ def test_results_do_not_depend_on_the_order_of_threads(cupy, monkeypatch):
     ("setting", "expected"), [("", {"centre", "moments", "project"}), ("portable", set())]
 )
 def test_the_setting_chooses_the_kernels(cupy, monkeypatch, setting, expected):
-    from arraypca._backends.kernels.cuda import fused
+    from arraypca._kernels.cuda import fused
 
     values, names, launch = correlated(500, 20), set(), fused.launch
     monkeypatch.setenv("ARRAYPCA_KERNELS", setting)
@@ -160,7 +160,7 @@ def assert_falls_back(cupy, cause):
 
 
 def test_running_out_of_memory_in_the_check_is_not_held_against_the_kernels(cupy, unchecked, monkeypatch):
-    from arraypca._backends.kernels.cuda import fused, self_check
+    from arraypca._kernels.cuda import fused, self_check
 
     rows = cupy.asarray(correlated(500, 20))
     with monkeypatch.context() as patch:

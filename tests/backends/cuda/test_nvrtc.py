@@ -20,7 +20,7 @@ def nvrtc(simulated):
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_86", "sm_90"])
 @pytest.mark.parametrize(("stored", "precision"), TYPES)
 def test_kernels_fit_in_registers_and_shared_memory(nvrtc, architecture, stored, precision):
-    from arraypca._backends.kernels.cuda import launching
+    from arraypca._kernels.cuda import launching
 
     program = nvrtc.createProgram(launching.source(), "fused.cu", (), ())
     options = [*launching.options(stored, precision), "-ftz=true", f"-arch={architecture}", "-Xptxas=-v"]

@@ -78,7 +78,7 @@ def test_the_values_never_reach_the_host(simulated, upload, solver):
 
 
 def test_more_chunks_do_not_mean_more_waits(simulated, upload, monkeypatch):
-    from arraypca._backends.kernels import device_sparse
+    from arraypca._kernels import device_sparse
 
     def waits(chunk_rows):
         monkeypatch.setattr(device_sparse, "CHUNK_ROWS", {"float64": chunk_rows})

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..._core.moments import Summary
 from ..._core.problem import Request, standardize
-from ..._statistics import adequacy
-from ..._tables.table import Floats
 from ..fitted import Fitted
 from ..frames import index_of
 from ..not_applicable import NotApplicableError
+from ..statistics import adequacy
+from ..tables.table import Floats
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

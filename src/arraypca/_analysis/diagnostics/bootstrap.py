@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._core.pipeline import loadings_of, ratios_of
-from ..._statistics import resampling
-from ..._statistics.retention import inseparable_runs
-from ..._tables.table import Floats
 from .. import frames
 from ..fitted import Fitted, rows_of
 from ..not_applicable import NotApplicableError
 from ..prepare.sources import HeldRows, choose_backend, refit
+from ..statistics import resampling
+from ..statistics.retention import inseparable_runs
+from ..tables.table import Floats
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._statistics import limits
-from ..._tables.table import Floats
 from ..fitted import Fitted, remembered
 from ..not_applicable import NotApplicableError
 from ..row_results import own_rows
+from ..statistics import limits
+from ..tables.table import Floats
 from .retention import scree_of
 
 if TYPE_CHECKING:

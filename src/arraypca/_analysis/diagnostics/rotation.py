@@ -7,14 +7,14 @@ import numpy as np
 
 from ..._core import spectrum
 from ..._errors import warn
-from ..._statistics import adequacy, rotation, supplementary
-from ..._tables.messages import quoted
-from ..._tables.table import Floats
 from ..fitted import Fitted
 from ..frames import index_of, supplementary_loadings
 from ..not_applicable import NotApplicableError
 from ..row_results import RowResults, own_rows, placed_scores
+from ..statistics import adequacy, rotation, supplementary
 from ..supplement import relate
+from ..tables.messages import quoted
+from ..tables.table import Floats
 
 if TYPE_CHECKING:
     from pandas import DataFrame

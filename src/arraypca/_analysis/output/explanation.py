@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..._tables.messages import printable
 from ..diagnostics import adequacy, outliers
 from ..diagnostics.bootstrap import Bootstrap
 from ..diagnostics.requested import RequestedChecks
@@ -16,6 +15,7 @@ from ..fitted import Fitted
 from ..frames import as_shown
 from ..language import translate
 from ..not_applicable import NotApplicableError, outcome
+from ..tables.messages import printable
 from .document import Cell, Element, Facts, Grid, Paragraph, Section, figure, loading_cell
 from .wording.checks import PHRASES
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..._statistics.descriptives import DESCRIPTIVES
 from ..diagnostics import adequacy, outliers, retention
 from ..diagnostics.bootstrap import Bootstrap
 from ..diagnostics.requested import RequestedChecks
@@ -15,6 +14,7 @@ from ..diagnostics.rotation import Rotated
 from ..fitted import Fitted
 from ..not_applicable import NotApplicableError, outcome
 from ..row_results import placed_scores
+from ..statistics.descriptives import DESCRIPTIVES
 from .notes import all_notes
 
 _MOST_UNUSUAL = 10

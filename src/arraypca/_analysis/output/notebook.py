@@ -3,10 +3,10 @@
 import html
 from typing import Any
 
-from ..._tables.messages import printable
 from .. import frames
 from ..diagnostics.rotation import Rotated
 from ..fitted import Fitted
+from ..tables.messages import printable
 from . import terminal
 from .notes import all_notes
 

@@ -1,10 +1,10 @@
 """The cautions that come with every analysis, since they cost nothing to find."""
 
-from ..._statistics.retention import inseparable_runs
 from ..diagnostics.retention import scree_of
 from ..fitted import Fitted
 from ..language import translate
 from ..not_applicable import outcome
+from ..statistics.retention import inseparable_runs
 from .document import Paragraph
 from .wording.checks import PHRASES
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..._errors import warn
-from ..._tables.messages import printable
 from ..fitted import Fitted
+from ..tables.messages import printable
 
 
 def checked_output(output: str | os.PathLike[str], inputs: Iterable[Path]) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..._errors import warn
 from ..._store import replacing
-from ..._tables.messages import listed, printable
+from ..tables.messages import listed, printable
 
 LIST_NAME = ".arraypca-files.json"
 

@@ -10,8 +10,8 @@ from typing import IO, Any
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from ..._tables.messages import printable
-from ..._tables.table import Floats
+from ..tables.messages import printable
+from ..tables.table import Floats
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(?:\.[0-9]*)?")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..._tables.table import Floats
 from .. import frames
 from ..diagnostics import adequacy, outliers
 from ..diagnostics.bootstrap import Bootstrap
@@ -13,6 +12,7 @@ from ..diagnostics.rotation import Rotated, rotated_placed_scores, rotated_score
 from ..fitted import Fitted
 from ..not_applicable import NotApplicableError, outcome
 from ..row_results import ROW_TABLES, own_rows, placed_scores
+from ..tables.table import Floats
 
 EXCEL_ROWS = 1 << 20
 _COLUMN, _COMPONENT, _CATEGORY = ["column"], ["component"], ["column", "category"]

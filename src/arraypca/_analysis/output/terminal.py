@@ -4,11 +4,11 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
-from ..._tables.messages import printable
 from ..diagnostics.requested import RequestedChecks
 from ..fitted import Fitted
 from ..language import translate
 from ..provenance import SET_ASIDE, Provenance
+from ..tables.messages import printable
 from .document import Facts, Grid, Paragraph, Section
 from .explanation import Explanation, Room
 from .notes import notes

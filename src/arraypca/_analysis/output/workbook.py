@@ -15,9 +15,9 @@ from openpyxl.utils import get_column_letter
 
 from ..._errors import warn
 from ..._store import replacing
-from ..._tables.messages import printable
 from ..diagnostics.requested import RequestedChecks
 from ..fitted import Fitted
+from ..tables.messages import printable
 from . import tables
 from .paths import warn_of_suffix
 from .typesetting import width

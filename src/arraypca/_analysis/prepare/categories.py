@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._tables.cells import is_missing
-from ..._tables.codes import MissingCodes
+from ..tables.cells import is_missing
+from ..tables.codes import MissingCodes
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(?:[.,]0{1,2})?")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,6})\.[0-9]{0,6}[1-9]")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._tables.messages import listed, option, quoted
-from ..._tables.table import Floats, TableRows
+from ..tables.messages import listed, option, quoted
+from ..tables.table import Floats, TableRows
 
 
 class Census:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._tables.codes import MissingCodes
-from ..._tables.table import Floats
+from ..tables.codes import MissingCodes
+from ..tables.table import Floats
 
 # A column may have four codes at an end, such as 96 to 99.
 _DEPTH = 5

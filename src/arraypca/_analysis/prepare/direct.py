@@ -9,9 +9,9 @@ from ..._backends import HOST, backend_of, move, resolve
 from ..._core import moments
 from ..._sources import Block, Source, open_source
 from ..._sources.containers import home_of
-from ..._statistics.descriptives import Descriptives
-from ..._tables.matrices import MatrixTable
-from ..._tables.table import Floats, Table, TableRows
+from ..statistics.descriptives import Descriptives
+from ..tables.matrices import MatrixTable
+from ..tables.table import Floats, Table, TableRows
 from .census import Census
 from .edges import Edges, part_of
 from .inspection import Inspection

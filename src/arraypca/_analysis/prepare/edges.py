@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._tables.table import Floats
+from ..tables.table import Floats
 
 # So many labels at an edge are compared, of which so many may be stray.
 EDGE_ROWS, _MOST_STRAY = 30, 3

@@ -5,12 +5,12 @@ import numpy as np
 from ..._core.model import Model
 from ..._core.problem import Request
 from ..._errors import AccuracyWarning, warn
-from ..._statistics import imputation
-from ..._statistics.supplementary import PresentMeans
-from ..._tables.messages import listed, option, quoted
-from ..._tables.table import Floats, Table
 from ..how_many import Scree
 from ..provenance import Imputation
+from ..statistics import imputation
+from ..statistics.supplementary import PresentMeans
+from ..tables.messages import listed, option, quoted
+from ..tables.table import Floats, Table
 from .roles import Recipe
 from .rows import PreparedTable
 from .sources import HeldRows, refit

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._statistics.descriptives import Descriptives
-from ..._tables.table import Floats, TableRows
+from ..statistics.descriptives import Descriptives
+from ..tables.table import Floats, TableRows
 from .codes import Ends
 from .edges import Edges, part_of
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._tables.table import Floats
+from ..tables.table import Floats
 
 _ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|idx|uid|key|code|zip)$|^id[^a-z]|^(?:nr|#|row)\.?$|^[^_]+[ _]no\.?$|^unnamed: )"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._tables.messages import quoted, spelling
-from ..._tables.table import Table
+from ..tables.messages import quoted, spelling
+from ..tables.table import Table
 
 
 def places_in(

@@ -5,8 +5,8 @@ import numpy as np
 from ..._core import moments
 from ..._core.moments import Summary
 from ..._core.problem import Request
-from ..._statistics.pairwise import PairSums
-from ..._tables.messages import option, quoted
+from ..statistics.pairwise import PairSums
+from ..tables.messages import option, quoted
 from .rows import PreparedTable
 
 _MOST_COLUMNS = 5000

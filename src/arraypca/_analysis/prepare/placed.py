@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._tables.messages import listed, option, quoted, spelling
-from ..._tables.ranges import TypedColumns
-from ..._tables.table import Table
+from ..tables.messages import listed, option, quoted, spelling
+from ..tables.ranges import TypedColumns
+from ..tables.table import Table
 from .matching import places_in
 from .roles import Recipe
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._statistics.imputation import Filler
-from ..._tables.codes import NO_CODES, MissingCodes
-from ..._tables.messages import find_column, listed, option, quoted, require_column, spelling
-from ..._tables.ranges import TypedColumns
-from ..._tables.table import Floats, Table, has_decimal_comma
 from ..provenance import MISSING_RULES, Provenance, Role
+from ..statistics.imputation import Filler
+from ..tables.codes import NO_CODES, MissingCodes
+from ..tables.messages import find_column, listed, option, quoted, require_column, spelling
+from ..tables.ranges import TypedColumns
+from ..tables.table import Floats, Table, has_decimal_comma
 
 
 @dataclass(frozen=True, kw_only=True)

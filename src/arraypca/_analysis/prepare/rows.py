@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._statistics.imputation import complete
-from ..._tables.messages import option
-from ..._tables.table import Floats, Table, TableRows
+from ..statistics.imputation import complete
+from ..tables.messages import option
+from ..tables.table import Floats, Table, TableRows
 from .categories import categories
 from .census import Census, missing_message, refuse_where
 from .edges import EDGE_ROWS

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..._tables.codes import MissingCodes
-from ..._tables.messages import find_column, require_column
-from ..._tables.opening import open_table
-from ..._tables.table import Skips, Table, TableRows
-from ..._tables.transposed import TransposedTable
 from ..provenance import Provenance, Transposition
+from ..tables.codes import MissingCodes
+from ..tables.messages import find_column, require_column
+from ..tables.opening import open_table
+from ..tables.table import Skips, Table, TableRows
+from ..tables.transposed import TransposedTable
 from .edges import Edges, part_of
 from .inspection import SAMPLE_ROWS
 from .roles import resolve

@@ -13,8 +13,8 @@ from ..._core.model import Model
 from ..._core.problem import Request
 from ..._sources import Batch, BatchSource, Source, open_source
 from ..._sources.containers import home_of
-from ..._tables.messages import listed, option, quoted
-from ..._tables.table import Floats
+from ..tables.messages import listed, option, quoted
+from ..tables.table import Floats
 from .census import blank_counts
 from .direct import DirectTable
 from .rows import Prepared, PreparedTable

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._tables.codes import MissingCodes
-from ..._tables.messages import option, quoted, require_column, spelling
-from ..._tables.table import Floats, Table
+from ..tables.codes import MissingCodes
+from ..tables.messages import option, quoted, require_column, spelling
+from ..tables.table import Floats, Table
 from .roles import resolve
 
 # Journals put one on the diagonal.

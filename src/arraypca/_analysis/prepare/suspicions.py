@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from ..._tables.messages import listed, option, printable, quoted
-from ..._tables.table import Floats, Table
+from ..tables.messages import listed, option, printable, quoted
+from ..tables.table import Floats, Table
 from .edges import Edges
 from .inspection import Inspection
 from .keys import non_measurements

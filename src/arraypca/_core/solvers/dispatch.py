@@ -1,6 +1,7 @@
 """From a source to a plan, and from a plan to the solver that carries it out."""
 
-from ..._backends import Backend, kernels
+from ... import _kernels as kernels
+from ..._backends import Backend
 from ..._costs import Job, estimate
 from ..._sources import Source
 from .. import room

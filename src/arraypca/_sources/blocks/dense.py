@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from ..._backends import Array, dtype_name, itemsize, kernels, move, spans
+from ... import _kernels as kernels
+from ..._backends import Array, dtype_name, itemsize, move, spans
 from ..block import Block
 
 # Enough rows that their mean is rarely off by a third of a standard deviation in any column.

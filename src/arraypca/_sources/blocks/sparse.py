@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..._backends import Array, Backend, backend_of, kernels
+from ... import _kernels as kernels
+from ..._backends import Array, Backend, backend_of
 from ..block import Block
 
 

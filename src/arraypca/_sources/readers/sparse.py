@@ -6,8 +6,9 @@ from typing import Any
 
 import scipy.sparse
 
-from ..._backends import Array, Backend, dtype_name, kernels
-from ..._backends.kernels.portable_sparse import CHUNK_ROWS
+from ... import _kernels as kernels
+from ..._backends import Array, Backend, dtype_name
+from ..._kernels.portable_sparse import CHUNK_ROWS
 from ..block import Block
 from ..blocks.sparse import SparseBlock
 from ..containers import sparse_on_host

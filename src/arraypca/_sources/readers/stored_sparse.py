@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from ..._backends import HOST, Array, Backend, itemsize, kernels
-from ..._backends.kernels.rows import sharing
+from ... import _kernels as kernels
+from ..._backends import HOST, Array, Backend, itemsize
+from ..._kernels.rows import sharing
 from .base import Arithmetic, Reader
 from .checks import check_dtype, check_shape
 from .sparse import SparseReader

@@ -10,8 +10,8 @@ from matplotlib.text import Text
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
-from ...._tables.messages import printable
 from ...language import translate
+from ...tables.messages import printable
 from ..typesetting import width
 from ..wording.plots import PHRASES
 from .fonts import make_legible

@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 from numpy.typing import NDArray
 
-from ...._statistics.ellipses import FEWEST_ROWS, KINDS, ellipse
 from ...diagnostics.rotation import Rotated, rotated_placed_scores
 from ...fitted import Fitted
 from ...row_results import offsets_and_weights, placed_scores, scores_on
+from ...statistics.ellipses import FEWEST_ROWS, KINDS, ellipse
 from .canvas import BLUE, DARK_GREY, Canvas
 from .groups import color_values
 from .labels import keep_clear

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ...._tables.table import Floats
 from ...diagnostics.retention import require_cheap_spectrum, scree_of
 from ...fitted import Fitted
 from ...not_applicable import NotApplicableError
+from ...tables.table import Floats
 from .canvas import BLUE, DARK_GREY, GREY, PALE_BLUE, RED, Canvas, percent
 
 SCREE_SIZE = (7.0, 4.4)

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from ...._tables.messages import printable
+from ...tables.messages import printable
 from ..document import Picture
 from ..plots.gallery import save
 

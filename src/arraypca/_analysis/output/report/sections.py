@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...._tables.messages import printable
-from ...._tables.table import ROW_NAMES
 from ... import frames
 from ...diagnostics import adequacy
 from ...diagnostics.requested import RequestedChecks
@@ -15,6 +13,8 @@ from ...language import translate
 from ...not_applicable import NotApplicableError
 from ...provenance import SET_ASIDE
 from ...row_results import placed_scores
+from ...tables.messages import printable
+from ...tables.table import ROW_NAMES
 from ..document import Cell, Element, Facts, Grid, Paragraph, Section, figure, loading_cell
 from ..explanation import Explanation, Room, attempt
 from ..notes import filling_notes, separation_notes

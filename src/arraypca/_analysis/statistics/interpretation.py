@@ -1,0 +1,42 @@
+"""How well the components represent each column and row, and how much each shaped them.
+
+F is a score, v an eigenvector, λ an eigenvalue and w a row's weight. `squares` is Σ w·F² for each component,
+which is λ·(Σw − ddof), and 0 for a component that is rounding noise.
+"""
+
+import numpy as np
+
+from ..._backends import Array
+from ..._core.model import Model
+
+
+def variable_cos2(loadings: Array) -> Array:
+    return loadings * loadings
+
+
+def communalities(loadings: Array) -> Array:
+    """The share of each column's variance that the components hold."""
+    return np.minimum(variable_cos2(loadings).sum(axis=1), 1.0)
+
+
+def variable_contributions(eigenvectors: Array) -> Array:
+    return eigenvectors * eigenvectors
+
+
+def score_squares(model: Model) -> Array:
+    return model.score_deviations() ** 2 * model.divisor
+
+
+def row_cos2(scores: Array, residuals: Array) -> Array:
+    """F² over the squared distance from the centre. `residuals` is what the components leave of that."""
+    squares = scores * scores
+    return share(squares, np.sum(squares, axis=1, keepdims=True) + residuals[:, None])
+
+
+def row_contributions(scores: Array, weights: Array, squares: Array) -> Array:
+    return share(weights[:, None] * scores * scores, squares)
+
+
+def share(part: Array, whole: Array) -> Array:
+    """`part / whole`, and 0 where there is nothing to share."""
+    return np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole > 0)

@@ -1,0 +1,194 @@
+"""What every kind of table offers: named columns, and its rows in blocks, as often as asked."""
+
+import codecs
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._backends import with_mask
+from ..._sources.containers import is_sparse
+from .cells import Kind
+from .codes import NO_CODES, MissingCodes
+from .messages import quoted
+
+MAX_COLUMNS = 250_000
+CELLS_PER_BLOCK = 1 << 19
+ROW_NAMES = "(row names)"
+DECIMAL_COMMA = ("decimal comma", "")
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Skips:
+    """Lines to leave out, counted from 1, or from -1 at the last that is not blank."""
+
+    lines: Sequence[int]
+    marks: set[int] = field(default_factory=set)
+    """A checksum of how each starts, filled in as they are met."""
+    earlier: Sequence[int] = ()
+    """Those that an analysis left out. Such a line is left out again only if it has one of the marks."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user said about the files. `None` leaves a point to be worked out."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    row_names: bool | None = None
+    sheet: str | None = None
+    skip_lines: Skips | None = None
+    codes: MissingCodes = NO_CODES
+    ragged: bool = False
+    """Whether lines may end early, as those of a triangle do."""
+
+
+@dataclass(frozen=True)
+class TableRows:
+    """A run of rows. `numbers` has NaN for a missing value; `texts` has `None`."""
+
+    numbers: Floats
+    texts: list[NDArray[Any]]
+    positions: NDArray[np.int64]
+    unit: str
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.positions[row]}"
+
+
+class Table(ABC):
+    """A table that can be read again.
+
+    `row_names` is the column that names the rows without being asked to. `named` is false where the column
+    names are made up. `reading` holds the facts for the summary, as (phrase, value) pairs, and `doubts`
+    what the user should be warned of. `files` are those that no output may replace. `levels` are the columns
+    that name the rows together, as those of a pandas MultiIndex do. `descriptions` are the labels that the file
+    gives its columns, and `coded` the numeric columns in which it labels every value. `orders` are the categories
+    of a column that declares them, and `missing_labels` its labels for the user's codes of missing values.
+    `vectors` are the columns whose cells are lists.
+    """
+
+    options: frozenset[str] = frozenset()
+    """The fields of `ReadOptions` that apply to this format."""
+
+    def __init__(
+        self,
+        source: str,
+        names: Sequence[Hashable],
+        kinds: Sequence[Kind],
+        reading: Sequence[tuple[str, str]] = (),
+        *,
+        row_names: Hashable | None = None,
+        named: bool = True,
+    ) -> None:
+        self.source = source
+        self.names = list(names)
+        self.kinds = dict(zip(names, kinds, strict=True))
+        self.row_names = row_names
+        self.named = named
+        self.readings = [(source, list(reading))]
+        self.doubts: list[str] = []
+        self.files: list[Path] = []
+        self.vectors: list[Hashable] = []
+        self.levels: list[Hashable] = []
+        self.skips: Skips | None = None
+        self.descriptions: dict[Hashable, str] = {}
+        self.orders: dict[Hashable, list[Any]] = {}
+        self.missing_labels: dict[Hashable, set[str]] = {}
+        self.coded: dict[Hashable, Literal["nominal", "other"]] = {}
+        if len(self.kinds) < len(names):
+            name, count = Counter(names).most_common(1)[0]
+            raise ValueError(f"{source} has {count} columns named {quoted(name)}. Give each its own name.")
+
+    @abstractmethod
+    def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
+        """The rows, with the first columns parsed as numbers and the second as they stand."""
+
+    def distrust_point(self) -> None:  # noqa: B027
+        """A related file has decimal commas, so 1.200 in this one must not pass for 1.2 by custom alone."""
+
+    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
+        """The words for leaving out these first or last rows."""
+        return "delete it" if len(positions) == 1 else "delete them"
+
+    @property
+    def has_index(self) -> bool:
+        """Whether `row_labels` holds the user's own names, and not just numbers."""
+        return False
+
+    def row_labels(self, offsets: NDArray[np.int64]) -> Any:
+        """What to call rows without a label column. A file's count from 1, and those in memory from 0."""
+        return offsets + bool(self.files)
+
+    def aligned(self, weights: Any) -> Floats:
+        """The user's weights, in the order of the rows."""
+        try:
+            values = np.ma.filled(to_numpy(weights).astype(np.float64), np.nan)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"weights must be a column name or an array of numbers ({error}).") from None
+        if values.ndim != 1:
+            raise ValueError(f"weights has shape {values.shape}. Give one number per row.")
+        return values
+
+    def settle_kinds(self, names: Sequence[Hashable], kind_of: Callable[[NDArray[Any]], Kind]) -> None:
+        """Read on until these columns, blank in the sample, show what they hold."""
+        blank = set(names)
+        if not blank:
+            return
+        for rows in self.read([], names):
+            for name, cells in zip(names, rows.texts, strict=True):
+                if name in blank and (kind := kind_of(cells)) != "empty":
+                    self.kinds[name] = kind
+                    blank.remove(name)
+            if not blank:
+                return
+
+    def is_nameless_end(self, name: Hashable) -> bool:
+        """Whether it is the last column, without name or values, that a separator at the end of each line makes."""
+        return name == f"V{len(self.names)}" and self.kinds[name] == "empty"
+
+    def offsets_of(self, names: Sequence[Hashable]) -> list[int]:
+        offsets = {name: offset for offset, name in enumerate(self.names)}
+        return [offsets[name] for name in names]
+
+    @property
+    def rows_per_block(self) -> int:
+        return max(16, CELLS_PER_BLOCK // max(1, len(self.names)))
+
+
+def has_decimal_comma(readings: Sequence[tuple[str, Sequence[tuple[str, str]]]]) -> bool:
+    return any(DECIMAL_COMMA in facts for _, facts in readings)
+
+
+def to_numpy(values: Any) -> NDArray[Any]:
+    """Some rows of any library's array. A masked array keeps its mask."""
+    array: NDArray[Any] = with_mask(values.toarray() if is_sparse(values) else values)
+    # bfloat16 and its kin come from an extension of NumPy, which gives them no kind.
+    return array.astype(np.float32) if array.dtype.kind == "V" and "float" in array.dtype.name else array
+
+
+def check_width(source: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise ValueError(
+            f"{source} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Keep fewer, or pass an array to arraypca.PCA."
+        )
+
+
+def codec_name(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(
+            f"--encoding {encoding}: no such encoding. Try utf-8, utf-16, cp932 or cp1252."
+        ) from None
+    return codecs.lookup(encoding).name

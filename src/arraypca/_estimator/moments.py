@@ -1,0 +1,163 @@
+"""The public face of the core's summary."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from .. import _store
+from .._backends import HOST, Array, Backend, as_numpy, backend_of, dtype_name, is_array, itemsize, move
+from .._core import moments
+from .._core.moments import Summary
+from .._core.pipeline import summarize
+from .._sources import open_source, pooled_names, require_width
+
+#: The summary, the names of its columns, and where results belong.
+Contents = tuple[Summary, Sequence[Any] | None, Backend]
+
+
+class Moments:
+    """An exact summary of rows: their count, mean and covariance.
+
+    Make one with `of` or `from_covariance`, merge with ``+`` or `sum`, and fit with `PCA.fit_moments`.
+
+    Examples
+    --------
+    >>> merged = Moments.of([[0.0], [0.0]]) + Moments.of([[3.0]])
+    >>> merged.count, merged.mean, merged.covariance().round(6)
+    (3.0, array([1.]), array([[3.]]))
+    """
+
+    __module__ = "arraypca"
+
+    _summary: Summary
+    _names: Sequence[Any] | None
+    _home: Backend
+
+    def __init__(self) -> None:
+        raise TypeError("Make Moments with Moments.of(X) or Moments.from_covariance(matrix, count).")
+
+    @classmethod
+    def _holding(cls, summary: Summary, names: Sequence[Any] | None, home: Backend) -> Self:
+        made = object.__new__(cls)
+        made._summary, made._names, made._home = summary, names, home
+        return made
+
+    @classmethod
+    def _restored(cls, saved: _store.Saved) -> Self:
+        return cls._holding(*_contents_of_saved(saved))
+
+    @classmethod
+    def of(cls, X: Any, sample_weight: Any = None) -> Self:
+        """Summarize anything that `PCA.fit` takes, on the configured backend. It may have no rows."""
+        source = open_source(X, sample_weight)
+        return cls._holding(summarize(source), source.names, source.home)
+
+    @classmethod
+    def from_covariance(cls, matrix: Any, count: float, mean: Any = None) -> Self:
+        """Start from a covariance or correlation matrix.
+
+        Parameters
+        ----------
+        matrix : array or data frame of shape (n_features, n_features)
+            Computed with the divisor ``count - 1``.
+        count : float
+            How many rows it was computed from.
+        mean : array of shape (n_features,), optional
+            Zero if not given.
+        """
+        if not isinstance(count, Real) or not 1 < count < math.inf:
+            raise ValueError(f"count={count!r} is not valid. Give the number of rows, at least 2.")
+        home = backend_of(matrix) if is_array(matrix) else HOST
+        values = _on_host(matrix)
+        if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.size:
+            raise ValueError(f"The matrix has shape {values.shape}, but a covariance matrix is square.")
+        centre = np.zeros(len(values)) if mean is None else _on_host(mean).astype(np.float64)
+        if centre.shape != (len(values),):
+            raise ValueError(f"The mean has shape {centre.shape}, expected ({len(values)},).")
+        narrow = values.dtype.kind == "f" and itemsize(dtype_name(values)) <= 4
+        precision = "float32" if narrow or not home.has_float64 else "float64"
+        summary = moments.from_covariance(values.astype(np.float64), float(count), centre, 1, precision)
+        names = list(matrix.columns) if hasattr(matrix, "columns") else None
+        if names is not None and hasattr(mean, "iloc"):
+            pooled_names(names, list(mean.index), "The mean")
+        return cls._holding(summary, names, home)
+
+    @property
+    def count(self) -> float:
+        """The sum of the rows' weights."""
+        return self._summary.weight
+
+    @property
+    def mean(self) -> Array:
+        """The weighted mean of each column."""
+        self._summary.divisor(0)
+        with self._summary.backend.active():
+            return self._result(self._summary.centre.mean)
+
+    def covariance(self, ddof: float = 1) -> Array:
+        """Return the covariance matrix with the divisor ``count - ddof``."""
+        summary = self._summary
+        with summary.backend.active():
+            matrix = self._result(summary.covariance * (summary.weight / summary.divisor(ddof)))
+        moments.require_representable(summary, summary.precision)
+        return matrix
+
+    def save(self, path: _store.PathLike) -> None:
+        """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
+        plain = self._names is not None and all(isinstance(name, str | Real) for name in self._names)
+        _store.write(path, self._saved(self._names if plain else None))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not isinstance(other, Moments):
+            return NotImplemented
+        require_width(self._summary.n_columns, other._summary.n_columns, "The second Moments")
+        names = pooled_names(self._names, other._names, "The second Moments")
+        return self._holding(moments.combine(self._summary, other._summary), names, self._home)
+
+    def __radd__(self, other: object) -> "Moments":
+        return self if isinstance(other, int) and other == 0 else NotImplemented  # How `sum` starts.
+
+    def __repr__(self) -> str:
+        return f"Moments(count={self.count:.15g}, columns={self._summary.n_columns})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _store.as_plain(self._saved(self._names))
+
+    def __setstate__(self, plain: dict[str, Any]) -> None:
+        self._summary, self._names, self._home = _contents_of_saved(_store.from_plain(plain))
+
+    # It never changes, so it is its own copy, and keeps a device's arrays as a pickle cannot.
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def _saved(self, names: Sequence[Any] | None) -> _store.Saved:
+        saved = _store.Saved("moments", {"names": None if names is None else list(names)}, {})
+        _store.put_summary(saved, self._summary)
+        return saved
+
+    def _result(self, array: Array) -> Array:
+        return move(array, self._home, self._summary.precision if self._home.has_float64 else "float32")
+
+
+def _on_host(values: Any) -> Array:
+    array = as_numpy(values)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"Expected real numbers, but got values of type {array.dtype}.")
+    return array
+
+
+def contents_of(moments: Moments) -> Contents:
+    return moments._summary, moments._names, moments._home  # noqa: SLF001
+
+
+def _contents_of_saved(saved: _store.Saved) -> Contents:
+    summary = _store.get_summary(saved)
+    assert summary is not None
+    return summary, saved.header["names"], HOST
