@@ -11,8 +11,8 @@ from harness import describe_machine, in_turn, verdict
 
 from arraypca import _kernels as kernels
 from arraypca._backends import HOST
-from arraypca._core import pipeline
-from arraypca._core.problem import Request
+from arraypca._core.fit import fit
+from arraypca._core.request import Request
 from arraypca._costs import Job, estimate
 from arraypca._sources import open_source
 
@@ -51,8 +51,8 @@ JOBS = [
 ]
 
 
-def fit(rows, count, solver):
-    return pipeline.fit(open_source(rows), Request(count, solver=solver)).model.solver
+def solver_used(rows, count, solver):
+    return fit(open_source(rows), Request(count, solver=solver))[0].solver
 
 
 def main(shrink):
@@ -65,9 +65,9 @@ def main(shrink):
         costs = estimate(job._replace(compiled=kernels.are_compiled(HOST), flat=make in (flat, single_cell)))
         cheapest = min(cost.seconds for cost in costs.values())
         near = [name for name, cost in costs.items() if cost.seconds < 4 * cheapest]
-        chosen = fit(rows, count, "auto")
+        chosen = solver_used(rows, count, "auto")
         times = in_turn(
-            {name: partial(fit, rows, count, name) for name in ["auto", *near]}, 0, rest=0.15 / shrink
+            {name: partial(solver_used, rows, count, name) for name in ["auto", *near]}, 0, rest=0.15 / shrink
         )[0]
         ratio = times.pop("auto") / min(times.values())
         worst = max(worst, ratio)

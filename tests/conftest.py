@@ -1,6 +1,7 @@
 import gc
 import os
 import sys
+from contextlib import ExitStack
 
 # Both are read on import. The second keeps JAX from taking most of a GPU that other libraries need too.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
@@ -116,15 +117,22 @@ def rng():
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    """Call with a number of rows, so that little data makes many blocks."""
-    from arraypca._sources.readers.array import ArrayReader
-    from arraypca._sources.readers.sparse import SparseReader
+    """Call with a length, so that little data makes many blocks. The test fails if it gets a longer one, or none."""
+    from arraypca._config import limited
+    from arraypca._sources.readers.base import ALL, Reader
 
-    def set_rows(rows):
-        for reader in (ArrayReader, SparseReader):
-            monkeypatch.setattr(reader, "block_rows", lambda *_: rows)
+    asked, made, make = [], [], Reader._make
 
-    return set_rows
+    def watched(reader, values, window, *rest):
+        if asked:
+            made.append(values.shape[0 if window.columns == ALL else 1] <= asked[-1])
+        return make(reader, values, window, *rest)
+
+    monkeypatch.setattr(Reader, "_make", watched)
+    with ExitStack() as stack:
+        yield lambda length: (asked.append(length), stack.enter_context(limited(block_length=length)))
+    assert all(made)
+    assert made or not asked
 
 
 @pytest.fixture

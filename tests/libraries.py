@@ -4,9 +4,12 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 
 import cuda_simulator
 import numpy as np
+import pytest
 
 SIMULATED = "cupy-simulated"
 CUDA = ("cupy", "torch-cuda", SIMULATED)
@@ -37,6 +40,21 @@ class Library:
     def holds(self, array):
         example = self.array(np.zeros(1))
         return type(array) is type(example) and array.device == example.device
+
+
+class _Optional:
+    """A library whose absence skips only the tests that call it, so that a file's CUDA tests still run."""
+
+    def __init__(self, module):
+        self._module = module
+
+    def __getattr__(self, name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return lambda *given, **options: getattr(pytest.importorskip(self._module), name)(*given, **options)
+
+
+polars = import_module("polars") if find_spec("polars") else _Optional("polars")
 
 
 def to_numpy(array):

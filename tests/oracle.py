@@ -66,15 +66,15 @@ def assert_orthonormal(components, tolerance):
 
 
 def fit_with(solver, data, n_components=None, sample_weight=None, *, width=None, **options):
-    """Fit with one of our solvers by its own name, which the public parameter cannot force."""
-    from unittest import mock
-
+    """Fit with one of our solvers, wherever it would not be chosen, and check that it ran."""
     from arraypca import PCA
-    from arraypca._core.solvers import dispatch
-    from arraypca._core.solvers.choice import Plan
+    from arraypca._core.request import Plan
 
-    with mock.patch.object(dispatch, "choose", return_value=Plan(solver, width=width)):
-        return PCA(n_components, **options).fit(data, sample_weight=sample_weight)
+    pca = PCA(n_components, svd_solver=Plan(solver, width=width), **options).fit(
+        data, sample_weight=sample_weight
+    )
+    assert pca.solver_ in (solver, "qr" if solver == "covariance" else solver)  # Which a QR may have refined.
+    return pca
 
 
 def exact_eigenvalues_of_flags(flags):

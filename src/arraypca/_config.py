@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 _BACKEND_NAME = re.compile(r"input|auto|numpy|jax|cupy(:[0-9]+)?|torch(:cpu|:mps|:cuda(:[0-9]+)?)?")
 _UNCHANGED: Any = object()
@@ -49,6 +49,25 @@ def shows_progress() -> bool:
     return bool(_setting("progress"))
 
 
+class Limits(NamedTuple):
+    """What is otherwise judged from the data and the machine. Tests set them, so that small data takes every route."""
+
+    #: The most rows in a block of rows, or columns in a block of columns.
+    block_length: int | None = None
+    #: The bytes that are free for a solver's matrices and for what a stream keeps.
+    memory_budget: float | None = None
+
+
+def limits() -> Limits:
+    return _setting("limits") or Limits()
+
+
+def limited(
+    block_length: int | None = None, memory_budget: float | None = None
+) -> AbstractContextManager[None]:
+    return _changed({"limits": Limits(block_length, memory_budget)})
+
+
 def get_config() -> dict[str, Any]:
     """Return the settings in force in this thread or async task, under ``backend`` and ``progress``."""
     return {"backend": backend_name(), "progress": shows_progress()}
@@ -73,7 +92,12 @@ def config_context(*, backend: str | None = None, progress: bool | None = None) 
 
     The parameters are those of `set_config`; None leaves a setting as it is.
     """
-    changes = {key: value for key, value in _checked(backend, progress).items() if value is not None}
+    with _changed({key: value for key, value in _checked(backend, progress).items() if value is not None}):
+        yield
+
+
+@contextmanager
+def _changed(changes: dict[str, Any]) -> Iterator[None]:
     token = _context_settings.set({**(_context_settings.get() or {}), **changes})
     try:
         yield

@@ -8,10 +8,10 @@ import dask.array as da
 import h5py
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
 import scipy.stats
+from libraries import polars as pl
 from libraries import to_numpy
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import assert_close, assert_eigenvalues, assert_same_fit, correlated, fit_with, svd_pca

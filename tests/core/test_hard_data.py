@@ -4,9 +4,9 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
+from libraries import polars as pl
 from libraries import to_numpy
 from numpy.testing import assert_allclose
 from oracle import (

@@ -9,8 +9,10 @@ from numpy.testing import assert_allclose
 from oracle import assert_close, assert_orthonormal, correlated, fit_with, svd_pca, with_singular_values
 
 from arraypca import PCA
-from arraypca._core.problem import Request
-from arraypca._core.solvers import dispatch, krylov_space, qr
+from arraypca._config import limited
+from arraypca._core import eigen
+from arraypca._core.request import Request
+from arraypca._core.solvers import choice, qr
 from arraypca._core.solvers.choice import choose
 from arraypca._core.solvers.flatness import looks_flat
 from arraypca._costs import Job
@@ -23,20 +25,18 @@ def test_well_conditioned_data_is_read_once(passes):
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-def test_wide_data_is_read_twice(library, dtype, rng, passes, standardize, monkeypatch):
-    monkeypatch.setattr("arraypca._core.room._COPIED_BYTES", 0)  # Small data is also copied, for partial_fit.
+def test_wide_data_is_read_twice(library, dtype, rng, passes, standardize):
     values = (correlated(40, 2500) * rng.uniform(0.1, 10, 2500)).astype(dtype)
     weights = rng.integers(0, 3, 40)
-    pca = fit_with("gram", library.convert(values), 5, weights, standardize=standardize)
+    with limited(memory_budget=0):  # With memory to spare, small data is also copied, for partial_fit.
+        pca = fit_with("gram", library.convert(values), 5, weights, standardize=standardize)
     assert len(passes) == 2
     expected = svd_pca(values, weights, standardize=standardize)[0][:5]
     assert_allclose(to_numpy(pca.explained_variance_), expected, rtol=1e-5 if dtype == "float32" else 1e-12)
 
 
-def test_wide_data_whose_blocks_differ_in_units(monkeypatch):
-    from arraypca._backends import HOST
-
-    monkeypatch.setattr(HOST, "copied_block_bytes", 1)
+def test_wide_data_whose_blocks_differ_in_units(small_blocks):
+    small_blocks(1024)
     values = (correlated(30, 4096) * np.repeat([1e-30, 1e15, 0, 1e14], 1024)).astype("float32")
     assert_allclose(fit_with("gram", values, 3).explained_variance_, svd_pca(values)[0][:3], rtol=1e-5)
 
@@ -99,7 +99,7 @@ def test_single_cells_go_straight_to_the_covariance(rng, passes, monkeypatch):
     """With the costs of a job at which Krylov would win if the spectrum fell."""
     large = Job(100_000, 2000, 50, "float32", 0.08)
     assert choose(large).solver == "krylov"
-    monkeypatch.setattr(dispatch, "choose", lambda job, name: choose(large._replace(flat=job.flat), name))
+    monkeypatch.setattr(choice, "choose", lambda job, name: choose(large._replace(flat=job.flat), name))
     values = counts(rng, 2000, 1500)
     pca = PCA(50).fit(scipy.sparse.csr_array(values))
     assert (pca.solver_, len(passes)) == ("covariance", 1)
@@ -110,7 +110,7 @@ def test_single_cells_go_straight_to_the_covariance(rng, passes, monkeypatch):
 
 
 def test_krylov_shares_its_own_products_among_threads(monkeypatch):
-    monkeypatch.setattr(krylov_space, "_THREADED_PRODUCTS", 0)
+    monkeypatch.setattr(eigen, "_THREADED_PRODUCTS", 0)
     values = correlated(500, 300)
     assert_allclose(fit_with("krylov", values, 8).explained_variance_, svd_pca(values)[0][:8], rtol=1e-8)
 

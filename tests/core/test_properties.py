@@ -1,12 +1,10 @@
-from unittest import mock
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import assert_close, assert_same_fit, correlated
 
 from arraypca import PCA, Moments
-from arraypca._sources.windows import Divider
+from arraypca._config import limited
 
 tables = st.builds(correlated, st.integers(12, 80), st.integers(1, 6), st.integers(0, 1000))
 seeds = st.integers(0, 1000).map(np.random.default_rng)
@@ -38,7 +36,7 @@ def test_standardizing_removes_each_columns_unit(values, rng):
 @given(tables, seeds, st.integers(1, 40))
 def test_row_order_and_block_size_do_not_matter(values, rng, block_rows):
     expected = PCA().fit(values)
-    with mock.patch.object(Divider, "block_rows", return_value=block_rows):
+    with limited(block_length=block_rows):
         pca = PCA().fit(rng.permutation(values))
         assert_close(pca.transform(values), expected.transform(values), 1e-11)
     assert_same_fit(pca, expected, 1e-11)
@@ -49,7 +47,7 @@ def test_weights_equal_repeated_rows(values, rng, standardize, block_rows):
     weights = np.r_[np.ones(8, int), rng.integers(0, 4, len(values) - 8)]
     expected = PCA(standardize=standardize).fit(np.repeat(values, weights, axis=0))
     values[weights == 0] = np.nan
-    with mock.patch.object(Divider, "block_rows", return_value=block_rows):
+    with limited(block_length=block_rows):
         pca = PCA(standardize=standardize).fit(values, sample_weight=weights)
     assert_close(pca.explained_variance_, expected.explained_variance_, 1e-12)
     assert_close(pca.get_covariance(), expected.get_covariance(), 1e-12)

@@ -18,6 +18,7 @@ from oracle import (
 from sklearn.datasets import load_breast_cancer
 
 from arraypca import PCA, AccuracyWarning
+from arraypca._core.request import Plan
 from arraypca._core.solvers import krylov
 from arraypca._core.solvers.choice import choose
 from arraypca._costs import Job
@@ -168,15 +169,11 @@ def test_krylov_alone_copes_with_a_dominant_column(rng, precision):
     assert PCA(5, svd_solver="randomized").fit(values).solver_ != "krylov"
 
 
-def test_krylov_hands_over_on_a_flat_spectrum(rng, monkeypatch, passes):
-    from arraypca._core.solvers import dispatch
-    from arraypca._core.solvers.choice import Plan
-
-    monkeypatch.setattr(dispatch, "choose", lambda *_: Plan("krylov", "covariance", 6))
+def test_krylov_hands_over_on_a_flat_spectrum(rng, passes):
     values = rng.standard_normal((2000, 500))
-    pca = PCA(5).fit(values)
+    pca = PCA(5, svd_solver=Plan("krylov", "covariance", 6)).fit(values)
     assert pca.solver_ == "covariance"
-    assert len(passes) <= 9
+    assert 4 <= len(passes) <= 9
     assert_allclose(pca.explained_variance_, svd_pca(values)[0][:5], rtol=1e-12)
 
 

@@ -17,7 +17,7 @@ from oracle import (
 
 import arraypca
 from arraypca import PCA
-from arraypca._core import room
+from arraypca._config import limited
 
 WIDE = correlated(40, 300)
 
@@ -80,9 +80,9 @@ def test_continuing_after_a_gram_fit_whose_buffer_is_reused(library):
     assert_eigenvalues(pca.partial_fit(library.array(WIDE[25:])), svd_pca(WIDE)[0])
 
 
-def test_a_large_fit_keeps_no_copy_and_says_so(monkeypatch):
-    monkeypatch.setattr(room, "_COPIED_BYTES", 1000)
-    pca = PCA(3).fit(WIDE)
+def test_a_large_fit_keeps_no_copy_and_says_so():
+    with limited(memory_budget=3 * WIDE.nbytes):
+        pca = PCA(3).fit(WIDE)
     assert len(pickle.dumps(pca)) < WIDE.nbytes / 2
     with pytest.raises(ValueError, match="partial_fit from the start"):
         pca.partial_fit(WIDE)
@@ -113,10 +113,8 @@ def test_a_rejected_batch_changes_nothing(batch):
     assert_same_fit(pca.partial_fit(WIDE[10:]), PCA(2).fit(WIDE), 1e-12)
 
 
-def test_rows_that_do_not_fit_are_refused_and_the_fit_stays(monkeypatch):
+def test_rows_that_do_not_fit_are_refused_and_the_fit_stays():
     pca = PCA(2).partial_fit(WIDE)
-    with monkeypatch.context() as patch:
-        patch.setattr(room, "free_bytes", lambda *_: WIDE.nbytes)
-        with pytest.raises(MemoryError, match="IncrementalPCA"):
-            pca.partial_fit(WIDE)
+    with limited(memory_budget=WIDE.nbytes), pytest.raises(MemoryError, match="IncrementalPCA"):
+        pca.partial_fit(WIDE)
     assert_eigenvalues(pca, svd_pca(WIDE)[0])

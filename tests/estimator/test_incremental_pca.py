@@ -12,16 +12,18 @@ from oracle import assert_close, assert_eigenvalues, correlated, svd_pca, with_s
 
 import arraypca
 from arraypca import AccuracyWarning, IncrementalPCA
-from arraypca._core import room, streaming
+from arraypca._backends import HOST
+from arraypca._config import limited
 
 Theirs = sklearn.decomposition.IncrementalPCA
 
 
-@pytest.fixture
-def little_room(monkeypatch):
-    """As for data with very many columns: a factor is cut to 16 rows for four components, once it has 32."""
-    for name, value in {"_EXACT_BYTES": 0, "_EXACT_COLUMNS": 0, "_FEWEST_SPARE": 12}.items():
-        monkeypatch.setattr(room, name, value)
+def truncated(values, rows=10):
+    """Streamed with too little memory for the matrix: the factor is cut to about 16 rows, once it has about 32."""
+    with limited(memory_budget=(1600 + 16 * rows) * values.shape[1]):
+        pca = streamed(IncrementalPCA(4), values, rows)
+    assert pca._state.accumulator.discarded is not None
+    return pca
 
 
 def streamed(pca, values, rows=10):
@@ -59,18 +61,17 @@ def test_sparse_batches_and_a_first_one_that_is_small():
     assert_eigenvalues(streamed(IncrementalPCA(5), scipy.sparse.csr_array(values), 2), svd_pca(values)[0])
 
 
-@pytest.mark.usefixtures("little_room")
 class TestTruncated:
     def test_more_accurate_than_scikit_learn(self, library, dtype):
         values = with_singular_values(np.arange(1.0, 150) ** -1, 200, 150).astype(dtype) + 1
-        pca = streamed(IncrementalPCA(4), library.convert(values), 20)
+        pca = truncated(library.convert(values), 20)
         assert 1e-6 < worst_error(pca, values) < worst_error(streamed(Theirs(4), values, 20), values) / 10
         total = values.astype(float).var(axis=0, ddof=1).sum()
         assert_close(pca.explained_variance_ratio_, to_numpy(pca.explained_variance_) / total, 1e-5)
 
     def test_data_of_low_rank_stays_exact(self):
         values = with_singular_values(np.array([9.0, 3, 1]), 200, 150) + 1e3
-        pca = streamed(IncrementalPCA(4), values)
+        pca = truncated(values)
         assert pca.rank_ == 3
         assert_allclose(pca.singular_values_[:3], [9, 3, 1], rtol=1e-11)
 
@@ -81,7 +82,7 @@ class TestTruncated:
             values = with_singular_values(np.arange(1.0, 200) ** -fall, 300, 200, seed)
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                error = worst_error(streamed(IncrementalPCA(4), values), values)
+                error = worst_error(truncated(values), values)
             outcomes.add((bool(caught), error > 0.01))
         assert outcomes - {(True, False)} == {(True, True), (False, False)}
 
@@ -89,37 +90,33 @@ class TestTruncated:
         # Twenty directions start large, and another is added too slowly ever to pass them.
         first = np.vstack([np.eye(20, 100), -np.eye(20, 100)]) * np.linspace(5, 6, 100)
         later = np.outer(rng.choice([-1.0, 1.0], 400), np.eye(100)[99])
-        pca = streamed(IncrementalPCA(4), np.vstack([first, later]))
+        pca = truncated(np.vstack([first, later]))
         with pytest.warns(AccuracyWarning, match="over 1% too low"):
             pca.transform(first)
 
     def test_what_was_discarded_is_saved(self, rng, tmp_path):
         values = rng.standard_normal((100, 80))
-        streamed(IncrementalPCA(4), values).save(tmp_path / "model.npz")
+        truncated(values).save(tmp_path / "model.npz")
         loaded = pickle.loads(pickle.dumps(arraypca.load(tmp_path / "model.npz")))
         assert_allclose(loaded.var_, values.var(axis=0))
         with pytest.warns(AccuracyWarning, match="discarded"):
             loaded.partial_fit(values[:1]).transform(values)
 
-    @pytest.mark.parametrize("shape", [(200, 100), (60, 150)])
+    @pytest.mark.parametrize("shape", [(400, 300), (340, 400)])
     @pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csr_array])
     def test_fit_is_still_exact_and_can_continue(self, shape, kind):
-        values = with_singular_values(np.arange(1.0, 50) ** -1, *shape)
-        pca = IncrementalPCA(4, batch_size=10).fit(kind(values[:-10]))
+        values = with_singular_values(np.arange(1.0, 200) ** -1, *shape)
+        with limited(memory_budget=10_000 * shape[1]):
+            pca = IncrementalPCA(4, batch_size=10).fit(kind(values[:-10]))
+        assert pca._state.accumulator.discarded is not None
         assert worst_error(pca, values[:-10]) < 1e-8
         assert worst_error(pca.partial_fit(values[-10:]), values) < 1e-3
 
-    def test_fit_takes_batches_if_no_exact_solver_has_the_memory(self, monkeypatch):
-        def refuse(*_, **__):
-            raise MemoryError
-
-        monkeypatch.setattr(streaming, "leading", refuse)
-        values = with_singular_values(np.arange(1.0, 50) ** -1, 200, 100)
-        assert (
-            0
-            < worst_error(IncrementalPCA(4, batch_size=10).fit(scipy.sparse.coo_array(values)), values)
-            < 1e-3
-        )
+    def test_fit_takes_batches_if_no_exact_solver_has_the_memory(self):
+        values = with_singular_values(np.arange(1.0, 50) ** -1, 200, 120)
+        with limited(memory_budget=220_000):
+            pca = IncrementalPCA(4, batch_size=10).fit(scipy.sparse.coo_array(values))
+        assert 1e-8 < worst_error(pca, values) < 1e-3
 
 
 @pytest.mark.filterwarnings("ignore::arraypca.AccuracyWarning")
@@ -137,19 +134,19 @@ def test_it_runs_in_the_memory_that_scikit_learn_needs(monkeypatch, batch_rows, 
             tracemalloc.stop()
 
     theirs, peak = run(Theirs)
-    monkeypatch.setattr(room, "free_bytes", lambda *_: allowance * peak - tracemalloc.get_traced_memory()[0])
+    monkeypatch.setattr(HOST, "free_bytes", lambda: allowance * peak - tracemalloc.get_traced_memory()[0])
     ours, exact = run(IncrementalPCA)[0], svd_pca(values)[0][:4]
     assert np.abs(ours / exact - 1).max() <= np.abs(theirs / exact - 1).max()
 
 
 @pytest.mark.filterwarnings("ignore::arraypca.AccuracyWarning")
-def test_it_runs_in_three_copies_of_scikit_learns_stack(monkeypatch):
+def test_it_runs_in_three_copies_of_scikit_learns_stack():
     # Its stack of k + b + 1 float64 rows, LAPACK's copy of that, and the singular vectors.
-    monkeypatch.setattr(room, "free_bytes", lambda *_: 3 * (4 + 10 + 1) * 2000 * 8)
     values = correlated(200, 2000)
-    assert worst_error(streamed(IncrementalPCA(4), values), values) <= worst_error(
-        streamed(Theirs(4), values), values
-    )
+    with limited(memory_budget=3 * (4 + 10 + 1) * 2000 * 8):
+        pca = streamed(IncrementalPCA(4), values)
+        assert pca._state.accumulator.discarded is not None
+        assert worst_error(pca, values) <= worst_error(streamed(Theirs(4), values), values)
 
 
 @pytest.mark.parametrize("batch_rows", [5, 100])

@@ -10,9 +10,9 @@ from pathlib import Path
 import libraries
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import sklearn.decomposition
+from libraries import polars as pl
 from oracle import assert_close, assert_same_fit, correlated
 from sklearn.base import clone
 from sklearn.datasets import load_iris

@@ -11,7 +11,7 @@ import scipy.sparse
 from driver import Driver
 
 from arraypca._backends import EPSILON, HOST
-from arraypca._kernels import Rows, cpp, extension, portable, portable_sparse, transposed
+from arraypca._kernels import Block, cpp, extension, portable, portable_sparse, transposed
 
 DRIVER = Driver(command) if (command := os.environ.get("ARRAYPCA_TEST_DRIVER")) else None
 # Around the widths of vectors and tiles, and the lengths of pieces, runs and spans.
@@ -80,7 +80,7 @@ def rows_of(rng, values, anchored_share=1.0):
     anchored = rng.random(n_columns) < anchored_share
     anchor, offset = (rng.standard_normal((2, n_columns)).astype("float32") * anchored).astype(float)
     roots = rng.uniform(0.2, 2, n_rows)
-    return Rows(HOST, values, precision, anchor, pick(rng, [offset / 8, None]), pick(rng, [roots, None]))
+    return Block(HOST, values, precision, anchor, pick(rng, [offset / 8, None]), pick(rng, [roots, None]))
 
 
 def assert_kernels_agree(rng, z, definition, whole=True):
@@ -177,7 +177,7 @@ def test_threads_that_share_a_triangle_change_no_digit(rng, monkeypatch, threads
 
 def test_every_half_precision_value():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)[:, None]
-    scores = cpp.project(Rows(HOST, halves, "float32", np.zeros(1)), np.ones((1, 1), "float32"))
+    scores = cpp.project(Block(HOST, halves, "float32", np.zeros(1)), np.ones((1, 1), "float32"))
     np.testing.assert_array_equal(scores, halves.astype("float32"))
 
 
@@ -197,7 +197,7 @@ def test_the_kernels_trust_no_index(array, place, value, index_type):
     values = scipy.sparse.csr_array(np.ones((4, 9)))
     values.indices, values.indptr = values.indices.astype(index_type), values.indptr.astype(index_type)
     getattr(values, array)[place] = value
-    z, matrix = Rows(HOST, values, "float64", np.zeros(9)), np.ones((9, 2))
+    z, matrix = Block(HOST, values, "float64", np.zeros(9)), np.ones((9, 2))
     for kernel, argument in [("moments", True), ("moments", False), ("project", matrix), ("scatter", matrix)]:
         with pytest.raises(ValueError, match="The sparse matrix has"):
             getattr(cpp, kernel)(z, argument)

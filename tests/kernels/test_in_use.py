@@ -17,7 +17,7 @@ from arraypca import _kernels as kernels
 from arraypca._backends import HOST
 from arraypca._backends.threads import BLAS
 from arraypca._cli import main
-from arraypca._kernels import Rows, cpp, extension
+from arraypca._kernels import Block, cpp, extension
 
 needs_compiled = pytest.mark.skipif(not kernels.are_compiled(HOST), reason="only the portable kernels run")
 
@@ -44,7 +44,7 @@ def test_fits_and_transforms_run_on_the_compiled_kernels(calls):
 @pytest.mark.parametrize(("threads", "fused"), [(2, True), (16, False)])
 def test_a_total_too_large_for_each_thread_is_left_to_blas(calls, monkeypatch, threads, fused):
     monkeypatch.setattr(BLAS, "threads", lambda: threads)
-    kernels.moments(Rows(HOST, np.ones((3, 1100)), "float64", np.zeros(1100)), diagonal=False)
+    kernels.moments(Block(HOST, np.ones((3, 1100)), "float64", np.zeros(1100)), diagonal=False)
     assert ("dense_moments" in calls) == (fused and extension.INSTRUCTION_SETS[0].startswith("avx"))
 
 
@@ -75,7 +75,7 @@ def test_values_more_than_2_to_the_32_bytes_apart(tmp_path):
     small = np.array([[1, 2, 9], [4, 0, 6], [7, 8, 3]], float)
     memory[:, -3:] = small
     for values, expected in [(memory[:, -3:], small), (memory[:, -3:].T, small.T)]:
-        z = Rows(HOST, np.asarray(values), "float64", np.zeros(3))
+        z = Block(HOST, np.asarray(values), "float64", np.zeros(3))
         assert np.array_equal(cpp.moments(z, False).products, expected.T @ expected)
         assert np.array_equal(cpp.project(z, np.eye(3)), expected)
 
@@ -88,7 +88,7 @@ def test_sparse_values_beyond_the_first_2_to_the_31(tmp_path):
     matrix.indices = np.memmap(tmp_path / "indices", np.int64, "w+", shape=first + 3)
     matrix.data[first:], matrix.indices[first:] = [5, 6, 7], [0, 2, 1]
     matrix.indptr = first + np.array([0, 2, 3])
-    scores = cpp.project(Rows(HOST, matrix, "float64", np.zeros(3)), np.eye(3))
+    scores = cpp.project(Block(HOST, matrix, "float64", np.zeros(3)), np.eye(3))
     assert np.array_equal(scores, [[5, 0, 6], [0, 7, 0]])
 
 
@@ -112,7 +112,7 @@ def test_a_few_full_rows_among_sparse_ones_do_not_make_one_long_call(monkeypatch
             pairs.append((np.diff(arrays[2]) ** 2.0).sum() / 2)
 
     monkeypatch.setattr(extension, "run", count)
-    cpp.moments(Rows(HOST, matrix, "float64", np.zeros(3000)), diagonal=False)
+    cpp.moments(Block(HOST, matrix, "float64", np.zeros(3000)), diagonal=False)
     assert sum(pairs) == (900 * 3000**2 + 3000) / 2
     assert max(pairs) < 3e8
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
+from libraries import polars as pl
 from oracle import assert_same_fit, blas_limits, correlated
 from sklearn.exceptions import NotFittedError
 
@@ -49,9 +49,6 @@ def frame_with(value, dtype=object):
         (frame_with("n/a"), r"'n/a' at row 2, column 1 \('b'\)"),
         (pd.DataFrame({"a": [1.0, 2], "b": ["x", "y"]}), r"'x' at row 0, column 1 \('b'\)"),
         (pd.DataFrame({"a": [1.0, 2], "b": pd.to_datetime([0, 1])}), r"Column 1 \('b'\) of X holds times"),
-        (pl.DataFrame({"a": [1, 2, 4], "b": [1, None, 3]}), r"NaN at row 1, column 1 \('b'\)"),
-        (pl.DataFrame({"a": [1.0, 2, 4], "b": [True, None, False]}), r"NaN at row 1, column 1 \('b'\)"),
-        (pl.DataFrame({"a": [1.0, 2], "b": ["x", "y"]}), r"'x' at row 0, column 1 \('b'\)"),
         ([[1, 2], [3, "x"]], "'x' at row 1, column 1"),
         ([[1, 2], [3, None]], "NaN at row 1, column 1"),
         ([[1, 2], [3]], "equally long"),
@@ -144,3 +141,16 @@ def test_failed_fit_changes_nothing(rng):
     assert np.array_equal(bad, before, equal_nan=True)
     assert (list(pca.feature_names_in_), pca.n_features_in_) == (list("abcdef"), 6)
     assert_same_fit(pca, PCA(2).fit(GOOD), 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"a": [1, 2, 4], "b": [1, None, 3]}, r"NaN at row 1, column 1 \('b'\)"),
+        ({"a": [1.0, 2, 4], "b": [True, None, False]}, r"NaN at row 1, column 1 \('b'\)"),
+        ({"a": [1.0, 2], "b": ["x", "y"]}, r"'x' at row 0, column 1 \('b'\)"),
+    ],
+)
+def test_a_polars_frame_is_refused_with_the_place(columns, message):
+    with pytest.raises(ValueError, match=message):
+        PCA().fit(pl.DataFrame(columns))

@@ -9,16 +9,16 @@ import dask.array as da
 import h5py
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
+from libraries import polars as pl
 from numpy.testing import assert_allclose
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
 
 from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD, analyze, decompose
 from arraypca import _kernels as kernels
 from arraypca._backends import HOST
-from arraypca._core.moments import covariance
+from arraypca._core.measure import summarize
 from arraypca._sources import open_source
 from arraypca._sources.readers import stored_sparse
 
@@ -112,7 +112,7 @@ def test_a_wide_file_is_summed_in_two_matrices(tmp_path, monkeypatch):
     with h5py.File(tmp_path / "wide.h5") as file:
         Moments.of(matrix[:10, :10])
         tracemalloc.start()
-        summary = covariance(open_source(file))
+        summary = summarize(open_source(file))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < 2.9 * summary.covariance.nbytes

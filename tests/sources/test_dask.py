@@ -15,7 +15,8 @@ from oracle import (
 )
 
 from arraypca import PCA, Moments
-from arraypca._core.moments import covariance, merge
+from arraypca._core.measure import summarize
+from arraypca._core.summary import merge
 from arraypca._sources import open_source
 
 dask = pytest.importorskip("dask")
@@ -162,7 +163,7 @@ def test_masked_and_sparse_chunks_side_by_side():
 
 
 def test_a_merge_can_be_run_again():
-    parts = [dask_._Outcome(covariance(open_source(rows)), 500, "numpy") for rows in np.split(DATA - 1e9, 2)]
+    parts = [dask_._Outcome(summarize(open_source(rows)), 500, "numpy") for rows in np.split(DATA - 1e9, 2)]
     for _ in range(2):
         merged = dask_._merge_outcomes(dask_._Opaque(merge), *parts).result
         assert_close(merged.covariance, np.cov((DATA - 1e9).T, ddof=0), 1e-12)

@@ -20,7 +20,6 @@ from sklearn.exceptions import NotFittedError
 
 import arraypca
 from arraypca import PCA, AccuracyWarning, Moments
-from arraypca._core import pipeline
 from arraypca._core.solvers import covariance
 
 DATA = correlated(300, 6)
@@ -62,8 +61,8 @@ def test_early_batches_do_not_decide_the_axis():
 
 
 def test_the_eigenproblem_is_solved_once_when_needed(monkeypatch):
-    solved, solve = [], covariance.eigh
-    monkeypatch.setattr(pipeline, "eigh", lambda *arguments: (solved.append(1), solve(*arguments))[1])
+    solved, solve = [], covariance.solve
+    monkeypatch.setattr(covariance, "solve", lambda *arguments: (solved.append(1), solve(*arguments))[1])
     pca = PCA(2)
     for batch in np.split(DATA, 10):
         pca.partial_fit(batch)

@@ -2,7 +2,6 @@
 
 import pickle
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from sklearn.datasets import load_digits, load_iris
 
 import arraypca
 from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD
-from arraypca._core import room
+from arraypca._config import limited
 
 IRIS = load_iris(as_frame=True).data
 DIGITS = load_digits().data[:60]
@@ -20,7 +19,7 @@ RELEASED = Path(__file__).parents[1] / "saved"
 
 
 def examples():
-    with mock.patch.multiple(room, _EXACT_COLUMNS=0, truncation=lambda *_: room.Truncation(30, 25)):
+    with limited(memory_budget=150_000):
         truncated = IncrementalPCA(2).partial_fit(DIGITS[:40])
     return {
         "uncentred": PCA(2, center=False, standardize=True).fit(IRIS),

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from .._core.model import Model
-from .._core.moments import Summary
+from .core import Model, Summary
 from .not_applicable import NotApplicableError
 from .prepare.rows import PreparedTable
 from .provenance import Provenance

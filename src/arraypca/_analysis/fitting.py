@@ -8,12 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._backends import HOST, Backend
-from .._core import pipeline, spectrum
-from .._core.checks import warn_of_constant_columns
-from .._core.model import Model
-from .._core.moments import Summary
-from .._core.problem import Request, standardize
 from .._sources import Source
+from .core import (
+    Model,
+    Request,
+    Summary,
+    fit_model,
+    fit_summary,
+    how_many,
+    measure_covariance,
+    standardize,
+    warn_of_constant_columns,
+)
 from .fitted import Fitted, Supplement
 from .how_many import RULES, Scree
 from .prepare.roles import Recipe
@@ -61,19 +67,19 @@ def fit(prepared: PreparedTable, request: Request, backend: str) -> Components:
     if source.n_columns > WHOLE_SPECTRUM_COLUMNS:
         _check_count(request, source.n_rows, "rows")
         rule = rule_of(request)
-        whole = pipeline.fit(source, request._replace(n_components=None) if rule else request).model
+        whole = fit_model(source, request._replace(n_components=None) if rule else request)
         warn_of_constant_columns(whole, source.names)
         return Components(
             _first(whole, _count_by(rule, whole)) if rule else whole, whole, None, source.backend_name
         )
-    return fit_moments(pipeline.summarize(source), prepared.recipe.active, request, source.backend, source)
+    return fit_moments(measure_covariance(source), prepared.recipe.active, request, source.backend, source)
 
 
 def fit_moments(
     moments: Summary, names: list[Hashable], request: Request, backend: Backend, source: Source | None = None
 ) -> Components:
     _check_count(request, len(names), "active columns")
-    whole = pipeline.fit_summary(moments, request._replace(n_components=None), backend, source)
+    whole = fit_summary(moments, request._replace(n_components=None), backend, source)
     _check_count(request, moments.n_used, "rows")
     warn_of_constant_columns(whole, names)
     moments, ran_on = moments.to(HOST), backend.name if source is None else source.backend_name
@@ -100,7 +106,7 @@ def oriented(
     """Turned to correlate positively with `orient`. Only the first `count` supplementary numbers stay."""
     if orient is None:
         return model, supplement
-    loadings = np.concatenate([pipeline.loadings_of(model), supplement.loadings])
+    loadings = np.concatenate([model.loadings, supplement.loadings])
     correlations = loadings[[*active, *supplement.numbers].index(orient)]
     if not np.nan_to_num(correlations).any():
         raise ValueError(
@@ -123,11 +129,11 @@ def recorded(
     descriptives: Floats,
     rows: PreparedTable | None,
 ) -> Fitted:
-    ratios = pipeline.ratios_of(found.whole)
+    ratios = found.whole.ratios
     return Fitted(
         provenance=provenance,
         model=found.model,
-        loadings=pipeline.loadings_of(found.model),
+        loadings=found.model.loadings,
         supplement=supplement,
         eigenvalues=found.whole.eigenvalues,
         ratios=ratios,
@@ -144,7 +150,7 @@ def _how_many(request: Request, whole: Model, moments: Summary) -> int:
     if isinstance(request.n_components, str):
         return _count_by(request.n_components, whole)
     problem = standardize(moments, request)
-    return spectrum.how_many(problem, whole.eigenvalues[: problem.limit] / problem.unit)
+    return how_many(problem, whole.eigenvalues[: problem.limit] / problem.unit)
 
 
 def _count_by(rule: str, whole: Model) -> int:

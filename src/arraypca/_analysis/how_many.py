@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._core.model import Model
-from .._core.spectrum import fewest_exceeding
+from .core import Model, fewest_exceeding
 from .not_applicable import NotApplicableError
 from .statistics import retention
 from .tables.table import Floats

@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._backends import HOST, resolve
-from .._core import moments
-from .._core.model import Model
-from .._core.moments import Summary
-from .._core.problem import Request
 from .._errors import warn
 from .._estimator.moments import Moments, contents_of
+from .core import Model, Request, Summary, from_covariance
 from .fitted import Fitted, Supplement
 from .fitting import fit_moments, guide_for, oriented, orienting_column, recorded, rule_of
 from .prepare.roles import Recipe, roles_of
@@ -59,7 +56,7 @@ def variables_of_matrix(
             f"So few rows as {count:g} cannot have this matrix of {len(names):,} columns. Check "
             f"{option('n_observations')}, or choose fewer {option('columns')}."
         )
-    summary = moments.from_covariance(matrix, float(count), np.zeros(len(names)), ddof, "float64")
+    summary = from_covariance(matrix, float(count), np.zeros(len(names)), ddof, "float64")
     variables = Variables(table.source, summary, names, named=table.named or names[0] not in table.kinds)
     variables.readings, variables.doubts = table.readings, table.doubts
     return variables
@@ -111,7 +108,7 @@ def fit_matrix(
 def _correlations(whole: Summary, model: Model, active: Any, others: Any, ddof: float) -> Floats:
     """Of other columns with the scores."""
     covariance = whole.covariance * (whole.weight / whole.divisor(ddof))
-    with_scores = covariance[np.ix_(others, active)] @ (model.components * model.preparation.factor).T
+    with_scores = covariance[np.ix_(others, active)] @ (model.components * model.preparation.multipliers).T
     spread = np.sqrt(np.diagonal(covariance))[others, None] * model.score_deviations()
     return np.asarray(np.clip(share(with_scores, spread), -1, 1))
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from .._backends import HOST, resolve
-from .._core.problem import Request
 from .._errors import warn
+from .core import Request
 from .fitted import Fitted
 from .fitting import fit, fit_moments, guide_for, oriented, orienting_column, recorded, rule_of
 from .prepare.census import blank_counts

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._backends import as_numpy
-from .._core.model import Model, hotelling_t2, project, reconstruction_error
 from .._errors import warn
 from .._sources import Source, open_local
+from .core import Model, hotelling_t2, reconstruction_error, transform
 from .fitted import Fitted, remembered, rows_of
 from .frames import component_names
 from .prepare.census import blank_counts
@@ -144,7 +144,7 @@ class RowResults:
             )
 
     def _compute(self, block: Prepared, tables: Sequence[str]) -> list[Floats]:
-        scores = self._of(block, project)
+        scores = self._of(block, transform)
         formulas: dict[str, Callable[[], Floats]] = {
             "scores": lambda: scores,
             "row_cos2": lambda: interpretation.row_cos2(scores, self._of(block, reconstruction_error)),

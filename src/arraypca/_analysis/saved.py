@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from .. import _store
-from .._core.pipeline import loadings_of
 from .fitted import Fitted, Supplement
 from .provenance import Imputation, Provenance, Transposition
 from .statistics.imputation import Filler
@@ -67,7 +66,7 @@ def from_saved(saved: _store.Saved) -> Fitted:
     return Fitted(
         provenance=provenance,
         model=model,
-        loadings=loadings_of(model),
+        loadings=model.loadings,
         supplement=supplement,
         eigenvalues=arrays["analysis/eigenvalues"],
         ratios=arrays["analysis/ratios"],

@@ -50,8 +50,8 @@ class Backend:
     resident_block_bytes = 16 * MIB
     #: On an accelerator, the size of each temporary array in the work on a block.
     chunk_bytes = 256 * MIB
-    #: Whether the fused CUDA kernels can read its arrays.
-    has_cuda_kernels = False
+    #: The module of `_kernels` whose native kernels can read its arrays.
+    native_kernels: str | None = None
     #: The types whose arithmetic takes a subnormal number for 0. Its arrays must then offer ``view``.
     flushed_types: tuple[str, ...] = ()
     #: The exceptions after which smaller blocks are worth a try.
@@ -118,6 +118,10 @@ class Backend:
     def to_host(self, array: Array) -> Array:
         return np.from_dlpack(array, device="cpu")
 
+    def to_host_all(self, arrays: list[Array]) -> list[Array]:
+        """A device that queues its work is waited for only once."""
+        return [self.to_host(array) for array in arrays]
+
     def from_host(self, array: Array) -> Array:
         return self.xp.asarray(native(array), device=self.device)
 
@@ -153,12 +157,9 @@ class Backend:
 
     # Work on blocks
 
-    def take_rows(self, rows: Array, numbers: Array) -> Array:
-        """The rows with these numbers, which are on the host."""
-        return self.xp.take(rows, self.from_host(numbers.astype(np.int32)), axis=0)
-
-    def take_columns(self, rows: Array, numbers: Array) -> Array:
-        return self.xp.take(rows, self.from_host(numbers.astype(np.int32)), axis=1)
+    def take(self, array: Array, numbers: Array, axis: int) -> Array:
+        """The rows or columns with these numbers, which are on the host."""
+        return self.xp.take(array, self.from_host(numbers.astype(np.int32)), axis=axis)
 
     def workers(self, result_bytes: int) -> int:
         """How many blocks to work on at once, when each gives a result of this size."""
@@ -182,9 +183,9 @@ class Backend:
         scratch -= row
         return scratch
 
-    def scale_rows(self, scratch: Array, factors: Array) -> Array:
-        """Multiply each row of a scratch array by its factor, in place where the library allows it."""
-        scratch *= factors[:, None]
+    def scale_rows(self, scratch: Array, multipliers: Array) -> Array:
+        """Multiply each row of a scratch array by its own number, in place where the library allows it."""
+        scratch *= multipliers[:, None]
         return scratch
 
     def multiply(self, left: Array, right: Array) -> Array:
@@ -201,7 +202,7 @@ class Backend:
         def of_runs(span: slice) -> Array:
             left_runs = xp.reshape(left[span, :], (-1, run, left.shape[1]))
             right_runs = xp.reshape(right[span, :], (-1, run, right.shape[1]))
-            return self.add_up(self.multiply(left_runs.mT, right_runs))
+            return self.add_up(self.stacked_inner(left_runs, right_runs))
 
         split = n_rows // run * run
         at_once = max(1, self.chunk_bytes // (left.shape[1] * right.shape[1] * itemsize(precision)))
@@ -209,6 +210,10 @@ class Backend:
         if split < n_rows:
             total += self.multiply(left[split:, :].T, right[split:, :])
         return total
+
+    def stacked_inner(self, left: Array, right: Array) -> Array:
+        """``left.mT @ right``, for two stacks of matrices."""
+        return self.multiply(left.mT, right)
 
     def run_length(self, width: int, precision: str) -> int:
         """The most rows that one product sums: as few as is cheap, which depends on the size of its result."""
@@ -252,10 +257,9 @@ class Backend:
         first = matrix.shape[0] - count
         return values[first:], vectors[:, first:]
 
-    def svd(self, matrix: Array) -> tuple[Array, Array, Array]:
+    def svd(self, matrix: Array) -> tuple[Array, ...]:
         """U, the singular values and Vᵀ, with as many vectors as there are values."""
-        left, singular, right = self.xp.linalg.svd(matrix, full_matrices=False)
-        return left, singular, right
+        return tuple(self.xp.linalg.svd(matrix, full_matrices=False))
 
     def triangular_factor(self, matrix: Array) -> Array:
         """R of the QR decomposition."""

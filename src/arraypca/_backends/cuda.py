@@ -9,7 +9,7 @@ from . import staging
 from .base import MIB, Array, Backend
 
 # Below this, setting up streams and threads costs more than overlapping saves.
-_STAGED_BYTES = 4 * MIB
+STAGED_BYTES = 4 * MIB
 # Below this many columns, launching the kernels of a decomposition takes longer than LAPACK does.
 _DEVICE_ALGEBRA = 200
 # cuSOLVER's eigh is reported to fail from about 25,000². Its SVD is silently wrong from 19,000², and refuses a
@@ -31,6 +31,14 @@ class CudaBackend(Backend, ABC):
     @abstractmethod
     def link(self) -> staging.Link: ...
 
+    @abstractmethod
+    def stream_handle(self) -> int:
+        """Of the stream that the caller's library is queueing its work on."""
+
+    @abstractmethod
+    def memory_of(self, array: Array) -> tuple[int, ...] | None:
+        """The array's address, then its strides in values; or None if a kernel cannot read it where it lies."""
+
     @property
     def has_float64(self) -> bool:
         return True
@@ -44,13 +52,12 @@ class CudaBackend(Backend, ABC):
         values, vectors = self.host.leading_eigenpairs(self.to_host(matrix), count)
         return self.from_host(values), self.from_host(vectors)
 
-    def svd(self, matrix: Array) -> tuple[Array, Array, Array]:
+    def svd(self, matrix: Array) -> tuple[Array, ...]:
         if max(matrix.shape) <= _LARGEST_SVD:
             return self._svd_here(matrix)
-        left, singular, right = map(self.from_host, self.host.svd(self.to_host(matrix)))
-        return left, singular, right
+        return tuple(map(self.from_host, self.host.svd(self.to_host(matrix))))
 
-    def _svd_here(self, matrix: Array) -> tuple[Array, Array, Array]:
+    def _svd_here(self, matrix: Array) -> tuple[Array, ...]:
         return super().svd(matrix)
 
     def accepts(self, name: str) -> bool:
@@ -72,7 +79,7 @@ class CudaBackend(Backend, ABC):
         if first is None:
             return
         blocks = chain([first], blocks)
-        if origin is self.host and first.nbytes >= _STAGED_BYTES:
+        if origin is self.host and first.nbytes >= STAGED_BYTES:
             with self.active():
                 uploads = staging.upload(self.link(), blocks)
             with closing(uploads):

@@ -1,6 +1,5 @@
 """CuPy. Imported only when CuPy is asked for or a CuPy array has been seen."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -8,11 +7,13 @@ from typing import Any
 
 import cupy
 import cupyx
+import numpy as np
 from array_api_compat import cupy as cupy_namespace
+from cupy._core import _routines_linalg as products
 
 from .._errors import BackendUnavailableError
 from .base import Array, native
-from .cuda import CudaBackend
+from .cuda import STAGED_BYTES, CudaBackend
 from .device_csr import DeviceCsr
 from .host import HOST
 
@@ -61,8 +62,8 @@ class CupyLink:
 
 
 class CupyBackend(CudaBackend):
-    memory_errors = (cupy.cuda.memory.OutOfMemoryError,)
-    has_cuda_kernels = True
+    memory_errors = (MemoryError,)  # Other allocators, such as RMM's, do not raise CuPy's subclass.
+    native_kernels = "cuda"
     flushed_types = ("float32",)
 
     def __init__(self, index: int) -> None:
@@ -72,9 +73,20 @@ class CupyBackend(CudaBackend):
     def link(self) -> CupyLink:
         return CupyLink()
 
+    def stream_handle(self) -> int:
+        return int(cupy.cuda.get_current_stream(self.index).ptr)
+
+    def memory_of(self, array: Array) -> tuple[int, ...] | None:
+        if any(number % array.itemsize for number in (array.data.ptr, *array.strides)):
+            return None
+        return array.data.ptr, *(step // array.itemsize for step in array.strides)
+
     @property
     def has_exact_float32(self) -> bool:
-        return os.environ.get("CUPY_TF32", "0") in ("", "0")
+        # CuPy reads CUPY_TF32 once, and a program can change the setting later.
+        with self.active():
+            kind = products.compute_type_to_str(products.get_compute_type("float32"))
+        return not kind.endswith(("TF32", "BF16", "FP16"))
 
     @contextmanager
     def _settings(self) -> Iterator[None]:
@@ -84,8 +96,10 @@ class CupyBackend(CudaBackend):
 
     def free_bytes(self) -> int:
         with self.active():
-            pool = cupy.get_default_memory_pool()
-            free = int(self.device.mem_info[0] + pool.free_bytes())
+            pool, (free, total) = cupy.get_default_memory_pool(), self.device.mem_info
+            if _has_foreign_allocator():
+                return int(total)  # What its pool has to spare is unknown, so only trying shows what fits.
+            free = int(free + pool.free_bytes())
             return min(free, int(pool.get_limit() - pool.used_bytes())) if pool.get_limit() else free
 
     def release_memory(self) -> None:
@@ -108,8 +122,18 @@ class CupyBackend(CudaBackend):
             return array.astype(name)
 
     def to_host(self, array: Array) -> Array:
+        return self.to_host_all([array])[0]
+
+    def to_host_all(self, arrays: list[Array]) -> list[Array]:
+        # A copy into ordinary memory is a wait of its own. Beside a large copy, that is nothing.
+        pinned = [
+            cupyx.empty_like_pinned(array, order="C") if array.nbytes < STAGED_BYTES else None
+            for array in arrays
+        ]
         with self.active():
-            return array.get()
+            copies = [array.get(out=out, blocking=False) for array, out in zip(arrays, pinned, strict=True)]
+            cupy.cuda.get_current_stream().synchronize()
+        return [copy if out is None else copy.copy() for copy, out in zip(copies, pinned, strict=True)]
 
     def from_host(self, array: Array) -> Array:
         with self.active():
@@ -127,8 +151,51 @@ class CupyBackend(CudaBackend):
         here.indptr, here.has_canonical_format = cupy.asarray(matrix.indptr, matrix.indices.dtype), True
         return here
 
+    def stacked_inner(self, left: Array, right: Array) -> Array:
+        # Before 14.3, CuPy's own product copies a transposed stack.
+        from cupy_backends.cuda.libs import cublas
+
+        assert left.dtype == right.dtype
+        (count, length, height), width = left.shape, right.shape[2]
+        result = cupy.empty((count, height, width), left.dtype)
+        (first, first_by_row), (second, second_by_row) = map(_for_blas, (right, left))
+        one, zero = np.ones((), left.dtype), np.zeros((), left.dtype)
+        multiply = cublas.sgemmStridedBatched if left.dtype == "float32" else cublas.dgemmStridedBatched
+        # cuBLAS reads by columns, so it is asked for the transpose of each product.
+        multiply(
+            *(self.device.cublas_handle, int(not first_by_row), int(second_by_row), width, height, length),
+            *(one.ctypes.data, *_blas_layout(first, first_by_row), *_blas_layout(second, second_by_row)),
+            *(zero.ctypes.data, result.data.ptr, width, height * width, count),
+        )
+        return result
+
     def triangular_factor(self, matrix: Array) -> Array:
         return cupy.linalg.qr(matrix, mode="r")
+
+
+def _for_blas(stack: Array) -> tuple[Array, bool]:
+    """The stack, copied only if cuBLAS cannot read its layout; and whether its matrices lie row by row."""
+    (step, down, across), size = stack.strides, stack.itemsize
+    if step >= 0 and down == size and across >= stack.shape[1] * size:
+        return stack, False
+    by_row = step >= 0 and across == size and down >= stack.shape[2] * size
+    return stack if by_row else stack.copy(), True
+
+
+def _blas_layout(stack: Array, by_row: bool) -> tuple[int, int, int]:
+    """The address, the leading dimension, and the step from matrix to matrix."""
+    return (
+        stack.data.ptr,
+        stack.strides[1 if by_row else 2] // stack.itemsize,
+        stack.strides[0] // stack.itemsize,
+    )
+
+
+def _has_foreign_allocator() -> bool:
+    try:
+        return not isinstance(cupy.cuda.alloc(1).mem, cupy.cuda.memory.PooledMemory | cupy.cuda.Memory)
+    except MemoryError:
+        return False
 
 
 on_device = cache(CupyBackend)

@@ -22,6 +22,10 @@ def _name(kind: type, dtype: Any) -> str:
     return getattr(dtype, "name", None) or str(dtype).rpartition(".")[2]
 
 
+def wider_dtype(first: str, second: str) -> str:
+    return max(first, second, key=itemsize)
+
+
 @cache
 def itemsize(name: str) -> int:
     bits = re.search(r"\d+", name)

@@ -18,7 +18,7 @@ _JOINED_ROW = 1024
 # Up to this width, BLAS's kernel for small general products beats its symmetric one.
 _NARROW = 24
 _WIDE = 256
-# Room for LAPACK to reduce a matrix in blocks.
+# Workspace for LAPACK to reduce a matrix in blocks.
 _WORK_COLUMNS = 64
 _THREADED_OPERATIONS = 1.5e9
 
@@ -26,6 +26,7 @@ _THREADED_OPERATIONS = 1.5e9
 class NumpyBackend(Backend):
     mutable = True
     multiplies_sparse = True
+    native_kernels = "cpp"
     resident_block_bytes = 64 * MIB
 
     @property
@@ -54,11 +55,10 @@ class NumpyBackend(Backend):
     def sparse(self, matrix: Any) -> Any:
         return matrix
 
-    def take_rows(self, rows: Array, numbers: Array) -> Array:
-        return rows[numbers]  # take() would first copy the whole of a strided array.
-
-    def take_columns(self, rows: Array, numbers: Array) -> Array:
-        return rows.take(numbers, axis=1) if rows.flags.c_contiguous else rows[:, numbers]
+    def take(self, array: Array, numbers: Array, axis: int) -> Array:
+        if array.flags.c_contiguous:
+            return array.take(numbers, axis=axis)
+        return array[:, numbers] if axis else array[numbers]  # take() would first copy the whole array.
 
     def workers(self, result_bytes: int) -> int:
         return BLAS.threads() if self.shares_out(result_bytes) else 1
@@ -129,9 +129,6 @@ class NumpyBackend(Backend):
 
     def triangular_factor(self, matrix: Array) -> Array:
         return np.linalg.qr(matrix, mode="r")
-
-    def __reduce__(self) -> str:
-        return "HOST"
 
 
 def _subtract(rows: Array, row: Array, out: Array) -> Array:

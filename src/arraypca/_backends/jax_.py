@@ -8,17 +8,32 @@ from typing import Any
 import jax
 import jax.numpy
 import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
 
 from .base import MIB, TRACED, Array, Backend, native
 from .host import HOST
 
 
+@contextmanager
+def standard_settings() -> Iterator[None]:
+    # The default on GPUs and TPUs multiplies float32 with far fewer bits. A program may also have forbidden the
+    # broadcasting and promotion that the array API prescribes.
+    with (
+        jax.default_matmul_precision("highest"),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+    ):
+        yield
+
+
 class JaxBackend(Backend):
+    """Its device may be a mesh, each of whose devices then holds a copy of every array."""
+
     flushed_types = ("float32", "float64")
 
     def __init__(self, device: Any) -> None:
         super().__init__("jax", jax.numpy, device, HOST)
-        self.accelerated = device.platform != "cpu"
+        self.accelerated = any(each.platform != "cpu" for each in getattr(device, "device_set", [device]))
         if self.accelerated:
             self.copied_block_bytes = self.resident_block_bytes = 128 * MIB
 
@@ -33,14 +48,15 @@ class JaxBackend(Backend):
 
     @contextmanager
     def _settings(self) -> Iterator[None]:
-        # The default on GPUs and TPUs multiplies float32 with far fewer bits. Inside `jit`, even work on concrete
-        # arrays would be traced.
-        with jax.default_matmul_precision("highest"), jax.ensure_compile_time_eval():
+        # Inside `jit`, even work on concrete arrays would be traced.
+        with standard_settings(), jax.ensure_compile_time_eval():
             yield
 
     def to_host(self, array: Array) -> Array:
-        values = np.asarray(array)
-        return values.astype(np.float32) if values.dtype.kind == "V" else values  # bfloat16 and the like
+        values = np.asarray(array)  # Read-only, and the core adds to what it is given.
+        return values.astype(
+            np.float32 if values.dtype.kind == "V" else values.dtype
+        )  # bfloat16 and the like
 
     def from_host(self, array: Array) -> Array:
         # Copied, because JAX on the CPU would otherwise share memory that its owner may change.
@@ -54,7 +70,38 @@ on_device = cache(JaxBackend)
 def of(array: Array) -> JaxBackend:
     if isinstance(array, jax.core.Tracer):
         raise TypeError(TRACED)
+    if len(array.devices()) > 1 and isinstance(array.sharding, NamedSharding):
+        return on_device(NamedSharding(array.sharding.mesh, PartitionSpec()))
     return on_device(min(array.devices(), key=lambda device: device.id))
+
+
+def row_shards(array: Array) -> Iterator[Array]:
+    """Each span of rows in turn, on the device that holds it. If its columns are divided too, they are joined there."""
+    if not array.is_fully_addressable:
+        raise ValueError(
+            "X has shards in other processes. Take Moments.of each process's rows, and add them up."
+        )
+    pieces: dict[int, dict[int, Array]] = {}
+    for shard in array.addressable_shards:
+        row, column = (span.start or 0 for span in shard.index)
+        pieces.setdefault(row, {}).setdefault(column, shard.data)
+    for row in sorted(pieces):
+        first, *others = (pieces[row][column] for column in sorted(pieces[row]))
+        yield jax.numpy.concat([first, *jax.device_put(others, first.device)], axis=1) if others else first
+
+
+def sharded_like(array: Array, parts: list[Array]) -> Array:
+    """One array from a result for each of `row_shards`, with its rows divided in the same way."""
+    starts = [shard.index[0].start or 0 for shard in array.addressable_shards]
+    results = dict(zip(sorted(set(starts)), parts, strict=True))
+    return jax.make_array_from_single_device_arrays(
+        (array.shape[0], *parts[0].shape[1:]),
+        NamedSharding(array.sharding.mesh, PartitionSpec(*array.sharding.spec[:1])),
+        [
+            jax.device_put(results[start], shard.device)
+            for start, shard in zip(starts, array.addressable_shards, strict=True)
+        ],
+    )
 
 
 def named(device: str) -> JaxBackend:

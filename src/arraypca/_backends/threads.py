@@ -26,8 +26,20 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+@cache
+def _limited_by_thread(by_thread: bool) -> Any:
+    """The libraries whose limit holds only in the thread that sets it, or else the others."""
+    paths = [
+        library.filepath
+        for library in _blas().lib_controllers
+        if (library.internal_api == "mkl" or getattr(library, "threading_layer", None) == "openmp")
+        == by_thread
+    ]
+    return _blas().select(filepath=paths)
+
+
 class _BlasLimit:
-    """The limit is process-wide, so overlapping fits share one, and the last to leave restores it."""
+    """Where the limit is process-wide, overlapping fits share one, and the last to leave restores it."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
@@ -41,10 +53,14 @@ class _BlasLimit:
         try:
             with self.lock:
                 if not self._holders:
-                    self._allowed, self._limiter = _allowed_threads(), _blas().limit(limits=1)
+                    self._allowed, self._limiter = (
+                        _allowed_threads(),
+                        _limited_by_thread(False).limit(limits=1),
+                    )
                     _yield_control()
                 self._holders.add(holder)
-            yield
+            with _limited_by_thread(True).limit(limits=1):
+                yield
         finally:
             self._release({holder})
 
@@ -136,7 +152,8 @@ def ordered_map(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Ite
 
     def in_worker(task: T) -> R:
         _worker.abandoned = abandoned
-        return work(task)
+        with _limited_by_thread(True).limit(limits=1):
+            return work(task)
 
     with BLAS.one_thread():
         try:

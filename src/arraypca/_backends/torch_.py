@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from array_api_compat import torch as torch_namespace
 
 from .._errors import BackendUnavailableError
 from .base import Array, Backend, native
-from .cuda import CudaBackend
+from .cuda import STAGED_BYTES, CudaBackend
 from .dtypes import dtype_name
 from .host import HOST
 from .threads import spans
@@ -128,17 +129,30 @@ class TorchCudaBackend(TorchBackend, CudaBackend):
     def __init__(self, device: Any) -> None:
         super().__init__(device)
         self.index = device.index
+        self.native_kernels = "cuda" if find_spec("cupy") else None  # CuPy compiles and launches them.
 
     def link(self) -> TorchLink:
         return TorchLink(self.device)
 
+    def stream_handle(self) -> int:
+        return int(torch.cuda.current_stream(self.device).cuda_stream)
+
+    def memory_of(self, array: Array) -> tuple[int, ...] | None:
+        # The sign of a lazily negated view is not in its memory.
+        return None if array.is_neg() else (array.data_ptr(), *array.stride())
+
+    def to_host_all(self, arrays: list[Array]) -> list[Array]:
+        # A copy that does not block goes to pinned memory, which the results should not hold on to.
+        copies = [array.detach().to("cpu", non_blocking=array.nbytes < STAGED_BYTES) for array in arrays]
+        torch.cuda.current_stream(self.device).synchronize()
+        return [self.to_host(copy.clone() if copy.is_pinned() else copy) for copy in copies]
+
     def exportable(self, array: Array) -> Array:
         return array.detach()
 
-    def _svd_here(self, matrix: Array) -> tuple[Array, Array, Array]:
+    def _svd_here(self, matrix: Array) -> tuple[Array, ...]:
         # The default is Jacobi's method, which PyTorch's docs advise against for ill-conditioned matrices.
-        left, singular, right = torch.linalg.svd(matrix, full_matrices=False, driver="gesvd")
-        return left, singular, right
+        return tuple(torch.linalg.svd(matrix, full_matrices=False, driver="gesvd"))
 
     def free_bytes(self) -> int:
         cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)

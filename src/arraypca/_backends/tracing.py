@@ -3,11 +3,13 @@
 PyTorch's compiler follows these functions too, so they keep to what it understands.
 """
 
+import math
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
+from importlib import import_module
 from typing import Any, TypeVar
 
 import array_api_compat as compat
@@ -16,10 +18,13 @@ import numpy as np
 from .base import TRACED, Array
 from .choice import backend_of
 from .dtypes import dtype_name
-from .transfer import is_tensor, move
+from .transfer import is_tensor, move, namespace
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Stacks fail from about 32,000 matrices.
+_LONGEST_STACK = 2**14
 
 
 def is_traced(data: Any) -> bool:
@@ -67,8 +72,14 @@ def full_precision(array: Array) -> AbstractContextManager[Any]:
     elif compat.is_cupy_array(array):
         context = backend_of(array).active()  # Which also makes its device the current one.
     elif compat.is_jax_array(array):
-        context = sys.modules["jax"].default_matmul_precision("highest")
+        context = import_module(".jax_", __package__).standard_settings()
     return context
+
+
+def broadcasting(array: Array) -> AbstractContextManager[Any]:
+    """Lets a vector meet every row, which JAX can be set to refuse."""
+    is_jax = not is_tensor(array) and "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array)
+    return sys.modules["jax"].numpy_rank_promotion("allow") if is_jax else nullcontext()
 
 
 def rounds_products(array: Array) -> bool:
@@ -76,6 +87,22 @@ def rounds_products(array: Array) -> bool:
     if not is_tensor(array) or array.dtype.itemsize != 4 or sys.modules["torch"].compiler.is_compiling():
         return False
     return not backend_of(array).has_exact_float32
+
+
+def stacked_eigh(matrices: Array) -> tuple[Array, ...]:
+    """`eigh` over any leading axes. On CUDA it goes in groups, since cuSOLVER is reported to refuse a long stack."""
+    xp, leading, size = namespace(matrices), matrices.shape[:-2], matrices.shape[-1]
+    on_cuda = matrices.is_cuda if is_tensor(matrices) else compat.is_cupy_array(matrices)
+    count = math.prod(leading)
+    if not (on_cuda and isinstance(count, int) and count > _LONGEST_STACK):
+        return tuple(xp.linalg.eigh(matrices))
+    stack = xp.reshape(matrices, (count, size, size))
+    groups = [
+        xp.linalg.eigh(stack[start : start + _LONGEST_STACK]) for start in range(0, count, _LONGEST_STACK)
+    ]
+    return tuple(
+        xp.reshape(xp.concat(parts), (*leading, *parts[0].shape[1:])) for parts in zip(*groups, strict=True)
+    )
 
 
 def has_float64(array: Array) -> bool:

@@ -40,11 +40,27 @@ def move(array: Array, target: Backend, dtype: str | None = None) -> Array:
 
 
 def move_all(value: T, target: Backend) -> T:
-    """`move` every array in a nest of tuples and named tuples."""
+    """`move` every array in a nest of tuples and named tuples. A download waits for its device only once."""
+    away = [array for array in arrays_in(value) if backend_of(array) is not target]
+    if not away:
+        return value
+    origin, downloaded = backend_of(away[0]), {}
+    if target is HOST:
+        together = [array for array in away if backend_of(array) is origin]
+        downloaded = dict(zip(map(id, together), origin.to_host_all(together), strict=True))
+
+    def moved(item: Any) -> Any:
+        if isinstance(item, tuple):
+            return getattr(item, "_make", tuple)(map(moved, item))
+        return move(downloaded.get(id(item), item), target) if is_array(item) else item
+
+    return cast(T, moved(value))
+
+
+def arrays_in(value: Any) -> list[Array]:
     if isinstance(value, tuple):
-        items = (move_all(item, target) for item in value)
-        return cast(T, getattr(value, "_make", tuple)(items))
-    return cast(T, move(value, target)) if is_array(value) else value
+        return [array for item in value for array in arrays_in(item)]
+    return [value] if is_array(value) else []
 
 
 def as_numpy(values: Any) -> Array:

@@ -1,1 +1,1 @@
-"""The mathematics, written once against the array API. Nothing here imports an array library."""
+"""The mathematics, written once against the array API. Start at `fit.py`."""

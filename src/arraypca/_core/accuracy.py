@@ -1,9 +1,9 @@
 """How far rounding can have moved an eigenvalue, and when that calls for another pass."""
 
-from .._backends import EPSILON, Array
+from .._backends import EPSILON, HOST, Array, move_all
 from .mle import TIED
-from .problem import Problem
 from .spectrum import how_many
+from .standardize import FAINT, Problem
 
 EPSILON_64 = EPSILON["float64"]
 # The relative error allowed in a kept eigenvalue is a tenth of its documented bound, which is tighter for those
@@ -29,7 +29,7 @@ def column_noise(problem: Problem) -> Array:
     summary = problem.summary
     sizes = summary.n_columns * problem.variances
     if not summary.exact:
-        sizes = sizes + (summary.centre.mean * problem.preparation.factor) ** 2
+        sizes = sizes + (summary.centre.mean * problem.preparation.multipliers) ** 2
     return summary.epsilon**2 * sizes
 
 
@@ -50,13 +50,14 @@ def count_unresolved(
     problem: Problem, values: Array, errors: Array, floor: Array | None = None, allowed: float | None = None
 ) -> int:
     """How many kept eigenvalues are too inexact, leaving out those that are certainly under `floor`."""
-    xp, request = problem.backend.xp, problem.request
+    if problem.backend is not HOST:
+        values, errors, floor = move_all((values, errors, floor), HOST)
     unresolved = errors > (_allowed_errors(problem, values) if allowed is None else allowed * values)
     if floor is not None:
         unresolved &= values + MARGIN * errors > floor
-    if isinstance(request.n_components, float):  # Otherwise every value that was asked for matters.
+    if isinstance(problem.request.n_components, float):  # Otherwise every value that was asked for matters.
         unresolved = unresolved[: min(how_many(problem, values), values.shape[0])]
-    return int(xp.count_nonzero(unresolved))
+    return int(HOST.xp.count_nonzero(unresolved))
 
 
 def _allowed_errors(problem: Problem, values: Array) -> Array:
@@ -65,22 +66,16 @@ def _allowed_errors(problem: Problem, values: Array) -> Array:
     if request.n_components == "mle":  # Rounding must not pull tied values apart.
         asked = min(asked, TIED)
     leading, other = min(asked, _ALLOWED_LEADING[precision]), min(asked, _ALLOWED[precision])
-    return problem.backend.xp.where(values >= values[0] / _LEADING_SPAN, leading * values, other * values)
+    return HOST.xp.where(values >= values[0] / _LEADING_SPAN, leading * values, other * values)
 
 
-def sharpened(problem: Problem, values: Array, vectors: Array, images: Array) -> Array:
+def refine_small_entries(problem: Problem, values: Array, vectors: Array, images: Array) -> Array:
     """The vectors with the entries of faint columns taken from `images`, which is C @ vectors.
 
     A decomposition finds entries to within about ε, which a loading divides by the column's deviation.
     """
     xp = problem.backend.xp
-    faint = problem.variances[:, None] < 1e-12 * values
-    sharp = xp.where(faint, images / xp.where(values > 0, values, 1.0), vectors)
+    faint = problem.variances[:, None] < FAINT * values
+    refined = xp.where(faint, images / xp.where(values > 0, values, 1.0), vectors)
     # A pair that this moves by more than rounding is itself only rounding, and would lose its orthogonality.
-    return xp.where(xp.max(xp.abs(sharp - vectors), axis=0) < EPSILON_64**0.5, sharp, vectors)
-
-
-def has_faint_columns(problem: Problem) -> bool:
-    xp = problem.backend.xp
-    uneven = problem.preparation.scale is None or problem.request.column_weights is not None
-    return uneven and bool(xp.any(problem.varies & (problem.variances < 1e-12 * problem.trace)))
+    return xp.where(xp.max(xp.abs(refined - vectors), axis=0) < EPSILON_64**0.5, refined, vectors)

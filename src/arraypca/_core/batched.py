@@ -6,7 +6,7 @@ is replaced before it is computed, since a gradient of 0 times infinity is NaN.
 
 from typing import NamedTuple
 
-from .._backends import Array, device_of, namespace
+from .._backends import Array, device_of, has_float64, namespace, stacked_eigh
 from . import spectrum
 
 # An eigenvalue counts toward the rank if rounding moves it by less than its inverse.
@@ -36,7 +36,8 @@ def pca(
     # 1. Standardize. Z is scaled as its products are taken, which saves a pass over it.
     z, mean, total = _centred(rows, weights, center)
     divisor = xp.where(total > ddof, total - ddof, 1.0)
-    wide = n_rows < n_columns
+    # An export may leave the number of rows open. The covariance is right for any.
+    wide = isinstance(n_rows, int) and n_rows < n_columns
     products = None if wide else _inner(z) / divisor[..., None]
     variances = xp.sum(z * z, axis=-2) / divisor if products is None else xp.linalg.diagonal(products)
     valid = _in_range(z, variances, standardize) & (total[..., 0] > ddof)
@@ -51,7 +52,7 @@ def pca(
         matrix = products / scale[..., None] / scale[..., None, :] if standardize else products
 
     # 3. Eigh, and 4. sort.
-    values, vectors = spectrum.sort(*xp.linalg.eigh(_untied(xp.where(valid[..., None, None], matrix, 0.0))))
+    values, vectors = spectrum.sort(*stacked_eigh(_untied(xp.where(valid[..., None, None], matrix, 0.0))))
     values, vectors = values[..., :count], vectors[..., :count]
     epsilon = float(xp.finfo(rows.dtype).eps)
     noise = epsilon * values[..., :1]
@@ -102,6 +103,9 @@ def _centred(rows: Array, weights: Array | None, center: bool) -> tuple[Array, A
 def _inner(z: Array) -> Array:
     """ZᵀZ."""
     xp, (n_rows, n_columns) = namespace(z), z.shape[-2:]
+    if not isinstance(n_rows, int):  # So it cannot be cut into runs.
+        wide = xp.astype(z, xp.float64) if has_float64(z) else z
+        return xp.astype(wide.mT @ wide, z.dtype)
     length = max(_LONGEST_SUM, n_columns)
     if n_rows <= length:
         return z.mT @ z

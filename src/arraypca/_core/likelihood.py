@@ -1,4 +1,4 @@
-"""The Gaussian that a model stands for in probabilistic PCA (Tipping and Bishop, 1999)."""
+"""The Gaussian that a model stands for in probabilistic PCA (Tipping and Bishop, 1999). Models are on the host."""
 
 import math
 from functools import partial
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from .._backends import Array, namespace
 from .._errors import AccuracyWarning, warn
-from .._sources import Block, Source
+from .._kernels import Block
+from .._sources import Source
 from .model import Model, block_distances
 from .preparation import Preparation
 
@@ -37,7 +38,7 @@ def precision(model: Model) -> Array:
     matrix = (basis / variances) @ basis.T
     if noise:
         matrix += (xp.eye(model.n_columns) - basis @ basis.T) / noise
-    return matrix * preparation.factor * preparation.factor[:, None]
+    return matrix * preparation.multipliers * preparation.multipliers[:, None]
 
 
 def log_likelihoods(model: Model, source: Source) -> Array:
@@ -61,7 +62,7 @@ def _gaussian(model: Model) -> _Gaussian:
         )
     if noise > 0 or model.rank == size:
         variances = xp.clip(model.eigenvalues, noise, None)
-        log_determinant = float(xp.sum(xp.log(variances)) - 2 * xp.sum(xp.log(model.preparation.factor)))
+        log_determinant = float(xp.sum(xp.log(variances)) - 2 * xp.sum(xp.log(model.preparation.multipliers)))
         log_determinant += (size - model.n_components) * math.log(noise) if noise else 0.0
         return _Gaussian(model.preparation, basis, variances, noise, log_determinant, size)
     if model.noise_resolved:
@@ -72,7 +73,7 @@ def _gaussian(model: Model) -> _Gaussian:
             AccuracyWarning,
         )
     # Scaling does not commute with a pseudo-inverse, so the basis is found again in the original units.
-    root = (basis * model.score_deviations() / model.preparation.factor[:, None])[:, : model.rank]
+    root = (basis * model.score_deviations() / model.preparation.multipliers[:, None])[:, : model.rank]
     basis, singular, _ = xp.linalg.svd(root, full_matrices=False)
     log_determinant = 2 * float(xp.sum(xp.log(singular)))
     return _Gaussian(

@@ -1,18 +1,26 @@
 """The fitted result, and what it does to rows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, NamedTuple
 
-from .._backends import HOST, Array, move, namespace
-from .._sources import Block, Centre, Source
+from .. import _kernels as kernels
+from .._backends import HOST, Array, Backend, backend_of, move, move_all, namespace
+from .._errors import warn
+from .._kernels import Block, Centre
+from .._sources import Source
+from . import spectrum
 from .preparation import Preparation
 
+_LISTED_COLUMNS = 10
 
-@dataclass(frozen=True)
+
+@dataclass
 class Model:
-    """Arrays are on the host and float64, but for `components`, which has the precision of the data.
+    """Arrays are on one backend and float64, but for `components`, which has the precision of the data.
 
-    Variances are those of the prepared rows.
+    Variances are those of the prepared rows. Whoever computes with the arrays must have entered their backend.
     """
 
     preparation: Preparation
@@ -31,6 +39,12 @@ class Model:
     solver: str
     #: False if a single pass left `noise_variance` to rounding.
     noise_resolved: bool = True
+    #: The numbers of the columns whose gain is above 0, on the host; or None if all are.
+    kept_columns: Array | None = None
+
+    @property
+    def backend(self) -> Backend:
+        return backend_of(self.eigenvalues)
 
     @property
     def n_components(self) -> int:
@@ -42,67 +56,109 @@ class Model:
 
     @property
     def singular_values(self) -> Array:
-        return namespace(self.eigenvalues).sqrt(self.eigenvalues) * self.divisor**0.5
+        return self.backend.xp.sqrt(self.eigenvalues) * self.divisor**0.5
+
+    # These two wait until they are asked for: loadings take as much memory as the components, and both must follow
+    # a model whose components were cut or reversed after the fit.
+
+    @property
+    def ratios(self) -> Array:
+        return spectrum.ratios(self.eigenvalues, self.column_variances)
+
+    @property
+    def loadings(self) -> Array:
+        return spectrum.loadings(self.components, self.eigenvalues, self.column_variances)
 
     def score_deviations(self, inverse: bool = False) -> Array:
         """√λ or its inverse; 0 for components that are only noise."""
-        xp = namespace(self.eigenvalues)
-        real = (xp.arange(self.n_components) < self.rank) & (self.eigenvalues > 0)
+        backend = self.backend
+        xp = backend.xp
+        real = (xp.arange(self.n_components, device=backend.device) < self.rank) & (self.eigenvalues > 0)
         deviations = xp.sqrt(xp.where(real, self.eigenvalues, 1.0))
         return xp.where(real, 1 / deviations if inverse else deviations, 0.0)
 
+    @property
+    def arrays(self) -> tuple[Preparation, Array, Array, Array]:
+        return self.preparation, self.components, self.eigenvalues, self.column_variances
 
-def project(model: Model, source: Source, whiten: bool = False, checked: bool = True) -> Array:
-    """The scores of the source's rows. Unless `checked`, those of a row that is not finite are NaN."""
-    work = partial(
-        block_times if checked else _times_or_nan, model.preparation.centre, projection(model, whiten)
-    )
-    return source.map(work, model.n_components, checked)
+    def to(self, backend: Backend) -> "Model":
+        if self.backend is backend:
+            return self
+        preparation, components, eigenvalues, variances = move_all(self.arrays, backend)
+        return replace(
+            self,
+            preparation=preparation,
+            components=components,
+            eigenvalues=eigenvalues,
+            column_variances=variances,
+        )
 
 
-def project_few(model: Model, rows: Array, whiten: bool = False) -> Array | None:
-    """`project` for float rows on the host that are too few to be worth a source. None if a score is not finite."""
-    with HOST.active():
-        anchor, offset = model.preparation.centre
-        centred = (rows - anchor) - offset
-        scores = HOST.cast(centred @ projection(model, whiten), rows.dtype)
-    return scores if HOST.xp.count_nonzero(HOST.xp.isfinite(scores)) == scores.size else None
+class AffineMap(NamedTuple):
+    """``(rows - anchor - offset) @ matrix + shift``. `projection` and `inverse` make the two that a model has."""
+
+    anchor: Array | None
+    offset: Array | None
+    matrix: Array
+    shift: Array | None = None
+
+    def of_array(self, rows: Array) -> Array:
+        """For rows that are few or traced, and beside these arrays. It reads no value."""
+        for part in (self.anchor, self.offset):
+            rows = rows if part is None else rows - part
+        return rows @ self.matrix if self.shift is None else rows @ self.matrix + self.shift
+
+    def of_block(self, block: Block) -> Array:
+        """The same by the kernels, which never form the centred rows."""
+        rows = kernels.project(block.centred(Centre(self.anchor, self.offset)), self.matrix, block.out)
+        return rows if self.shift is None else block.backend.shift_rows(rows, block.operand(-self.shift))
 
 
-def projection(model: Model, whiten: bool = False) -> Array:
-    """The d × k matrix that takes centred rows to scores."""
+def projection(model: Model, whiten: bool = False) -> AffineMap:
+    """From rows to scores."""
     matrix = model.preparation.for_centred_rows(model.components.T)
-    return matrix * model.score_deviations(inverse=True) if whiten else matrix
-
-
-def reconstruct(model: Model, scores: Source, whiten: bool = False) -> Array:
-    """The rows, in their original units, that have these scores."""
-    xp, gain = namespace(model.eigenvalues), model.preparation.gain
-    origin = xp.zeros_like(model.eigenvalues)
-    work = partial(
-        _reconstruct_block,
-        Centre(origin, origin),
-        reconstruction(model, whiten),
-        model.preparation.centre.mean,
+    return AffineMap(
+        *model.preparation.centre, matrix * model.score_deviations(inverse=True) if whiten else matrix
     )
-    rows = scores.map(work, model.n_columns)
-    if gain is not None and not xp.all(gain > 0):
-        with scores.home.active():
-            rows += move(xp.where(gain > 0, 0.0, xp.nan), scores.home, scores.precision)
-    return rows
 
 
-def reconstruction(model: Model, whiten: bool = False) -> Array:
-    """The k × d matrix that takes scores to centred rows."""
+def inverse(model: Model, whiten: bool = False) -> AffineMap:
+    """From scores to rows in their original units."""
     matrix = model.preparation.in_original_units(model.components)
-    return matrix * model.score_deviations()[:, None] if whiten else matrix
+    matrix = matrix * model.score_deviations()[:, None] if whiten else matrix
+    origin = model.backend.xp.zeros(
+        model.n_components, dtype=model.eigenvalues.dtype, device=model.backend.device
+    )
+    return AffineMap(origin, origin, matrix, model.preparation.centre.mean)
+
+
+def transform(model: Model, source: Source, whiten: bool = False, checked: bool = True) -> Array:
+    """The scores of the source's rows. Unless `checked`, those of a row that is not finite are NaN."""
+    with model.backend.active():
+        to_scores = projection(model, whiten)
+    return source.map(
+        to_scores.of_block if checked else partial(_or_nan, to_scores), model.n_components, checked
+    )
+
+
+def inverse_transform(model: Model, scores: Source, whiten: bool = False) -> Array:
+    """The rows that have these scores, with NaN in a column that is left out."""
+    with model.backend.active():
+        to_rows = inverse(model, whiten)
+    rows = scores.map(to_rows.of_block, model.n_columns)
+    if model.kept_columns is not None:
+        blanks = HOST.xp.full(model.n_columns, HOST.xp.nan)
+        blanks[model.kept_columns] = 0.0
+        with scores.home.active():
+            rows += move(blanks, scores.home, scores.precision)
+    return rows
 
 
 def hotelling_t2(model: Model, source: Source) -> Array:
     """Each row's squared distance from the centre within the kept components, in standard deviations."""
-    return source.map(
-        partial(_squared_lengths, model.preparation.centre, projection(model, whiten=True)), None
-    )
+    with model.backend.active():
+        to_scores = projection(model, whiten=True)
+    return source.map(partial(_squared_lengths, to_scores), None)
 
 
 def reconstruction_error(model: Model, source: Source) -> Array:
@@ -110,40 +166,42 @@ def reconstruction_error(model: Model, source: Source) -> Array:
     return source.map(partial(block_distances, model.preparation, model.components.T, None, 1.0), None)
 
 
-def block_times(centre: Centre, matrix: Array, block: Block) -> Array:
-    return block.times(centre, matrix, block.room)
-
-
-def _times_or_nan(centre: Centre, matrix: Array, block: Block) -> Array:
-    scores = block_times(centre, matrix, block)
-    xp = namespace(scores)
-    return xp.where(xp.isfinite(scores), scores, xp.nan)
+def warn_of_constant_columns(model: Model, names: Sequence[Any] | None, centred: bool = True) -> None:
+    if model.preparation.scale is None:
+        return
+    variances, gain = move_all((model.column_variances, model.preparation.gain), HOST)
+    constant = (variances == 0) & (gain is None or gain > 0)
+    columns = [int(column) for column in HOST.xp.nonzero(constant)[0]]
+    if columns:
+        listed = ", ".join(
+            repr(column if names is None else names[column]) for column in columns[:_LISTED_COLUMNS]
+        )
+        more = f" and {len(columns) - _LISTED_COLUMNS} more" if len(columns) > _LISTED_COLUMNS else ""
+        subject = f"Column {listed} is" if len(columns) == 1 else f"Columns {listed}{more} are"
+        fault = "constant" if centred else "0 in every row"
+        warn(f"{subject} {fault} and cannot be standardized, so the scale is 1 and the loadings are 0.")
 
 
 def block_distances(
     preparation: Preparation, basis: Array, inside: Array | None, outside: float, block: Block
 ) -> Array:
     """‖inside · y‖² + ‖outside · r‖² for each prepared row, which is ``basis @ y + r``."""
-    inside = None if inside is None else block.operand(inside)
-    parts = []
+    inside, parts = block.operand(inside), []
     for scores, residuals in preparation.split(block, basis):
         residuals *= outside
         squares = _row_squares(residuals)
         parts.append(squares if inside is None else squares + _row_squares(scores * inside))
-    return _joined(parts)
+    return parts[0] if len(parts) == 1 else block.backend.xp.concat(parts)
 
 
-def _reconstruct_block(origin: Centre, matrix: Array, mean: Array, block: Block) -> Array:
-    return block.backend.shift_rows(block_times(origin, matrix, block), block.operand(-mean))
+def _or_nan(to_scores: AffineMap, block: Block) -> Array:
+    scores, xp = to_scores.of_block(block), block.backend.xp
+    return xp.where(xp.isfinite(scores), scores, xp.nan)
 
 
-def _squared_lengths(centre: Centre, matrix: Array, block: Block) -> Array:
-    return _row_squares(block.times(centre, matrix))
+def _squared_lengths(to_scores: AffineMap, block: Block) -> Array:
+    return _row_squares(to_scores.of_block(block._replace(out=None)))
 
 
 def _row_squares(rows: Array) -> Array:
     return namespace(rows).sum(rows * rows, axis=1)
-
-
-def _joined(parts: list[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else namespace(parts[0]).concat(parts)

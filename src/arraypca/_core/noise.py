@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from .. import _kernels as kernels
 from .._backends import Array, backend_of, move_all, namespace
-from .._sources import Block, Centre, Source
+from .._kernels import Block, Centre
+from .._sources import Source
 from . import accuracy
-from .problem import Problem
+from .standardize import Problem
 
 _ALLOWED_ERROR = {"float32": 1e-3, "float64": 1e-8}
 # A column with less than this share of its variance left has lost digits in the subtraction.
@@ -24,18 +26,20 @@ class _Residuals(NamedTuple):
 def noise_variance(
     problem: Problem, values: Array, vectors: Array, source: Source | None
 ) -> tuple[float, bool]:
-    """The mean of the eigenvalues of C that were not kept, among the first min(n, d); and if it is resolved."""
-    xp, summary = problem.backend.xp, problem.summary
-    count = int(values.shape[0])
+    """The mean of the eigenvalues of C that were not kept, among the first min(n, d); and if it is resolved.
+
+    `values` are on the host.
+    """
+    summary, count = problem.summary, int(values.shape[0])
     if count >= problem.limit:
         return 0.0, True
-    left = problem.trace - float(xp.sum(values))
+    left = problem.trace - float(values.sum())
     error, resolved = summary.epsilon * problem.trace, True
     if source is None or not source.rereadable:
         resolved = error <= accuracy.WARNING_LEVEL * left
         left = left if left > accuracy.MARGIN * error else 0.0
     elif error > _ALLOWED_ERROR[summary.precision] * left:
-        left = _measured(problem, values, vectors, source)
+        left = _measured(problem, problem.backend.from_host(values), vectors, source)
     return left / (min(summary.n_columns, max(summary.n_used, int(summary.weight))) - count), resolved
 
 
@@ -74,7 +78,9 @@ def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -
 
 def _split_some(centre: Centre, matrix: Array, count: int, block: Block) -> Iterator[tuple[Array, Array]]:
     """As `Preparation.split`, from a matrix that gives `count` columns of the residual and then the scores."""
-    return ((chunk[:, count:], chunk[:, :count]) for chunk in block.times_in_chunks(centre, matrix))
+    return (
+        (chunk[:, count:], chunk[:, :count]) for chunk in kernels.score_chunks(block.centred(centre), matrix)
+    )
 
 
 def _block_sums(chunks: "partial[Iterator[tuple[Array, Array]]]", block: Block) -> _Residuals:

@@ -1,18 +1,17 @@
 """What is done to a row before it meets the components: centre, scale, weigh."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
+from .. import _kernels as kernels
 from .._backends import Array, namespace
-from .._sources import Block, Centre
+from .._kernels import Block, Centre
 
 
-@dataclass(frozen=True)
-class Preparation:
+class Preparation(NamedTuple):
     """A prepared row is ``(row - centre) / scale * gain``. Arrays are float64, and None stands for ones.
 
-    Prepared rows are seldom formed. Kernels centre as they multiply, and the rest is folded into the other factor.
+    Prepared rows are seldom formed. Kernels centre as they multiply, and the rest is folded into the other operand.
     """
 
     centre: Centre
@@ -21,17 +20,22 @@ class Preparation:
     #: How much each column counts after that. 0 leaves it out.
     gain: Array | None = None
 
-    @cached_property
-    def factor(self) -> Array:
+    @property
+    def multipliers(self) -> Array:
         """What each centred column is multiplied by."""
         anchor = self.centre.anchor
         gain = namespace(anchor).ones_like(anchor) if self.gain is None else self.gain
         return gain if self.scale is None else gain / self.scale
 
+    def map(self, function: Callable[[Array], Array]) -> "Preparation":
+        """With this done to each of its vectors, such as choosing some columns."""
+        scale, gain = (None if vector is None else function(vector) for vector in (self.scale, self.gain))
+        return Preparation(Centre(*map(function, self.centre)), scale, gain)
+
     def for_centred_rows(self, matrix: Array) -> Array:
         """The matrix that does to centred rows what this one does to prepared ones."""
         if self.gain is not None:
-            return matrix * self.factor[:, None]
+            return matrix * self.multipliers[:, None]
         return matrix if self.scale is None else matrix / self.scale[:, None]
 
     def in_original_units(self, rows: Array) -> Array:
@@ -46,9 +50,9 @@ class Preparation:
 
         The residual is formed, since a difference of squared lengths would cancel.
         """
-        factor, basis = block.operand(self.factor), block.operand(basis)
-        for chunk in block.dense(self.centre):
-            chunk *= factor
+        multipliers, basis = block.operand(self.multipliers), block.operand(basis)
+        for chunk in kernels.dense_chunks(block.centred(self.centre)):
+            chunk *= multipliers
             scores = block.backend.multiply(chunk, basis)
             chunk -= block.backend.multiply(scores, basis.T)
             yield scores, chunk

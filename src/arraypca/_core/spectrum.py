@@ -5,7 +5,7 @@
 
 from .._backends import Array, Backend, backend_of, device_of, namespace
 from .mle import most_likely_count
-from .problem import Problem
+from .standardize import Problem
 
 # Entries this close to the largest count as tied, so that rounding cannot decide a sign.
 _SIGN_TIE = 1e-3
@@ -15,11 +15,6 @@ def sort(values: Array, vectors: Array) -> tuple[Array, Array]:
     """Eigenpairs that come ascending, as those of `eigh` do, descending. A negative value is rounding."""
     xp = namespace(values)
     return xp.flip(xp.where(values > 0, values, 0.0), axis=-1), xp.flip(vectors, axis=-1)
-
-
-def sorted_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
-    """The `count` largest eigenvalues of a symmetric matrix, and their vectors."""
-    return sort(*backend_of(matrix).leading_eigenpairs(matrix, count))
 
 
 def ratios(eigenvalues: Array, column_variances: Array) -> Array:

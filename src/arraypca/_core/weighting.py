@@ -1,13 +1,12 @@
 """Columns of weight 0. Solvers never see them: they are left out before a fit, and come back in its model as zeros."""
 
 from dataclasses import replace
+from functools import partial
 
 from .._backends import HOST, Array
-from .._sources import Centre, Source
+from .._sources import Source
 from .model import Model
-from .moments import Summary
-from .preparation import Preparation
-from .problem import Request
+from .request import Request
 
 
 def kept_columns(weights: Array | None) -> Array | None:
@@ -15,8 +14,8 @@ def kept_columns(weights: Array | None) -> Array | None:
     return None if weights is None or weights.all() else HOST.xp.nonzero(weights)[0]
 
 
-def leave_out(source: Source, weights: Array | None) -> Source:
-    if (kept := kept_columns(weights)) is not None:
+def narrow_source(source: Source, kept: Array | None) -> Source:
+    if kept is not None:
         source.keep_columns(kept)
     return source
 
@@ -26,52 +25,46 @@ def narrow_request(request: Request) -> Request:
     return request if weights is None else request._replace(column_weights=weights[weights > 0])
 
 
-def narrow_summary(summary: Summary, weights: Array | None) -> Summary:
-    """From one that holds the whole matrix."""
-    if (kept := kept_columns(weights)) is None:
-        return summary
-    return summary.to(HOST).columns(kept)
-
-
 def narrow_model(model: Model) -> Model:
-    preparation = model.preparation
-    if (kept := kept_columns(preparation.gain)) is None:
+    if model.kept_columns is None:
         return model
-    scale, gain = (None if part is None else part[kept] for part in (preparation.scale, preparation.gain))
-    return replace(
-        model,
-        preparation=Preparation(preparation.centre.columns(kept), scale, gain),
-        components=model.components.take(kept, axis=1),
-        column_variances=model.column_variances[kept],
-    )
+    narrow = partial(model.backend.take, numbers=model.kept_columns, axis=0)
+    with model.backend.active():
+        return replace(
+            model,
+            preparation=model.preparation.map(narrow),
+            components=narrow(model.components, axis=1),
+            column_variances=narrow(model.column_variances),
+            kept_columns=None,
+        )
 
 
-def widened(model: Model, weights: Array | None) -> Model:
+def full_width_model(model: Model, weights: Array | None) -> Model:
     """The model of the kept columns as one of all. The others have the mean 0 and the scale 1."""
     if weights is None or (kept := kept_columns(weights)) is None:
         return model
 
-    def spread(values: Array | None, filler: float = 0.0) -> Array:
-        if values is None:
-            return None
+    def spread(values: Array, filler: float = 0.0) -> Array:
         wide = HOST.xp.full((*values.shape[:-1], len(weights)), filler, values.dtype)
         wide[..., kept] = values
         return wide
 
-    preparation = model.preparation
+    model = model.to(HOST)
+    scale = model.preparation.scale
     return replace(
         model,
-        preparation=Preparation(
-            Centre(*map(spread, preparation.centre)), spread(preparation.scale, 1.0), spread(preparation.gain)
+        preparation=model.preparation.map(spread)._replace(
+            scale=None if scale is None else spread(scale, 1.0)
         ),
         components=spread(model.components),
         column_variances=spread(model.column_variances),
+        kept_columns=kept,
     )
 
 
-def widened_matrix(matrix: Array, model: Model, filler: float) -> Array:
+def full_width_matrix(matrix: Array, model: Model, filler: float) -> Array:
     """A d × d matrix for this model, from that of its kept columns."""
-    if (kept := kept_columns(model.preparation.gain)) is None:
+    if (kept := model.kept_columns) is None:
         return matrix
     wide = HOST.xp.full((model.n_columns, model.n_columns), filler)
     wide[kept[:, None], kept] = matrix

@@ -19,6 +19,7 @@ from .._backends import (
     has_float64,
     is_array,
     is_traced,
+    lacks_arithmetic,
     move,
     move_all,
     namespace,
@@ -30,13 +31,14 @@ from .._backends import (
 from .._config import backend_name
 from .._core import batched
 from .._core.batched import Results
-from .._core.moments import out_of_range_error
+from .._core.summary import out_of_range_error
 from .._errors import AccuracyWarning, warn
 
 # On the host, matrices are taken in groups of this size, which stay in the cache. Each takes many calls, so with
 # smaller ones the threads queue for the interpreter.
 _GROUP_BYTES = 2**22
 _THREADED_BYTES = 2**18
+_SIGN_BIT = -(2**63)
 
 
 class Decomposition(NamedTuple):
@@ -194,7 +196,9 @@ def _foreign_in(values: Any) -> Array | None:
 
 
 def _checked_count(X: Array, count: Any, standardize: Any, center: Any, ddof: Any) -> int:
-    if X.ndim < 2 or X.shape[-2] < (2 if center else 1) or X.shape[-1] < 1:
+    # An export may leave the number of rows open, and the results' shapes then cannot depend on it.
+    n_rows = X.shape[-2] if X.ndim > 1 and isinstance(X.shape[-2], int) else math.inf
+    if X.ndim < 2 or n_rows < (2 if center else 1) or X.shape[-1] < 1:
         raise ValueError(
             f"X has the shape {tuple(X.shape)}, but decompose takes (..., n, d) with at least two rows and one "
             "column."
@@ -203,7 +207,7 @@ def _checked_count(X: Array, count: Any, standardize: Any, center: Any, ddof: An
         raise ValueError(f"standardize and center must be True or False, not {standardize!r} and {center!r}.")
     if not (isinstance(ddof, Real) and 0 <= float(ddof) < math.inf):
         raise ValueError(f"ddof must be a number that is not negative, not {ddof!r}.")
-    most: int = min(X.shape[-2], X.shape[-1])
+    most: int = X.shape[-1] if n_rows == math.inf else min(X.shape[-2:])
     if count is None:
         return most
     if isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= int(count) <= most:
@@ -227,11 +231,20 @@ def _as_floats(X: Array, center: bool) -> tuple[Array, Array | None]:
     dtype = xp.float64 if has_float64(X) else xp.float32
     if not center or not name.endswith(("32", "64")):
         return xp.astype(X, dtype), None
-    # The value nearest to 0 in each column's range can be subtracted without overflow.
+    if lacks_arithmetic(X):  # With its first bit reversed, a value keeps its order as a signed one.
+        rows, shift = _shifted_integers(xp.astype(X, xp.int64) ^ _SIGN_BIT)
+        return xp.astype(rows, dtype), xp.astype(xp.astype(shift ^ _SIGN_BIT, xp.uint64), dtype)
+    rows, shift = _shifted_integers(X)
+    return xp.astype(rows, dtype), xp.astype(shift, dtype)
+
+
+def _shifted_integers(X: Array) -> tuple[Array, Array]:
+    """The value nearest to 0 in each column's range can be subtracted without overflow."""
+    xp = namespace(X)
     least, greatest = xp.min(X, axis=-2), xp.max(X, axis=-2)
     zeros = xp.zeros_like(least)
     shift = xp.maximum(least, zeros) + xp.minimum(greatest, zeros)
-    return xp.astype(X - shift[..., None, :], dtype), xp.astype(shift, dtype)
+    return X - shift[..., None, :], shift
 
 
 def _weights_for(sample_weight: Any, rows: Array) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._backends import as_numpy
 from .._core.model import Model
-from .._core.pipeline import ratios_of
 from .columns import output_of
 
 #: Where scikit-learn defines each class. Patching leaves these modules alone.
@@ -79,7 +78,7 @@ def _attributes(estimator: Any, model: Model, mean: Any, name: str) -> dict[str,
     arrays = {
         "components_": components,
         "explained_variance_": variances,
-        "explained_variance_ratio_": ratios_of(model),
+        "explained_variance_ratio_": model.ratios,
         "singular_values_": model.singular_values,
         "mean_": mean,
     }

@@ -6,16 +6,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import metadata_routing
 
-from .._backends import HOST, Array, as_numpy, move
-from .._core import moments, streaming, tally
-from .._core.problem import Request
-from .._sources import Centre, Source, open_source
+from .._backends import HOST, Array, as_numpy
+from .._core.accumulator import Accumulator, fit_bounded
+from .._core.request import Request
+from .._core.summary import empty
+from .._kernels import Centre
+from .._sources import Source, open_source
 from .columns import feature_names
 from .export import exported_pca
+from .fitted import Fitted, at_home
+from .locks import LOCKS
 from .parameters import check_parameters
 from .principal import Principal
-from .state import State
-from .turns import TURNS
 
 # scikit-learn's default batch has this many rows for each column.
 _BATCH_ASPECT = 5
@@ -87,22 +89,22 @@ class IncrementalPCA(Principal):
         names, step = feature_names(source), self._batch_rows(source.n_columns)
         request = self._request(source, step)
         try:
-            fitted, kept = streaming.fit_bounded(source, request)
+            fitted, kept = fit_bounded(source, request)
         except MemoryError:
             if not (source.rereadable and source.n_rows and source.n_rows > step):
                 raise
             rows = X.tocsr() if hasattr(X, "tocsr") else X
             batches = (rows[start : start + step] for start in range(0, source.n_rows, step))
-            fitted, kept = streaming.fit_bounded(open_source(batches, None, self.backend), request)
+            fitted, kept = fit_bounded(open_source(batches, None, self.backend), request)
         return self._adopt(
-            State(request, kept, fitted, source.home, source.names), names, source.backend_name
+            Fitted(request, kept, source.home, source.names).holding(fitted), names, source.backend_name
         )
 
     def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
-        """Add a batch of any size, which is checked whatever `check_input` says. Threads take turns."""
+        """Add a batch of any size, which is checked whatever `check_input` says. Threads run one at a time."""
         check_parameters(self, "IncrementalPCA")
         source = open_source(X, None, self.backend)
-        with TURNS.of(self):
+        with LOCKS.of(self):
             earlier = self._state_to_continue()
             request = self._request(source, None) if earlier is None else earlier.request
             if self.n_components not in (None, request.n_components):
@@ -118,9 +120,9 @@ class IncrementalPCA(Principal):
 
     def to_sklearn(self) -> Any:
         """Return the same transform as scikit-learn's own `IncrementalPCA`, which needs no arraypca."""
-        return exported_pca(self, self._usable_model(), "IncrementalPCA")
+        return exported_pca(self, self._host_model(), "IncrementalPCA")
 
-    def _state_to_continue(self) -> State | None:
+    def _state_to_continue(self) -> Fitted | None:
         """Programs written for scikit-learn resume by setting the attributes of a new estimator."""
         own = self.__dict__
         if "_state" not in own:
@@ -146,19 +148,20 @@ class IncrementalPCA(Principal):
         sizes = (source.n_rows, source.first_batch_rows or None, batch_rows, source.n_columns)
         return Request(min(size for size in sizes if size is not None))
 
-    def _adopt(self, state: State, names: Sequence[str] | None, ran_on: str) -> Self:
-        assert state.tally is not None
-        summary = state.tally.summary
+    def _adopt(self, state: Fitted, names: Sequence[str] | None, ran_on: str) -> Self:
+        assert state.accumulator is not None
+        summary = state.accumulator.summary
         with summary.backend.active():
-            precision = summary.precision if state.home.has_float64 else "float32"
-            variances = move(summary.variances * 1.0, state.home, precision)  # A copy, which may be edited.
+            variances = at_home(
+                summary.variances * 1, state.home, summary.precision
+            )  # A copy, which may be edited.
         super()._adopt(state, names, ran_on)
         self.var_, self.n_samples_seen_ = variances, summary.n_rows
         self.batch_size_ = self._batch_rows(summary.n_columns)
         return self
 
 
-def _state_from(attributes: dict[str, Any]) -> State:
+def _state_from(attributes: dict[str, Any]) -> Fitted:
     if absent := [name for name in _RESUMED if name not in attributes]:
         raise ValueError(
             f"To continue from attributes, partial_fit also needs {', '.join(absent)}. Set them, or call fit."
@@ -167,7 +170,7 @@ def _state_from(attributes: dict[str, Any]) -> State:
         as_numpy(attributes[name]).astype(np.float64) for name in _RESUMED
     )
     count = int(attributes["n_samples_seen_"])
-    summary = moments.empty(len(mean), "float64", diagonal=True)._replace(
+    summary = empty(len(mean), "float64", diagonal=True)._replace(
         n_rows=count,
         n_used=count,
         weight=float(count),
@@ -176,6 +179,6 @@ def _state_from(attributes: dict[str, Any]) -> State:
         varies=variances > 0,
         exact=False,
     )
-    return State(
-        Request(len(components)), tally.of_components(summary, components, singular_values), None, HOST
+    return Fitted(
+        Request(len(components)), Accumulator.of_components(summary, components, singular_values), HOST
     )

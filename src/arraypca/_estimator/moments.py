@@ -9,9 +9,8 @@ import numpy as np
 
 from .. import _store
 from .._backends import HOST, Array, Backend, as_numpy, backend_of, dtype_name, is_array, itemsize, move
-from .._core import moments
-from .._core.moments import Summary
-from .._core.pipeline import summarize
+from .._core.fit import measure_covariance
+from .._core.summary import Summary, combine, from_covariance, require_representable
 from .._sources import open_source, pooled_names, require_width
 
 #: The summary, the names of its columns, and where results belong.
@@ -35,25 +34,26 @@ class Moments:
     _summary: Summary
     _names: Sequence[Any] | None
     _home: Backend
+    _holding: Any = classmethod(_store.moments_from)
 
     def __init__(self) -> None:
         raise TypeError("Make Moments with Moments.of(X) or Moments.from_covariance(matrix, count).")
 
     @classmethod
-    def _holding(cls, summary: Summary, names: Sequence[Any] | None, home: Backend) -> Self:
+    def _with_contents(cls, summary: Summary, names: Sequence[Any] | None, home: Backend) -> Self:
         made = object.__new__(cls)
         made._summary, made._names, made._home = summary, names, home
         return made
 
     @classmethod
     def _restored(cls, saved: _store.Saved) -> Self:
-        return cls._holding(*_contents_of_saved(saved))
+        return cls._with_contents(*_contents_of_saved(saved))
 
     @classmethod
     def of(cls, X: Any, sample_weight: Any = None) -> Self:
         """Summarize anything that `PCA.fit` takes, on the configured backend. It may have no rows."""
         source = open_source(X, sample_weight)
-        return cls._holding(summarize(source), source.names, source.home)
+        return cls._with_contents(measure_covariance(source), source.names, source.home)
 
     @classmethod
     def from_covariance(cls, matrix: Any, count: float, mean: Any = None) -> Self:
@@ -79,11 +79,11 @@ class Moments:
             raise ValueError(f"The mean has shape {centre.shape}, expected ({len(values)},).")
         narrow = values.dtype.kind == "f" and itemsize(dtype_name(values)) <= 4
         precision = "float32" if narrow or not home.has_float64 else "float64"
-        summary = moments.from_covariance(values.astype(np.float64), float(count), centre, 1, precision)
+        summary = from_covariance(values.astype(np.float64), float(count), centre, 1, precision)
         names = list(matrix.columns) if hasattr(matrix, "columns") else None
         if names is not None and hasattr(mean, "iloc"):
             pooled_names(names, list(mean.index), "The mean")
-        return cls._holding(summary, names, home)
+        return cls._with_contents(summary, names, home)
 
     @property
     def count(self) -> float:
@@ -102,7 +102,7 @@ class Moments:
         summary = self._summary
         with summary.backend.active():
             matrix = self._result(summary.covariance * (summary.weight / summary.divisor(ddof)))
-        moments.require_representable(summary, summary.precision)
+            require_representable(summary)
         return matrix
 
     def save(self, path: _store.PathLike) -> None:
@@ -115,7 +115,7 @@ class Moments:
             return NotImplemented
         require_width(self._summary.n_columns, other._summary.n_columns, "The second Moments")
         names = pooled_names(self._names, other._names, "The second Moments")
-        return self._holding(moments.combine(self._summary, other._summary), names, self._home)
+        return self._with_contents(combine(self._summary, other._summary), names, self._home)
 
     def __radd__(self, other: object) -> "Moments":
         return self if isinstance(other, int) and other == 0 else NotImplemented  # How `sum` starts.

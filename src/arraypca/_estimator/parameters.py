@@ -9,7 +9,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 
 from .._backends import Array, with_mask
 from .._config import backend_name
-from .._core.problem import Request
+from .._core.request import Plan, Request
 
 _INTEGERS, _NUMBERS = (int, np.integer), (int, float, np.integer, np.floating)
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
@@ -58,7 +58,11 @@ _RULES: dict[str, dict[str, _Rule]] = {
         "n_components": (_is_n_components, "a count, a fraction between 0 and 1, 'mle' or None"),
         "copy": _FLAG,
         "whiten": _FLAG,
-        "svd_solver": (lambda value: _is_one_of(value, *_SOLVERS), f"one of {_SOLVERS}"),
+        # A plan of the core's own is how tests and benchmarks run a solver where it would not be chosen.
+        "svd_solver": (
+            lambda value: _is_one_of(value, *_SOLVERS) or isinstance(value, Plan),
+            f"one of {_SOLVERS}",
+        ),
         "iterated_power": (lambda value: _is_count(value) or _is_one_of(value, "auto"), "a count or 'auto'"),
         **_RANDOMIZED,
         "standardize": _FLAG,
@@ -132,11 +136,13 @@ def request_of(pca: Any) -> Request:
     wanted = pca.n_components
     if isinstance(wanted, _NUMBERS):
         wanted = int(wanted) if isinstance(wanted, _INTEGERS) else float(wanted)
+    plan = pca.svd_solver if isinstance(pca.svd_solver, Plan) else None
     return Request(
         n_components=wanted,
         standardize=bool(pca.standardize),
         ddof=float(pca.ddof),
-        solver=pca.svd_solver,
+        solver=pca.svd_solver if plan is None else plan.solver,
+        plan=plan,
         tol=float(pca.tol),
         seed=seed_of(pca.random_state),
         center=bool(pca.center),

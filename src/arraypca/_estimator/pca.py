@@ -2,21 +2,21 @@
 
 from typing import Any, ClassVar, Self
 
-from .._backends import Array, backend_of, is_array, resolve
+from .._backends import HOST, Array, backend_of, is_array, resolve
 from .._config import backend_name
-from .._core import likelihood, model, pipeline, streaming
-from .._core.checks import warn_of_constant_columns
-from .._core.tally import Tally
-from .._core.weighting import leave_out, narrow_request, narrow_summary, widened
+from .._core import likelihood, model
+from .._core.accumulator import Accumulator, accumulate, fit_accumulated
+from .._core.fit import fit, fit_summary
+from .._core.weighting import kept_columns, narrow_model, narrow_request, narrow_source
 from .._sources import open_source
 from .columns import feature_names, textual
 from .export import exported_pca
+from .fitted import Fitted, at_home
+from .locks import LOCKS
 from .moments import Moments, contents_of
 from .parameters import column_weights_of, request_of
 from .principal import Principal
 from .projection import Projection
-from .state import State
-from .turns import TURNS
 
 
 class PCA(Principal):
@@ -128,21 +128,24 @@ class PCA(Principal):
         names = feature_names(source)
         weights = column_weights_of(self, source.n_columns, source.names)
         request = request._replace(column_weights=weights)
-        fitted, tally = streaming.fit(leave_out(source, weights), narrow_request(request))
-        fitted = widened(fitted, weights)
-        warn_of_constant_columns(fitted, source.names, request.center)
-        return self._adopt(
-            State(request, tally, fitted, source.home, source.names), names, source.backend_name
-        )
+        source, narrow = narrow_source(source, kept_columns(weights)), narrow_request(request)
+        if source.rereadable or request.solver != "auto":
+            solved, summary = fit(source, narrow)
+            rows = Accumulator.after_fit(source, summary)
+        else:
+            rows = accumulate(None, source)
+            solved = fit_accumulated(rows, narrow, source.backend)
+        fitted = Fitted(request, rows, source.home, source.names).holding(solved)
+        return self._adopt(fitted, names, source.backend_name)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of any size. The result is that of one `fit` to all the rows so far.
 
-        Calls from several threads take turns.
+        Calls from several threads run one at a time.
         """
         request = request_of(self)
         source = open_source(X, sample_weight, self.backend)
-        with TURNS.of(self):
+        with LOCKS.of(self):
             earlier = self.__dict__.get("_state")
             weights = column_weights_of(self, (earlier or source).n_columns, source.names)
             return self._add(source, request._replace(column_weights=weights), earlier)
@@ -157,11 +160,11 @@ class PCA(Principal):
         summary, names, home = contents_of(moments)
         backend = resolve(backend_name(self.backend), home)
         weights = column_weights_of(self, summary.n_columns, names)
-        request, summary = request._replace(column_weights=weights), narrow_summary(summary, weights)
-        fitted = widened(pipeline.fit_summary(summary, narrow_request(request), backend), weights)
-        warn_of_constant_columns(fitted, names, request.center)
-        state = State(request, Tally.of_matrix(summary), fitted, home, names)
-        return self._adopt(state, textual(names), backend.name)
+        request, kept = request._replace(column_weights=weights), kept_columns(weights)
+        summary = summary if kept is None else summary.to(HOST).columns(kept)
+        solved = fit_summary(summary, narrow_request(request), backend)
+        fitted = Fitted(request, Accumulator.of_matrix(summary), home, names).holding(solved)
+        return self._adopt(fitted, textual(names), backend.name)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """`fit`, then `transform`. A row of weight 0 may hold NaN, and its scores are then NaN."""
@@ -169,7 +172,8 @@ class PCA(Principal):
 
     def score_samples(self, X: Any) -> Array:
         """Return each row's log-likelihood under probabilistic PCA, in the original units."""
-        return likelihood.log_likelihoods(*self._model_and(X))
+        source = self._model_and(X)[1]
+        return likelihood.log_likelihoods(narrow_model(self._host_model()), source)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean of `score_samples`."""
@@ -190,8 +194,9 @@ class PCA(Principal):
 
     @property
     def loadings_(self) -> Array:
-        loadings = pipeline.loadings_of(self._model())
-        return self._state.at_home(loadings)
+        home, fitted = self._fitted_state().home, self._usable_model()
+        with fitted.backend.active():
+            return at_home(fitted.loadings, home, fitted.precision)
 
     def projection(self, like: Any = None) -> Projection:
         """Return `transform` as a fixed function that checks no values, for use inside a model.
@@ -205,4 +210,4 @@ class PCA(Principal):
 
         It needs no arraypca, and holds NumPy arrays and nothing that only `partial_fit` uses.
         """
-        return exported_pca(self, self._usable_model(), "PCA")
+        return exported_pca(self, self._host_model(), "PCA")

@@ -1,27 +1,30 @@
 """What `PCA` and `IncrementalPCA` share: a fit that more rows can join, and whose results wait until they are read."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .. import _store
-from .._backends import Array
-from .._core import likelihood, model, moments, tally
-from .._core.checks import check_size
-from .._core.problem import Request
-from .._core.weighting import leave_out, narrow_model, widened_matrix
+from .._backends import Array, as_numpy
+from .._core import likelihood
+from .._core.accumulator import accumulate
+from .._core.model import Model
+from .._core.request import Request
+from .._core.summary import out_of_range_error
+from .._core.weighting import full_width_matrix, kept_columns, narrow_model, narrow_source
 from .._sources import Source, pooled_names
 from . import saved
 from .columns import feature_names
-from .state import ATTRIBUTES, State, assembled
+from .fitted import ATTRIBUTES, Fitted, at_home, described_by, model_of
 from .transformer import Transformer, on_host
 
 
 class Principal(Transformer):
-    _RESULTS = ATTRIBUTES
-    _state: State
+    _RESULTS: ClassVar[tuple[str, ...]] = ATTRIBUTES
+    _state: Fitted
     whiten: bool
 
     def get_covariance(self) -> Array:
@@ -37,7 +40,9 @@ class Principal(Transformer):
         state = self._fitted_state()
         solved = state.model is not None or not self.__dict__.keys().isdisjoint(ATTRIBUTES)
         self._write(
-            path, saved.as_saved(self._KIND, state, self._model() if solved else None), state.request.seed
+            path,
+            saved.as_saved(self._KIND, state, self._host_model() if solved else None),
+            state.request.seed,
         )
 
     @classmethod
@@ -50,9 +55,9 @@ class Principal(Transformer):
         return self.whiten
 
     def _add(
-        self, source: Source, request: Request, earlier: State | None, truncate_to: int | None = None
+        self, source: Source, request: Request, earlier: Fitted | None, truncate_to: int | None = None
     ) -> Self:
-        """The caller holds this estimator's turn."""
+        """The caller must hold the lock."""
         if earlier is None:
             names, home = feature_names(source), source.home
         else:
@@ -64,55 +69,57 @@ class Principal(Transformer):
                 )
             names, home = self.__dict__.get("feature_names_in_"), earlier.home
         labels = pooled_names(earlier.names if earlier else None, source.names, "This batch")
-        source = leave_out(source, request.column_weights)
+        source = narrow_source(source, kept_columns(request.column_weights))
         if request.fixed_count is not None and request.fixed_count > source.n_columns > 0:
             raise ValueError(
                 f"n_components={request.fixed_count} is more than the n_features={source.n_columns} of X"
                 + ("." if request.column_weights is None else " that have a weight.")
             )
-        if earlier and earlier.tally is None:
+        if earlier and earlier.accumulator is None:
             raise ValueError(
                 f"partial_fit cannot continue this fit, whose {self.solver_} solver kept neither the covariance "
                 "matrix nor a copy of the rows. Use partial_fit from the start, or fit with "
                 'svd_solver="covariance_eigh".'
             )
-        rows = tally.added(earlier.tally if earlier else None, source, truncate_to)
-        check_size(rows.summary, request)
-        return self._adopt(State(request, rows, None, home, labels), names, source.backend_name)
+        rows = accumulate(earlier.accumulator if earlier else None, source, truncate_to, later=request)
+        return self._adopt(Fitted(request, rows, home, labels), names, source.backend_name)
 
-    def _adopt(self, state: State, names: Sequence[str] | None, ran_on: str) -> Self:
+    def _adopt(self, state: Fitted, names: Sequence[str] | None, ran_on: str) -> Self:
         """Replace the whole fit. Everything that can fail comes first."""
-        results = {} if state.model is None else state.attributes(self.backend)
+        results = {} if state.model is None else state.published(self.backend)
         facts = {"backend_": ran_on, "n_samples_": state.n_rows, "n_features_in_": state.n_columns}
         return self._replace_results({**results, **facts, "_state": state}, names)
 
-    def _fitted_state(self) -> State:
+    def _fitted_state(self) -> Fitted:
         if "_state" not in self.__dict__:
             raise self._not_fitted()
         return self._state
 
-    def _model(self) -> model.Model:
-        return self._fitted_state().edited(self.backend, partial(getattr, self))
-
-    def _usable_model(self) -> model.Model:
+    def _usable_model(self) -> Model:
         if "_state" not in self.__dict__ and self.__sklearn_is_fitted__():
-            return assembled(self.__dict__)
-        return self._model()
+            return described_by(self.__dict__.get, model_of(self.components_))
+        return described_by(partial(getattr, self), self._fitted_state().solved(self.backend))
 
-    def _matrix(self, compute: Callable[[model.Model], Array], left_out: float) -> Array:
-        fitted = self._model()
-        matrix, precision = compute(narrow_model(fitted)), fitted.precision
-        sizes, limits = np.diagonal(matrix), np.finfo(precision)
-        if sizes.max() > limits.max or 0 < sizes.max() < limits.tiny:
-            raise moments.out_of_range_error(precision)
-        return self._state.at_home(widened_matrix(matrix, fitted, left_out))
+    def _host_model(self) -> Model:
+        # Only here is the noise read, since it is a number, and reading one waits for the device.
+        model, noise = super()._host_model(), getattr(self, "noise_variance_", None)
+        noise = as_numpy(0.0 if noise is None else noise)
+        unedited = noise.dtype.kind == "f" and noise == noise.dtype.type(model.noise_variance)
+        return model if unedited else replace(model, noise_variance=float(noise))
+
+    def _matrix(self, compute: Callable[[Model], Array], left_out: float) -> Array:
+        home, model = self._fitted_state().home, self._host_model()
+        matrix, limits = compute(narrow_model(model)), np.finfo(model.precision)
+        if (largest := np.diagonal(matrix).max()) > limits.max or 0 < largest < limits.tiny:
+            raise out_of_range_error(model.precision)
+        return at_home(full_width_matrix(matrix, model, left_out), home, model.precision)
 
     def __getattr__(self, name: str) -> Any:
         # Reached only for what is not set: after `partial_fit`, results are solved for on first use.
         if isinstance(member := getattr(type(self), name, None), property):
             return member.__get__(self)  # Repeats the property's own error, which Python would hide.
         if name in ATTRIBUTES and "_state" in self.__dict__:
-            return self._state.attributes(self.backend)[name]
+            return self._state.published(self.backend)[name]
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __dir__(self) -> list[str]:
@@ -124,12 +131,12 @@ class Principal(Transformer):
         values = on_host(super().__getstate__(), ["column_weights"])
         if state := values.get("_state"):
             plain = _store.as_plain(saved.as_saved(self._KIND, state, state.model))
-            return on_host({**state.attributes_read, **values, "_state": plain}, ATTRIBUTES)
+            return on_host({**state.attributes, **values, "_state": plain}, ATTRIBUTES)
         return values
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         if "_state" in values:
-            values = {**values, "_state": saved.from_pickle(values["_state"])}
+            values = {**values, "_state": saved.from_saved(_store.from_plain(values["_state"]))}
         super().__setstate__(values)
 
     def __sklearn_is_fitted__(self) -> bool:

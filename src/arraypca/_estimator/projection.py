@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import Array, beside, has_float64, is_array, namespace
+from .._backends import Array, beside, broadcasting, has_float64, is_array, namespace
 from .._core import model
+from .._core.model import AffineMap, Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +39,18 @@ class Projection:
             )
         if X.shape[-1] != self.mean.shape[0]:  # One column would be broadcast.
             raise ValueError(f"X has {X.shape[-1]} columns, but the projection takes {self.mean.shape[0]}.")
-        if self._kept is None:
-            return (X - self.mean) @ self.weights
-        return namespace(X).where(self._kept, X - self.mean, 0.0) @ self.weights
+        with broadcasting(X):
+            rows = X if self._kept is None else namespace(X).where(self._kept, X, self.mean)
+            return AffineMap(self.mean, None, self.weights).of_array(rows)
 
     def inverse(self, scores: Array) -> Array:
         """Return the rows that have these scores, of shape (..., n_components)."""
-        rows = scores @ self._inverse_weights + self.mean
-        return rows if self._kept is None else namespace(rows).where(self._kept, rows, float("nan"))
+        with broadcasting(scores):
+            rows = AffineMap(None, None, self._inverse_weights, self.mean).of_array(scores)
+            return rows if self._kept is None else namespace(rows).where(self._kept, rows, float("nan"))
 
 
-def projection_of(fitted: model.Model, whiten: bool, like: Any) -> Projection:
+def projection_of(fitted: Model, whiten: bool, like: Any) -> Projection:
     if not is_array(like):
         raise TypeError(
             f"like must be an array of NumPy, CuPy, PyTorch or JAX, not a {type(like).__name__}. "
@@ -60,14 +62,14 @@ def projection_of(fitted: model.Model, whiten: bool, like: Any) -> Projection:
         dtype = xp.__array_namespace_info__().default_dtypes()["real floating"]
     arrays = (
         fitted.preparation.centre.mean,
-        model.projection(fitted, whiten),
-        model.reconstruction(fitted, whiten),
+        model.projection(fitted, whiten).matrix,
+        model.inverse(fitted, whiten).matrix,
     )
     mean, weights, inverse = (beside(np.array(array, order="C"), like, dtype) for array in arrays)
     return Projection(mean, weights, inverse, None if gain is None or gain.all() else beside(gain > 0, like))
 
 
-def apply_to_traced(fitted: model.Model, whiten: bool, X: Array, inverse: bool) -> Array:
+def apply_to_traced(fitted: Model, whiten: bool, X: Array, inverse: bool) -> Array:
     """With the types and the precision of `transform` and `inverse_transform`, unlike a bare projection."""
     xp, name, centre = namespace(X), str(X.dtype), fitted.preparation.centre
     is_wide = "float64" in name or ("float" not in name and has_float64(X))

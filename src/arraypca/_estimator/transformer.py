@@ -14,6 +14,8 @@ from .. import _store
 from .._backends import (
     HOST,
     Array,
+    Backend,
+    arrays_in,
     backend_of,
     carries_gradient,
     full_precision,
@@ -26,7 +28,7 @@ from .._backends import (
     untraced,
 )
 from .._core import model
-from .._core.weighting import leave_out, narrow_model
+from .._core.weighting import narrow_model, narrow_source
 from .._errors import warn
 from .._sources import Source, is_few_rows, is_stream, open_source
 from .columns import check_names, output_of
@@ -46,11 +48,14 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         No gradient flows through them, unless X is being traced.
         """
         if is_few_rows(X, self.backend) and "feature_names_in_" not in self.__dict__:
-            fitted = self._usable_model()
-            fits = X.shape[1] == fitted.n_columns
-            scores = model.project_few(fitted, X, self._whitens) if fits else None
-            if scores is not None and scores.size:
-                return scores
+            fitted = self._usable_model().to(HOST)
+            if X.shape[1] == fitted.n_columns:
+                with HOST.active():
+                    scores = HOST.cast(model.projection(fitted, self._whitens).of_array(X), X.dtype)
+                if (
+                    0 < scores.size == np.count_nonzero(np.isfinite(scores))
+                ):  # Otherwise the long way says why.
+                    return scores
         return uncompiled(self._applied)(X, inverse=False)
 
     def inverse_transform(self, X: Any) -> Array:
@@ -60,7 +65,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def _applied(self, X: Any, inverse: bool) -> Array:
         if is_traced(X):
             with full_precision(X):
-                return apply_to_traced(untraced(self._usable_model), self._whitens, X, inverse)
+                return apply_to_traced(untraced(self._host_model), self._whitens, X, inverse)
         if not inverse and getattr(X, "ndim", 2) > 2 and self._gives_frames:
             raise ValueError(
                 f"X has {X.ndim} axes, but set_output asks for a data frame, which has two. Pass "
@@ -76,16 +81,37 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                 f"X has {scores.n_columns} columns, but inverse_transform takes the scores of the "
                 f"{fitted.n_components} components."
             )
-        return model.reconstruct(fitted, scores, self._whitens)
+        return model.inverse_transform(self._beside(fitted, scores.backend.precise), scores, self._whitens)
 
     def _projection(self, like: Any) -> Projection:
         return projection_of(
-            untraced(self._usable_model) if is_traced(like) else self._usable_model(), self._whitens, like
+            untraced(self._host_model) if is_traced(like) else self._host_model(), self._whitens, like
         )
 
     def _usable_model(self) -> model.Model:
         """The model as the public attributes now describe it."""
         raise NotImplementedError
+
+    def _host_model(self) -> model.Model:
+        """The same, for whatever is done in NumPy."""
+        return self._usable_model().to(HOST)
+
+    def _beside(self, fitted: model.Model, backend: Backend) -> model.Model:
+        """A model on the host is uploaded once, and again only when its values have changed.
+
+        One on another device moves each time, since a copy could not be checked without reading that device.
+        """
+        if fitted.backend is not HOST or not backend.accelerated:
+            return fitted.to(backend)
+        uploads: dict[str, tuple[object, model.Model]] = self.__dict__.get("_uploads", {})
+        contents = (
+            fitted.rank,
+            [(array.dtype, array.shape, array.tobytes()) for array in arrays_in(fitted.arrays)],
+        )
+        known = uploads.get(backend.name)
+        if known is None or known[0] != contents:
+            known = uploads[backend.name] = contents, fitted.to(backend)
+        return known[1]
 
     @property
     def _whitens(self) -> bool:
@@ -109,7 +135,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def _replace_results(self, results: dict[str, Any], names: Sequence[str] | None) -> Self:
         for name in (*self._RESULTS, "feature_names_in_"):
             self.__dict__.pop(name, None)
-        self.__dict__.update(results)
+        self.__dict__.update(results, _uploads={})
         if names is not None:
             self.feature_names_in_ = np.asarray(names, dtype=object)
         return self
@@ -139,7 +165,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return made
 
     def _scores(self, X: Any, checked: bool = True) -> Array:
-        scores = model.project(*self._model_and(X), self._whitens, checked)
+        scores = model.transform(*self._model_and(X), self._whitens, checked)
         # The data frame that `set_output` asks for cannot hold a device's array.
         return move(scores, HOST) if is_array(scores) and self._gives_frames else scores
 
@@ -152,7 +178,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         fitted = self._usable_model()
         source = open_source(X, None, self.backend, width=fitted.n_components)
         self._check_columns(source, fitted.n_columns)
-        return narrow_model(fitted), leave_out(_require_rows(source), fitted.preparation.gain)
+        fitted = self._beside(fitted, source.backend.precise)
+        return narrow_model(fitted), narrow_source(_require_rows(source), fitted.kept_columns)
 
     def _check_columns(self, source: Source, expected: int) -> None:
         check_names(self, source)
@@ -167,7 +194,12 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return int(self.components_.shape[0])
 
     def __getstate__(self) -> dict[str, Any]:
-        return on_host(super().__getstate__(), self._RESULTS)
+        values = on_host(super().__getstate__(), self._RESULTS)
+        values.pop("_uploads", None)
+        return values
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        super().__setstate__({**values, "_uploads": {}})
 
     # A copy stays in this process, so unlike a pickle it can keep a device's arrays.
 

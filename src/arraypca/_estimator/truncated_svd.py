@@ -6,14 +6,14 @@ import numpy as np
 
 from .. import _store
 from .._backends import Array, as_numpy
-from .._core import uncentred
 from .._core.model import Model
-from .._core.problem import Request
+from .._core.request import Request
+from .._core.uncentred import fit_uncentred
 from .._sources import open_source
 from .columns import feature_names
 from .export import exported
+from .fitted import at_home, model_of
 from .parameters import check_parameters, seed_of
-from .state import unfitted_model
 from .transformer import Transformer
 
 _ARRAYS = ("components_", "singular_values_", "explained_variance_", "explained_variance_ratio_")
@@ -92,13 +92,13 @@ class TruncatedSVD(Transformer):
         request = Request(count, ddof=0, seed=seed_of(self.random_state), center=False)
         if self.algorithm == "arpack" and source.rereadable:
             request = request._replace(solver="arpack", tol=float(self.tol))
-        fitted, variances, ratios = uncentred.fit(source, request)
-        precision = fitted.precision if source.home.has_float64 else "float32"
-        arrays = (fitted.components, fitted.singular_values, variances, ratios)
-        results = {
-            name: source.home.from_host(array.astype(precision, copy=False))
-            for name, array in zip(_ARRAYS, arrays, strict=True)
-        }
+        fitted, variances, ratios = fit_uncentred(source, request)
+        with fitted.backend.active():
+            arrays = (fitted.components, fitted.singular_values, variances, ratios)
+            results = {
+                name: at_home(array, source.home, fitted.precision)
+                for name, array in zip(_ARRAYS, arrays, strict=True)
+            }
         facts = {
             "n_features_in_": fitted.n_columns,
             "solver_": fitted.solver,
@@ -139,4 +139,4 @@ class TruncatedSVD(Transformer):
     def _usable_model(self) -> Model:
         if "components_" not in self.__dict__:
             raise self._not_fitted()
-        return unfitted_model(as_numpy(self.components_))
+        return model_of(self.components_)

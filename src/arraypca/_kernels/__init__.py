@@ -1,92 +1,112 @@
-"""The three products that nearly all the time goes to, of a centred and weighted block Z.
+"""The products that nearly all the time goes to, of a centred and weighted block Z.
 
-The portable version of each is its definition, and runs anywhere. A fused version takes over where it is
-faster. Callers do not know which ran.
+The portable version of each is its definition, and runs anywhere. A native one, in C++ or CUDA, takes over where
+it offers to. Callers do not know which ran.
 """
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cache, reduce
+from importlib import import_module
 from typing import Any
 
-from .._backends.base import Array, Backend
-from .._backends.device_csr import DeviceCsr
-from .._backends.host import HOST
+from .._backends import HOST, Array, Backend, DeviceCsr, itemsize, spans
 from . import cpp, extension, portable
+from .block import Block, Centre, Place, Sums, sparse_view
 from .extension import status
-from .rows import Rows, Sums, sparse_view
 
-__all__ = [
-    "Rows",
-    "Sums",
-    "are_compiled",
-    "dense_chunks",
-    "gram",
-    "has_sparse_moments",
-    "moments",
-    "multiplies_stored_values",
-    "project",
-    "project_columns",
-    "scatter",
-    "sparse_view",
-    "status",
-    "threads_sparse_moments",
-    "transposed",
-]
+__all__ = ["Block", "Centre", "Place", "Sums", "sparse_view", "status"]
 
 # Above this share of stored values, the moments of sparse rows come faster from dense chunks.
 _PORTABLE_DENSITY = 0.03
 _COMPILED_DENSITY = {"float32": 0.14, "float64": 0.2}
+# Scores that are used as they come should still be in the cache.
+_SCORE_BYTES = 2**22
 
 
-def moments(z: Rows, diagonal: bool) -> Sums:
+def moments(z: Block, diagonal: bool) -> Sums:
     """Column sums, and ZᵀZ or its diagonal."""
     if z.is_sparse and not diagonal and not multiplies_stored_values(z):
         parts = _portable(z).densified(z, min(4 * z.n_columns, 4096))
         return reduce(Sums.plus, (moments(part, diagonal) for part in parts))
-    fused = z.backend.has_cuda_kernels and _cuda().offers_moments(z)
-    sums: Sums = (_cuda() if fused else _version(z, 1 if diagonal else z.n_columns)).moments(z, diagonal)
+    sums: Sums = (_native("moments", z, 1 if diagonal else z.n_columns) or _portable(z).moments)(z, diagonal)
     return sums
 
 
-def project(z: Rows, matrix: Array, room: Array | None = None) -> Array:
-    """ZV, in the precision of the rows. A kernel may write it into `room`, a C-ordered array, and return that."""
-    if cpp.offers(z, matrix.shape[1]):
-        return cpp.project(z, matrix, room)
-    fused = z.backend.has_cuda_kernels and _cuda().offers_projection(z, matrix.shape[1])
-    return (_cuda() if fused else _portable(z)).project(z, matrix)
+def project(z: Block, matrix: Array, out: Array | None = None) -> Array:
+    """ZV, in the precision of the rows. A native kernel may write it into `out`, a C-ordered array."""
+    if native := _native("project", z, matrix.shape[1]):
+        return native(z, z.operand(matrix), out)
+    return _portable(z).project(z, z.operand(matrix))
 
 
-def scatter(z: Rows, matrix: Array) -> Array:
+def scatter(z: Block, matrix: Array) -> Array:
     """Zᵀ(ZV), in float64."""
-    return _version(z, matrix.shape[1]).scatter(z, matrix)
+    return (_native("scatter", z, matrix.shape[1]) or _portable(z).scatter)(z, z.operand(matrix))
 
 
-def gram(z: Rows, factor: Array) -> Sums:
-    """The moments of Zᵀ, after each column of Z is multiplied by its factor."""
-    if not z.is_sparse and cpp.offers(z, z.n_rows, z.n_rows):
-        return cpp.gram(z, factor)
-    return moments(transposed(z, factor), diagonal=False)
+def gram(z: Block, multipliers: Array) -> Sums:
+    """The moments of Zᵀ, whose products are ZZᵀ, after each column of Z is multiplied by its own number."""
+    native = _native("gram", z, z.n_rows)
+    return native(z, multipliers) if native else moments(transposed(z, multipliers), diagonal=False)
 
 
-def project_columns(z: Rows, matrix: Array) -> Array:
+def project_columns(z: Block, matrix: Array) -> Array:
     """ZᵀU, in the precision of the rows."""
-    if not z.is_sparse and cpp.offers(z, matrix.shape[1]):
-        return cpp.project_columns(z, matrix)
-    return project(transposed(z), matrix)
+    native = _native("project_columns", z, matrix.shape[1])
+    return native(z, z.operand(matrix)) if native else project(transposed(z), matrix)
 
 
-def transposed(z: Rows, factor: Array | None = None) -> Rows:
+def transposed(z: Block, multipliers: Array | None = None) -> Block:
     """A dense copy of Zᵀ, which defines the two above."""
     (whole,) = dense_chunks(z, z.n_rows)
-    if factor is not None:
-        whole *= z.operand(factor)
-    return Rows(z.backend, whole.T, z.precision)
+    if multipliers is not None:
+        whole *= z.operand(multipliers)
+    return Block(z.backend, whole.T, z.precision)
 
 
-def dense_chunks(z: Rows, at_least: int) -> Iterator[Array]:
-    """Z itself, for the rarer work that is none of the three."""
+def dense_chunks(z: Block, at_least: int = 1) -> Iterator[Array]:
+    """Z itself, in chunks of `at_least` rows if there are that many.
+
+    Each may be overwritten. One that holds the whole block has a buffer of its own, and can be kept.
+    """
     for part in _portable(z).densified(z, at_least) if z.is_sparse else [z]:
         yield from portable.dense_chunks(part, at_least)
+
+
+def score_chunks(z: Block, matrix: Array) -> Iterator[Array]:
+    """ZV, a few rows at a time, for a result that is not kept."""
+    matrix, size = z.operand(matrix), z.backend.chunk_bytes if z.backend.accelerated else _SCORE_BYTES
+    step = max(size // (matrix.shape[1] * itemsize(z.precision)), 2 * matrix.shape[1])
+    return (project(z.part(span), matrix) for span in spans(z.n_rows, step))
+
+
+def score_products(z: Block, matrix: Array, diagonal: bool = False) -> Array:
+    """(ZV)ᵀ(ZV) or only its diagonal, in float64."""
+    chunks = (Block(z.backend, scores, z.precision) for scores in score_chunks(z, matrix))
+    return reduce(Sums.plus, (moments(chunk, diagonal) for chunk in chunks)).products
+
+
+def _native(kernel: str, z: Block, width: int) -> Any:
+    """The backend's native kernel of this name, if it is the faster way to a result this wide; else None."""
+    if z.backend.native_kernels is None or z.residue is not None or not width or 0 in z.values.shape:
+        return None
+    module = _module(z.backend.native_kernels)
+    return getattr(module, kernel) if module.offers(kernel, z, width) else None
+
+
+def _portable(z: Block) -> Any:
+    if not z.is_sparse:
+        return portable
+    return _module("device_sparse" if isinstance(z.values, DeviceCsr) else "portable_sparse")
+
+
+@cache
+def _module(name: str) -> Any:
+    # On demand, so that SciPy is imported only for sparse matrices, and CuPy for a GPU.
+    return import_module(f".{name}", __package__)
+
+
+# What the choice of solver, of threads and of anchors needs to know of the kernels.
 
 
 def are_compiled(backend: Backend) -> bool:
@@ -103,27 +123,9 @@ def has_sparse_moments(density: float, precision: str, compiled: bool) -> bool:
     return density < (_COMPILED_DENSITY[precision] if compiled else _PORTABLE_DENSITY)
 
 
-def multiplies_stored_values(z: Rows) -> bool:
+def multiplies_stored_values(z: Block) -> bool:
     """The same for these sparse rows. On a device, dense chunks are always the faster way."""
     density = z.values.nnz / (z.n_rows * z.n_columns)
     return not isinstance(z.values, DeviceCsr) and has_sparse_moments(
         density, z.precision, are_compiled(z.backend)
     )
-
-
-def _version(z: Rows, width: int) -> Any:
-    return cpp if cpp.offers(z, width, z.n_columns) else _portable(z)
-
-
-def _portable(z: Rows) -> Any:
-    if not z.is_sparse:
-        return portable
-    from . import device_sparse, portable_sparse  # SciPy is imported only for sparse matrices.
-
-    return device_sparse if isinstance(z.values, DeviceCsr) else portable_sparse
-
-
-def _cuda() -> Any:
-    from . import cuda
-
-    return cuda

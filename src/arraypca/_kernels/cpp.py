@@ -10,7 +10,7 @@ from .._backends.dtypes import itemsize
 from .._backends.host import HOST
 from .._backends.threads import BLAS, spans
 from . import extension
-from .rows import Rows, Sums
+from .block import Block, Sums
 
 # Ctrl-C is noticed between calls, so one call does at most this many multiplications. Its float64 totals are
 # sums too, which the limit on its rows keeps short.
@@ -26,18 +26,17 @@ _WIDEST = {"avx2": 1400, "avx512": 1400, "neon": 128, "baseline": 32}
 _NARROWEST_SHARED = 1024
 
 
-def offers(z: Rows, width: int, total_rows: int = 0) -> bool:
-    """Whether these kernels can read the rows, and are the faster way to a result `width` wide.
-
-    A result that is a sum over blocks has `total_rows` rows.
-    """
-    name = z.backend is HOST and z.residue is None and extension.instruction_set()
-    dtype = z.values.dtype
-    if not name or not width or 0 in z.values.shape or not dtype.isnative or dtype.itemsize > 8:
+def offers(kernel: str, z: Block, width: int) -> bool:
+    """Whether this kernel can read the rows, and is the faster way to a result `width` wide."""
+    name, dtype = extension.instruction_set(), z.values.dtype
+    if not name or not dtype.isnative or dtype.itemsize > 8:
         return False
     if not z.is_sparse:
-        # Without room for a total on each thread, only BLAS has threads to offer.
+        # Without memory for a total on each thread, only BLAS has threads to offer.
+        total_rows = z.n_rows if kernel == "gram" else z.n_columns if kernel in ("moments", "scatter") else 0
         return dtype.kind in "biuf" and width <= _WIDEST[name] and HOST.shares_out(8 * width * total_rows)
+    if kernel in ("gram", "project_columns"):
+        return False
     if dtype.kind == "f":
         return True
     # Repeated entries add up in their own type, and long integers must be split to keep their digits.
@@ -46,7 +45,7 @@ def offers(z: Rows, width: int, total_rows: int = 0) -> bool:
     return exact and bool(z.values.has_canonical_format)
 
 
-def moments(z: Rows, diagonal: bool) -> Sums:
+def moments(z: Block, diagonal: bool) -> Sums:
     width, sparse = z.n_columns, z.is_sparse
     precision = "float64" if sparse else z.precision
     total, nonzero = np.zeros(width), np.zeros(width, bool)
@@ -80,8 +79,8 @@ def _share_triangle(run: Callable[..., None], total: Array, products: Array, non
     list(HOST.run(fill, range(threads), threads))
 
 
-def project(z: Rows, matrix: Array, room: Array | None = None) -> Array:
-    scores = np.empty((z.n_rows, matrix.shape[1]), z.precision) if room is None else room
+def project(z: Block, matrix: Array, out: Array | None = None) -> Array:
+    scores = np.empty((z.n_rows, matrix.shape[1]), z.precision) if out is None else out
     row_bytes = matrix.shape[1] * matrix.itemsize
     if not z.is_sparse:
         for span, rows in _calls(z, z.precision, matrix.shape[1]):
@@ -93,7 +92,7 @@ def project(z: Rows, matrix: Array, room: Array | None = None) -> Array:
     return scores
 
 
-def scatter(z: Rows, matrix: Array) -> Array:
+def scatter(z: Block, matrix: Array) -> Array:
     total, width, row_bytes = np.zeros(matrix.shape), 2 * matrix.shape[1], matrix.shape[1] * matrix.itemsize
     if not z.is_sparse:
         for _, rows in _calls(z, z.precision, width):
@@ -107,16 +106,16 @@ def scatter(z: Rows, matrix: Array) -> Array:
     return total
 
 
-def gram(z: Rows, factor: Array) -> Sums:
-    size, factor = z.n_rows, _vector(factor, z.precision)
+def gram(z: Block, multipliers: Array) -> Sums:
+    size, multipliers = z.n_rows, _vector(multipliers, z.precision)
     total, products, nonzero = np.zeros(size), np.zeros((size, size)), np.zeros(size, bool)
     for span, columns in _column_calls(z, size / 2):
-        extension.run("dense_gram", *columns, factor[span], total, products, nonzero)
+        extension.run("dense_gram", *columns, multipliers[span], total, products, nonzero)
     extension.run("mirror", products)
     return Sums(total, products, nonzero, sum_rounding(z.precision))
 
 
-def project_columns(z: Rows, matrix: Array) -> Array:
+def project_columns(z: Block, matrix: Array) -> Array:
     scores, row_bytes = (
         np.empty((z.n_columns, matrix.shape[1]), z.precision),
         matrix.shape[1] * matrix.itemsize,
@@ -126,16 +125,16 @@ def project_columns(z: Rows, matrix: Array) -> Array:
     return scores
 
 
-def _shift(z: Rows, matrix: Array) -> Array:
+def _shift(z: Block, matrix: Array) -> Array:
     """What the offset takes from each row's scores. Subtracted from the rows, it would make them dense."""
     return np.zeros(matrix.shape[1]) if z.offset is None else np.einsum("i,ij->j", z.offset, matrix)
 
 
-def _row_lengths(z: Rows) -> Array:
+def _row_lengths(z: Block) -> Array:
     return np.diff(z.values.indptr) + float(np.count_nonzero(z.anchor)) if z.is_sparse else z.n_columns
 
 
-def _calls(z: Rows, precision: str, products_a_value: Array) -> Iterator[tuple[slice, tuple[Array, ...]]]:
+def _calls(z: Block, precision: str, products_a_value: Array) -> Iterator[tuple[slice, tuple[Array, ...]]]:
     """Spans of rows, each with the arguments that describe it."""
     values, sparse = z.values, z.is_sparse
     anchor, offset = _centre(z, "float64" if sparse else precision)
@@ -150,7 +149,7 @@ def _calls(z: Rows, precision: str, products_a_value: Array) -> Iterator[tuple[s
         yield span, (*rows, anchor, offset, None if roots is None else roots[span])
 
 
-def _column_calls(z: Rows, products_a_value: float) -> Iterator[tuple[slice, tuple[Array, ...]]]:
+def _column_calls(z: Block, products_a_value: float) -> Iterator[tuple[slice, tuple[Array, ...]]]:
     """The same for spans of dense columns."""
     (anchor, offset), roots = _centre(z, z.precision), _vector(z.roots, z.precision)
     for span in _even_spans(z.n_columns, _cost(z.n_rows, products_a_value)):
@@ -172,7 +171,7 @@ def _uneven_spans(costs: Array) -> Iterator[slice]:
     return (slice(edges[call.start], edges[call.stop]) for call in spans(len(edges) - 1, 1))
 
 
-def _centre(z: Rows, precision: str) -> tuple[Array, Array]:
+def _centre(z: Block, precision: str) -> tuple[Array, Array]:
     anchor = np.zeros(z.n_columns, precision) if z.anchor is None else _vector(z.anchor, precision)
     return anchor, _vector(z.offset, precision)
 

@@ -10,9 +10,9 @@ from .._backends.device_csr import DeviceCsr
 from .._backends.dtypes import EPSILON
 from .._backends.threads import spans
 from .._backends.wide_values import split_wide_values
+from .block import Block, Sums
 from .portable import Chunk, project_chunks, scatter_chunks
 from .portable_sparse import CHUNK_ROWS, densified
-from .rows import Rows, Sums
 
 __all__ = ["densified", "moments", "project", "scatter"]
 
@@ -48,7 +48,7 @@ class _ShiftedChunk(Chunk):
         return self.shifted.inner(scores)
 
 
-def moments(z: Rows, diagonal: bool) -> Sums:
+def moments(z: Block, diagonal: bool) -> Sums:
     """Only the diagonal. The whole matrix comes from dense chunks."""
     assert diagonal
 
@@ -61,20 +61,20 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     return reduce(Sums.plus, (of_chunk(*chunk) for chunk in _shifted(z)))
 
 
-def project(z: Rows, matrix: Array) -> Array:
+def project(z: Block, matrix: Array) -> Array:
     return z.operand(project_chunks(_product_chunks(z), z.widen(matrix)))
 
 
-def scatter(z: Rows, matrix: Array) -> Array:
+def scatter(z: Block, matrix: Array) -> Array:
     return scatter_chunks(z, _product_chunks(z), z.widen(matrix))
 
 
-def _product_chunks(z: Rows) -> Iterator[Chunk]:
+def _product_chunks(z: Block) -> Iterator[Chunk]:
     for span, shifted in _shifted(z._replace(offset=None)):
         yield _ShiftedChunk(z.backend, shifted, z.offset, None if z.roots is None else z.widen(z.roots[span]))
 
 
-def _shifted(z: Rows) -> Iterator[tuple[slice, _Shifted]]:
+def _shifted(z: Block) -> Iterator[tuple[slice, _Shifted]]:
     backend, xp = z.backend, z.backend.xp
     is_filled = z.anchor != 0 if z.offset is None else (z.anchor != 0) | (z.offset != 0)
     filled = xp.nonzero(is_filled)[0]

@@ -9,14 +9,14 @@ from .._backends.dtypes import EPSILON, TINY, dtype_name, itemsize
 from .._backends.host import HOST
 from .._backends.threads import spans
 from .._backends.transfer import move
-from .rows import Rows, Sums
+from .block import Block, Sums
 
 # Enough rows that reading the other factor of a product is a small part of its cost.
 _PRODUCT_ROWS = 256
 _LARGEST_CHUNK_BYTES = 2**24
 
 
-def moments(z: Rows, diagonal: bool) -> Sums:
+def moments(z: Block, diagonal: bool) -> Sums:
     backend, precise, xp = z.backend, z.backend.precise, z.backend.xp
     # Enough rows that adding up the chunks' products is a small part of computing them.
     enough = 16 if diagonal else min(8 * z.n_columns, 2**15 // itemsize(z.precision))
@@ -51,15 +51,15 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     return Sums(total[0, :], products, nonzero, backend.rounding(z.n_columns, z.precision))
 
 
-def project(z: Rows, matrix: Array) -> Array:
+def project(z: Block, matrix: Array) -> Array:
     return project_chunks(_product_chunks(z), matrix)
 
 
-def scatter(z: Rows, matrix: Array) -> Array:
+def scatter(z: Block, matrix: Array) -> Array:
     return scatter_chunks(z, _product_chunks(z), matrix)
 
 
-def dense_chunks(z: Rows, at_least: int) -> Iterator[Array]:
+def dense_chunks(z: Block, at_least: int) -> Iterator[Array]:
     return (chunk for chunk, _ in _weighted_chunks(z, max(_chunk_rows(z, _PRODUCT_ROWS), at_least)))
 
 
@@ -92,7 +92,7 @@ def project_chunks(chunks: Iterable[Chunk], matrix: Array) -> Array:
     return parts[0] if len(parts) == 1 else chunk.backend.xp.concat(parts)
 
 
-def scatter_chunks(z: Rows, chunks: Iterable[Chunk], matrix: Array) -> Array:
+def scatter_chunks(z: Block, chunks: Iterable[Chunk], matrix: Array) -> Array:
     backend = z.backend
     total = sums = None
     for chunk in chunks:
@@ -109,7 +109,7 @@ def scatter_chunks(z: Rows, chunks: Iterable[Chunk], matrix: Array) -> Array:
     return total
 
 
-def _product_chunks(z: Rows) -> Iterator[Chunk]:
+def _product_chunks(z: Block) -> Iterator[Chunk]:
     offset, roots = z.operand(z.offset), z.operand(z.roots)
     if z.backend is HOST and z.anchor is not None and not z.anchor.any():
         z = z._replace(anchor=None)
@@ -117,20 +117,20 @@ def _product_chunks(z: Rows) -> Iterator[Chunk]:
         yield Chunk(z.backend, chunk, offset, None if roots is None else roots[span])
 
 
-def _chunk_rows(z: Rows, at_least: int, bounded: bool = True) -> int:
+def _chunk_rows(z: Block, at_least: int, bounded: bool = True) -> int:
     row_bytes = max(1, z.n_columns) * itemsize(z.precision)
     if bounded:
         at_least = max(1, min(at_least, _LARGEST_CHUNK_BYTES // row_bytes))
     return z.backend.chunk_rows(row_bytes, at_least)
 
 
-def _may_underflow(z: Rows) -> bool:
+def _may_underflow(z: Block) -> bool:
     # Values that differ from an ordinary anchor at all differ by enough to be squared.
     xp, ordinary = z.backend.precise.xp, math.sqrt(TINY[z.precision]) / EPSILON[z.precision] ** 2
     return z.anchor is None or float(xp.min(xp.abs(z.anchor))) < ordinary
 
 
-def _differs_from_anchor(z: Rows, step: int) -> Array:
+def _differs_from_anchor(z: Block, step: int) -> Array:
     """Told from the bits, for a backend that would flush a subnormal value or difference to 0."""
     backend, xp = z.backend, z.backend.xp
     if z.anchor is None or dtype_name(z.values) != z.precision:
@@ -145,7 +145,7 @@ def _differs_from_anchor(z: Rows, step: int) -> Array:
     return counts > 0 if z.offset is None else (counts > 0) & (z.offset == 0)
 
 
-def _shifted_chunks(z: Rows, step: int) -> Iterator[tuple[slice, Array]]:
+def _shifted_chunks(z: Block, step: int) -> Iterator[tuple[slice, Array]]:
     """Without an anchor these may be the rows themselves; otherwise each is valid until the next is asked for."""
     subtract = None if z.anchor is None else z.backend.subtractor(z.values, z.operand(z.anchor), step)
     for span in spans(z.n_rows, step):
@@ -160,7 +160,7 @@ def _shifted_chunks(z: Rows, step: int) -> Iterator[tuple[slice, Array]]:
         yield span, chunk
 
 
-def _weighted_chunks(z: Rows, step: int) -> Iterator[tuple[Array, Array | None]]:
+def _weighted_chunks(z: Block, step: int) -> Iterator[tuple[Array, Array | None]]:
     offset, roots = z.operand(z.offset), z.operand(z.roots)
     for span, chunk in _shifted_chunks(z, step):
         if offset is not None:

@@ -13,8 +13,8 @@ from .._backends.host import HOST
 from .._backends.threads import spans
 from .._backends.transfer import move_all
 from .._backends.wide_values import split_wide_values
+from .block import Block, Sums, sharing, sparse_view
 from .portable import Chunk, project_chunks, scatter_chunks
-from .rows import Rows, Sums, sharing, sparse_view
 
 _CHUNK_VALUES = 2**20
 _DENSE_CHUNK_BYTES = 2**25
@@ -26,7 +26,7 @@ _ROW_TERMS = 512
 _COLUMN_TERMS = 256
 
 
-def moments(z: Rows, diagonal: bool) -> Sums:
+def moments(z: Block, diagonal: bool) -> Sums:
     """On the host and in float64, whatever the backend and the precision."""
     width = z.n_columns
     total, sizes, products = np.zeros(width), np.zeros(width), np.zeros(width if diagonal else (width, width))
@@ -45,15 +45,15 @@ def moments(z: Rows, diagonal: bool) -> Sums:
     return move_all(Sums(total, products, sizes != 0, EPSILON["float64"]), z.backend.precise)
 
 
-def project(z: Rows, matrix: Array) -> Array:
+def project(z: Block, matrix: Array) -> Array:
     return project_chunks(_product_chunks(z, matrix), matrix)
 
 
-def scatter(z: Rows, matrix: Array) -> Array:
+def scatter(z: Block, matrix: Array) -> Array:
     return scatter_chunks(z, _product_chunks(z, matrix), matrix)
 
 
-def densified(z: Rows, at_least: int) -> Iterator[Rows]:
+def densified(z: Block, at_least: int) -> Iterator[Block]:
     """The same rows as dense parts on the backend, of `at_least` rows if there are that many."""
     for span in spans(z.n_rows, _dense_rows(z, at_least)):
         part = z.part(span)
@@ -93,7 +93,7 @@ class _Operator:
         return sparse(adder) @ (sparse(pieces) @ matrix)
 
 
-def _product_chunks(z: Rows, matrix: Array) -> Iterator[Chunk]:
+def _product_chunks(z: Block, matrix: Array) -> Iterator[Chunk]:
     backend, offset, roots = z.backend, z.operand(z.offset), z.operand(z.roots)
     for span, shifted in _shifted(z._replace(offset=None), math.prod(matrix.shape), matrix.shape[1]):
         chunk_roots = None if roots is None else roots[span]
@@ -105,7 +105,7 @@ def _product_chunks(z: Rows, matrix: Array) -> Iterator[Chunk]:
             yield Chunk(backend, values, offset, None if chunk_roots is None else chunk_roots[part])
 
 
-def _shifted(z: Rows, result_size: int, width: int = 1) -> Iterator[tuple[slice, Any]]:
+def _shifted(z: Block, result_size: int, width: int = 1) -> Iterator[tuple[slice, Any]]:
     """``values - anchor - offset`` as CSR arrays without repeated entries. Shifted columns are stored in full."""
     anchor, offset = move_all((z.anchor, z.offset), HOST)
     filled = np.flatnonzero(anchor if offset is None else (anchor != 0) | (offset != 0))
@@ -143,7 +143,7 @@ def _with_filled(rows: Any, filled: Array, anchor: Array, offset: Array | None, 
     return rest + scipy.sparse.csr_array((values.astype(precision).ravel(), columns, starts), rows.shape)
 
 
-def _dense_rows(z: Rows, at_least: int) -> int:
+def _dense_rows(z: Block, at_least: int) -> int:
     return max(at_least, _DENSE_CHUNK_BYTES // (z.n_columns * itemsize(z.precision)))
 
 

@@ -1,11 +1,12 @@
 """Rows that arrive in batches. Each batch is finished with before the next is asked for."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
-from .._backends import Array, move
+from .._backends import Array, Backend, move
 from .._config import backend_name, shows_progress
-from .block import Block
+from .._kernels import Block
 from .local import LocalSource, open_local
 from .names import pooled_names, require_width
 from .source import Merge, Source, T, fold, with_progress
@@ -33,20 +34,22 @@ class BatchSource(Source):
         n_rows: int | None = None,
         sample_weight: Any = None,
         progress: bool | None = None,
+        in_float64: bool = False,
     ) -> None:
         self._read, self.rereadable, self.n_rows = read, rereadable, n_rows
         self._weights = host_weights(sample_weight, None)
         self._progress = shows_progress() if progress is None else progress
-        name = backend_name(backend)
+        self._open = partial(open_local, in_float64=in_float64)
         self._started: Iterator[Batch] | None = iter(read())
         self._first = next(self._started, None)
         if self._first is None:
             raise ValueError("The iterator gave no batches. If it has been read before, make a new one.")
-        first = open_local(self._first.rows, None, name, header=self._first.header)
+        first = self._open(self._first.rows, None, backend_name(backend), header=self._first.header)
         self.backend, self.home, self.precision = first.backend, first.home, first.precision
         self.n_columns, self.names, self.density = first.n_columns, first.names, first.density
         self.first_batch_rows = first.n_rows
         self.header = None if first.header is None else first.header[:0]
+        self._runs_on: Backend | str = self.backend
         self._width, self._chosen = first.n_columns, None
 
     def keep_columns(self, columns: Array) -> None:
@@ -77,7 +80,7 @@ class BatchSource(Source):
         start = 0
         for number, batch in enumerate(with_progress(self._batches(), None, self._progress, "batch")):
             weights = batch.weights if self._weights is None else _WeightsFrom(self._weights, start)
-            source = open_local(batch.rows, weights, self.backend, first_row=start, header=batch.header)
+            source = self._open(batch.rows, weights, self._runs_on, first_row=start, header=batch.header)
             subject = f"Batch {number}, counting from 0,"
             require_width(self._width, source.n_columns, subject)
             self.names = pooled_names(self.names, source.names, subject)

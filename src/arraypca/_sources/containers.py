@@ -20,6 +20,16 @@ def is_dask(data: object) -> bool:
     return is_instance(data, "dask.array", "Array") or is_instance(data, "dask.dataframe", "DataFrame")
 
 
+def is_sharded(data: Any) -> bool:
+    """Whether it is a JAX matrix on a mesh of several devices."""
+    return (
+        is_instance(data, "jax", "Array")
+        and data.ndim == 2
+        and len(data.devices()) > 1
+        and hasattr(data.sharding, "mesh")
+    )
+
+
 def is_stored_sparse(data: Any) -> bool:
     """Whether it is a sparse matrix in a file as anndata writes one: its dataset, or the HDF5 or zarr group."""
     if is_instance(data, "h5py", "Group") or is_instance(data, "zarr", "Group"):
@@ -34,6 +44,11 @@ def is_annotated(data: object) -> bool:
 
 def matrix_of(data: Any) -> Any:
     """The values of an `AnnData`, and anything else as it is."""
+    if is_instance(data, "jax.experimental.sparse", "JAXSparse"):
+        raise TypeError(
+            "JAX's sparse matrices are not supported. Call .todense(), or pass a SciPy one; for a BCOO, "
+            "scipy.sparse.coo_array((X.data, X.indices.T), X.shape)."
+        )
     if not is_annotated(data):
         return data
     if (matrix := data.X) is None:

@@ -14,7 +14,7 @@ import dask.array
 import numpy as np
 
 from .._backends import HOST, Array, move, move_all
-from .block import Block
+from .._kernels import Block
 from .containers import home_of, is_instance, is_sparse
 from .local import LocalSource, open_local
 from .names import pooled_names, require_width

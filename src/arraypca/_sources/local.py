@@ -4,18 +4,18 @@ import math
 from collections.abc import Callable, Generator
 from contextlib import closing
 from copy import copy
-from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from .. import _kernels as kernels
 from .._backends import HOST, Array, Backend, backend_of, gpu_is_started, itemsize, move, resolve
 from .._costs import Job, gpu_gains
-from .block import Block, Place
+from .._kernels import Block, Place
+from .nonfinite import refuse_nonfinite
 from .readers import reader_for
-from .readers.base import Arithmetic, Reader, Window
+from .readers.base import Arithmetic, Reader
 from .source import Merge, Source, T, fold, with_progress
 from .weights import host_weights
 from .windows import Divider, Division
@@ -58,7 +58,8 @@ class LocalSource(Source):
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
         if whole := self._whole(result_size, 0):
-            return self._on_window(work, whole)
+            with HOST.active():
+                return work(whole)
 
         def attempt(shrink: int) -> T | None:
             with closing(self._over_rows(work, result_size, 0, shrink)) as results:
@@ -68,7 +69,8 @@ class LocalSource(Source):
 
     def map(self, work: Callable[[Block], Array], width: int | None, checked: bool = True) -> Array:
         if whole := self._whole(0, width or 1):
-            result = self._on_window(lambda block: HOST.cast(work(block), self.precision), whole)
+            with HOST.active():
+                result = HOST.cast(work(whole), self.precision)
             finite = np.isfinite(result).all()
         elif self.backend is self.home is HOST:
             result = np.empty(self.n_rows if width is None else (self.n_rows, width), self.precision)
@@ -81,7 +83,7 @@ class LocalSource(Source):
             result = self._delivered(work, width or 1)
             finite = _all_finite(result)
         if checked and not finite:
-            self.reduce(lambda block: block.refuse_nonfinite(), lambda *_: None)
+            self.reduce(refuse_nonfinite, lambda *_: None)
             raise ValueError(
                 f"The results are too large for {self.precision}. Check that the data is in the units that "
                 "were fitted, or pass float64."
@@ -92,7 +94,7 @@ class LocalSource(Source):
         """Each thread places and checks its own results, while they are in its cache."""
         start = block.place.rows[0] - self._place.rows[0]
         part = result[start : start + block.n_rows]
-        part[...] = work(replace(block, room=part) if block.precision == self.precision else block)
+        part[...] = work(block._replace(out=part) if block.precision == self.precision else block)
         return bool(np.isfinite(part).all())
 
     def _delivered(self, work: Callable[[Block], Array], width: int) -> Array:
@@ -105,7 +107,9 @@ class LocalSource(Source):
 
         return self._retrying(attempt, self.n_rows * width if self.home.accelerated else 0)
 
-    def reduce_columns(self, work: Callable[[Block, slice], T], merge: Merge[T], result_size: int = 0) -> T:
+    def reduce_columns(
+        self, work: Callable[[Block, slice], T], merge: Merge[T], result_size: int = 0
+    ) -> T | None:
         def on_span(block: Block) -> T:
             first = block.place.first_column - self._place.first_column
             return work(block, slice(first, first + block.n_columns))
@@ -114,7 +118,7 @@ class LocalSource(Source):
             with closing(self._run(on_span, self._divider.by_columns(result_size, shrink))) as results:
                 return fold(results, merge)
 
-        return cast(T, self._retrying(attempt, result_size))
+        return self._retrying(attempt, result_size)
 
     def sample(self, count: int) -> Array | None:
         size = count * self.n_columns * itemsize(self.precision)
@@ -140,13 +144,10 @@ class LocalSource(Source):
         kept._use(reader)  # noqa: SLF001
         return kept
 
-    def _whole(self, result_size: int, width: int) -> Window | None:
+    def _whole(self, result_size: int, width: int) -> Block | None:
         plain = self.backend is self.home is HOST and not self._progress
-        return self._divider.whole(result_size, width) if plain else None
-
-    def _on_window(self, work: Callable[[Block], T], window: Window) -> T:
-        with HOST.active():
-            return work(self._reader.block(window, self._arithmetic))
+        window = self._divider.whole(result_size, width) if plain else None
+        return None if window is None else self._reader.block(window, self._arithmetic)
 
     def _over_rows(
         self, work: Callable[[Block], T], result_size: int, width: int, shrink: int
@@ -230,4 +231,6 @@ def _all_finite(array: Array) -> bool:
     backend = backend_of(array)
     with backend.active():
         # The sum needs no memory, but can overflow.
-        return math.isfinite(float(backend.xp.sum(array))) or bool(backend.xp.all(backend.xp.isfinite(array)))
+        return math.isfinite(move(backend.xp.sum(array), HOST)) or bool(
+            backend.xp.all(backend.xp.isfinite(array))
+        )

@@ -8,9 +8,10 @@ import numpy as np
 from .._backends import require_untraced
 from .._config import backend_name, shows_progress
 from .batches import Batch, BatchSource
-from .containers import annotated_header, is_dask, is_instance, matrix_of
+from .containers import annotated_header, is_dask, is_instance, is_sharded, matrix_of
 from .local import open_local
 from .source import Source
+from .weights import host_weights
 
 _FEW_VALUES = 2**12
 _FLOATS = (np.dtype("float64"), np.dtype("float32"))
@@ -50,6 +51,10 @@ def open_source(
     name = backend_name(backend)
     if is_stream(data):
         return BatchSource(lambda: map(_as_batch, data), name, rereadable=False, sample_weight=sample_weight)
+    if is_sharded(data):
+        from .sharded import ShardedSource
+
+        return ShardedSource(data, host_weights(sample_weight, data.shape[0]), name, in_float64)
     # Read by rows, an xarray array would compute each of its chunks many times.
     labelled = is_instance(data, "xarray", "DataArray") and data.chunks is not None
     if labelled or is_dask(data):

@@ -1,14 +1,19 @@
 """The one seam between the mathematics and the data."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from .._backends import Array, Backend
-from .block import Block
+from .._config import limits
+from .._kernels import Block
 
 T = TypeVar("T")
 Merge = Callable[[T, T], T]
+
+# Up to here everything fits, and asking how much memory is free would slow a small fit.
+_COLUMNS_THAT_FIT = 1000
 
 
 class Source(ABC):
@@ -39,6 +44,12 @@ class Source(ABC):
         """What really ran."""
         return self.backend.name
 
+    def memory_budget(self) -> float:
+        """The bytes that are free for a solver's matrices, or for what a stream keeps."""
+        if (budget := limits().memory_budget) is not None:
+            return budget
+        return self.backend.precise.free_bytes() if self.n_columns > _COLUMNS_THAT_FIT else math.inf
+
     @abstractmethod
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
         """Merge `work`'s result for each block, in a fixed order; None if no row has any weight.
@@ -58,7 +69,9 @@ class Source(ABC):
     def keep_columns(self, columns: Array) -> None:
         """From now on hold only the columns with these numbers. Messages and `names` still refer to all."""
 
-    def reduce_columns(self, work: Callable[[Block, slice], T], merge: Merge[T], result_size: int = 0) -> T:
+    def reduce_columns(
+        self, work: Callable[[Block, slice], T], merge: Merge[T], result_size: int = 0
+    ) -> T | None:
         """As `reduce`, over blocks that hold all the rows of a span of columns."""
         raise TypeError(f"{type(self).__name__} has no column blocks")
 

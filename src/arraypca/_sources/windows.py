@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._backends import Array, itemsize, spans
-from .block import Place
+from .._config import limits
+from .._kernels import Place
 from .readers.base import ALL, Arithmetic, Reader, Window
 
 # A smaller job gains less from threads than they cost to start.
@@ -30,6 +31,7 @@ class Divider:
 
     def __init__(self, reader: Reader, arithmetic: Arithmetic, weights: Array | None, place: Place) -> None:
         self._reader, self._arithmetic, self._weights, self._place = reader, arithmetic, weights, place
+        self._block_length = limits().block_length
         self._drops_rows = weights is not None and weights.min(initial=1) == 0
 
     def whole(self, result_size: int, width: int) -> Window | None:
@@ -53,14 +55,16 @@ class Divider:
         fitting = self._arithmetic.backend.copied_block_bytes // (
             n_rows * itemsize(self._arithmetic.precision)
         )
-        step = _even_step(n_columns, max(fitting, _FEWEST_COLUMNS) // shrink, workers)
+        step = _even_step(n_columns, (self._block_length or max(fitting, _FEWEST_COLUMNS)) // shrink, workers)
         return self._division([(slice(0, n_rows), columns) for columns in spans(n_columns, step)], workers)
 
     def workers(self, result_size: int) -> int:
         return self._reader.workers(self._arithmetic.backend, result_size)
 
     def block_rows(self, result_size: int, width: int) -> int:
-        return self._reader.block_rows(self._arithmetic, result_size, width, self._drops_rows)
+        return self._block_length or self._reader.block_rows(
+            self._arithmetic, result_size, width, self._drops_rows
+        )
 
     def _division(self, parts: list[tuple[slice, slice]], workers: int) -> Division:
         windows = filter(None, (self._window(rows, columns) for rows, columns in parts))

@@ -2,35 +2,35 @@
 
 from .archive import read, write
 from .atomic import PathLike, replacing
-from .pickles import as_plain, from_plain, upgraded_model
+from .legacy import moments_from
 from .records import (
+    get_accumulator,
     get_model,
     get_request,
     get_summary,
-    get_tally,
+    put_accumulator,
     put_model,
     put_request,
     put_summary,
-    put_tally,
 )
-from .schema import Saved, parameter_names
+from .schema import Saved, as_plain, from_plain, parameter_names
 
 __all__ = [
     "PathLike",
     "Saved",
     "as_plain",
     "from_plain",
+    "get_accumulator",
     "get_model",
     "get_request",
     "get_summary",
-    "get_tally",
+    "moments_from",
     "parameter_names",
+    "put_accumulator",
     "put_model",
     "put_request",
     "put_summary",
-    "put_tally",
     "read",
     "replacing",
-    "upgraded_model",
     "write",
 ]

@@ -1,19 +1,20 @@
 """The core's records under the keys of the saved format. The fields may be renamed; the keys may not."""
 
 from .._backends import HOST, Array
-from .._core.discarded import Discarded
-from .._core.factor import Piece, turned
+from .._core.accumulator import Accumulator
+from .._core.factor import Discarded, Piece, orthogonalize_rows
 from .._core.model import Model
-from .._core.moments import Summary
 from .._core.preparation import Preparation
-from .._core.problem import Request
-from .._core.tally import Tally
-from .._sources import Centre
+from .._core.request import Request
+from .._core.summary import Summary
+from .._core.weighting import kept_columns
+from .._kernels import Centre
 from .schema import Saved
 
 
 def put_model(saved: Saved, model: Model) -> None:
-    centre, scale = model.preparation.centre, model.preparation.scale
+    model = model.to(HOST)
+    centre, scale, _ = model.preparation
     saved.header["model"] = {
         "noise_variance": model.noise_variance,
         "noise_resolved": model.noise_resolved,
@@ -60,6 +61,7 @@ def get_model(saved: Saved) -> Model | None:
         divisor=keys["divisor"],
         precision=keys["precision"],
         solver=keys["solver"],
+        kept_columns=kept_columns(weights),
     )
 
 
@@ -103,27 +105,27 @@ def get_summary(saved: Saved, group: str = "moments") -> Summary | None:
     )
 
 
-def put_tally(saved: Saved, tally: Tally) -> None:
-    if tally.folded is not None:
-        put_summary(saved, tally.whole())
+def put_accumulator(saved: Saved, accumulator: Accumulator) -> None:
+    if accumulator.folded is not None:
+        put_summary(saved, accumulator.whole())
         return
-    put_summary(saved, tally.summary, "factor")
-    if tally.waiting:
-        saved.arrays["factor/rows"], saved.header["factor"]["row_weight"] = turned(
-            tally.waiting, tally.summary.precision
+    put_summary(saved, accumulator.summary, "factor")
+    if accumulator.waiting:
+        saved.arrays["factor/rows"], saved.header["factor"]["row_weight"] = orthogonalize_rows(
+            accumulator.waiting, accumulator.summary.precision
         )
-    if tally.discarded is not None:
-        saved.arrays["factor/sketch"], saved.header["factor"]["discarded"] = tally.discarded
+    if accumulator.discarded is not None:
+        saved.arrays["factor/sketch"], saved.header["factor"]["discarded"] = accumulator.discarded
 
 
-def get_tally(saved: Saved) -> Tally | None:
+def get_accumulator(saved: Saved) -> Accumulator | None:
     if whole := get_summary(saved):
-        return Tally.of_matrix(whole)
+        return Accumulator.of_matrix(whole)
     summary = get_summary(saved, "factor")
     if summary is None:
         return None
     keys, arrays = saved.header["factor"], saved.arrays
-    return Tally(
+    return Accumulator(
         summary,
         waiting=(Piece(arrays["factor/rows"], keys["row_weight"]),) if summary.n_used else (),
         discarded=Discarded(arrays["factor/sketch"], keys["discarded"]) if "discarded" in keys else None,

@@ -31,6 +31,19 @@ def require_known(kind: str, version: int) -> None:
         raise NewerError(f"holds a {kind!r}, unknown to this release. {_UPGRADE}")
 
 
+def as_plain(saved: Saved) -> dict[str, Any]:
+    """What a pickle holds: the keys and arrays of a saved file, as data that names no private class."""
+    return {"arraypca_format": FORMAT, "kind": saved.kind, "header": saved.header, "arrays": saved.arrays}
+
+
+def from_plain(plain: Mapping[str, Any]) -> Saved:
+    try:
+        require_known(plain["kind"], plain["arraypca_format"])
+    except ValueError as error:
+        raise ValueError(f"This pickle {error}") from None
+    return Saved(plain["kind"], plain["header"], plain["arrays"])
+
+
 def parameter_names(kind: str) -> list[str]:
     return list(SCHEMAS[FORMAT][kind].header["parameters"])
 

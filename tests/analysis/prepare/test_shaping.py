@@ -5,9 +5,9 @@ from pathlib import Path
 import dask.array as da
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
+from libraries import polars as pl
 from numpy.testing import assert_allclose
 from oracle import correlated
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
 from arraypca import analyze
+
+pl = pytest.importorskip("polars")
 
 
 @pytest.mark.parametrize("as_file", [False, True])

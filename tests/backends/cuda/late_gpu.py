@@ -95,6 +95,7 @@ def torch_backend():
 
     class Backend(TorchBackend, CudaBackend):
         index = uploads_started = 0
+        memory_of = stream_handle = None  # It has no fused kernels.
         copied_block_bytes = 2**22 + 2**20
 
         def link(self):

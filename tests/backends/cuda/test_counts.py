@@ -16,8 +16,9 @@ from oracle import (
 
 from arraypca import PCA
 from arraypca._backends.cuda import CudaBackend
-from arraypca._core import room
-from arraypca._core.moments import merge, summarize_block
+from arraypca._core import accumulator
+from arraypca._core.measure import summarize_block
+from arraypca._core.summary import merge
 from arraypca._sources import open_source
 
 # Budgets and data shrink together by this factor, so that whole fits can run.
@@ -41,7 +42,7 @@ def growth(measure, sizes):
 def small_budgets(monkeypatch):
     for name in ("resident_block_bytes", "copied_block_bytes", "chunk_bytes"):
         monkeypatch.setattr(CudaBackend, name, getattr(CudaBackend, name) // SCALE)
-    monkeypatch.setattr(room, "_COPIED_BYTES", room._COPIED_BYTES // SCALE)
+    monkeypatch.setattr(accumulator, "_COPIED_BYTES", accumulator._COPIED_BYTES // SCALE)
 
 
 @pytest.mark.parametrize(

@@ -151,6 +151,7 @@ def test_a_failed_decomposition_is_not_silent(cupy):
 
 @pytest.mark.parametrize("frames", ["pandas", "polars"])
 def test_scores_as_a_data_frame(cuda, frames):
+    pytest.importorskip(frames)
     values, pca = correlated(50, 4), PCA(2).set_output(transform=frames)
     for scores in (pca.fit_transform(cuda.array(values)), pca.transform(cuda.array(values))):
         assert list(scores.columns) == ["pca0", "pca1"]

@@ -7,7 +7,7 @@ from oracle import assert_close, assert_eigenvalues, correlated, svd_pca
 
 from arraypca import PCA
 from arraypca._backends import EPSILON, HOST, backend_of
-from arraypca._kernels import Rows, portable
+from arraypca._kernels import Block, portable
 
 LAYOUTS = {
     "C": lambda values: values.copy("C"),
@@ -44,10 +44,10 @@ def assert_agree(cupy, kernels, rng, values, precision, layout="C"):
     anchor, offset = rng.integers(-8, 8, (2, width)) / 4
     anchor[0] = values[0, 0]
     offset, roots = (offset, rng.random(n_rows)) if rng.random() < 0.5 else (None, None)
-    there = Rows(HOST, values, "float64", anchor, offset, roots)
+    there = Block(HOST, values, "float64", anchor, offset, roots)
     on_device = LAYOUTS[layout](cupy.asarray(values))
     centre = (None if part is None else cupy.asarray(part) for part in (anchor, offset))
-    here = Rows(backend_of(on_device), on_device, precision, *centre, roots)
+    here = Block(backend_of(on_device), on_device, precision, *centre, roots)
     for diagonal in (False, True):
         found, right = kernels.moments(here, diagonal), portable.moments(there, diagonal)
         lengths = np.sqrt(right.products if diagonal else right.products.diagonal())
@@ -91,7 +91,7 @@ def test_every_type_over_its_whole_range(cupy, kernels, rng, stored):
 def test_every_float16_is_decoded_exactly(cupy, kernels):
     values = np.arange(2**16, dtype=np.uint16).view(np.float16)[:, None]
     on_device = cupy.asarray(values)
-    scores = kernels.project(Rows(backend_of(on_device), on_device, "float32"), cupy.ones((1, 1), "float32"))
+    scores = kernels.project(Block(backend_of(on_device), on_device, "float32"), cupy.ones((1, 1), "float32"))
     assert np.array_equal(scores.get(), values, equal_nan=True)
 
 
@@ -111,7 +111,7 @@ def test_results_do_not_depend_on_the_order_of_threads(cupy, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("setting", "expected"), [("", {"centre", "moments", "project"}), ("portable", set())]
+    ("setting", "expected"), [("", {"centre", "moments", "project", "unpack"}), ("portable", set())]
 )
 def test_the_setting_chooses_the_kernels(cupy, monkeypatch, setting, expected):
     from arraypca._kernels.cuda import fused

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-SINGLE = ["float16", "float32"]
+SINGLE = ["float16", "bfloat16", "float32"]
 DOUBLE = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", *SINGLE, "float64"]
 TYPES = [(stored, "float32") for stored in SINGLE] + [(stored, "float64") for stored in DOUBLE]
 
@@ -31,6 +31,6 @@ def test_kernels_fit_in_registers_and_shared_memory(nvrtc, architecture, stored,
         print(log)
         nvrtc.destroyProgram(program)
     assert "warning" not in log
-    assert sorted(re.findall(r"entry function '(\w+)'", log)) == ["centre", "moments", "project"]
-    assert re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", log) == ["0"] * 9
+    assert sorted(re.findall(r"entry function '(\w+)'", log)) == ["centre", "moments", "project", "unpack"]
+    assert re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", log) == ["0"] * 12
     assert 0 < max(map(int, re.findall(r"(\d+) bytes smem", log))) <= 48 * 1024

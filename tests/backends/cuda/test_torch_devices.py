@@ -5,7 +5,9 @@ import pytest
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
 
 from arraypca import PCA
-from arraypca._core.moments import merge, summarize_block
+from arraypca import _kernels as kernels
+from arraypca._core.measure import summarize_block
+from arraypca._core.summary import merge
 from arraypca._sources import open_source
 
 torch = pytest.importorskip("torch")
@@ -75,5 +77,7 @@ def test_the_block_loop_never_waits_for_the_device(small_blocks, weights, kind):
     source = open_source(torch.empty((40_000, 7), dtype=getattr(torch, kind), device="meta"), weights)
     summary = source.reduce(lambda block: summarize_block(False, False, True, block), merge)
     assert (summary.covariance.shape, summary.covariance.device.type) == ((7, 7), "meta")
-    images = source.reduce(lambda block: block.scatter_times(summary.centre, np.ones((7, 2))), torch.add)
+    images = source.reduce(
+        lambda block: kernels.scatter(block.centred(summary.centre), np.ones((7, 2))), torch.add
+    )
     assert images.shape == (7, 2)

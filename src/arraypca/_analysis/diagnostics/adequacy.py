@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..._core.moments import Summary
-from ..._core.problem import Request, standardize
+from ..core import Request, Summary, standardize
 from ..fitted import Fitted
 from ..frames import index_of
 from ..not_applicable import NotApplicableError

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._core.pipeline import loadings_of, ratios_of
 from .. import frames
 from ..fitted import Fitted, rows_of
 from ..not_applicable import NotApplicableError
@@ -69,7 +68,7 @@ def bootstrap(fitted: Fitted, resamples: int, seed: int | None) -> Bootstrap:
         frames.index_of(fitted.provenance.active),
     )
     pairs = pd.MultiIndex.from_product([names, active], names=["component", "column"])
-    shares = ratios_of(model)[:kept]
+    shares = model.ratios[:kept]
     return Bootstrap(
         table(shares, resampling.ratio_interval(shares, ratios, CONFIDENCE), reliable, names),
         table(
@@ -115,7 +114,7 @@ def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> 
         aligned = resampling.align(original, resampled.components)
         order, signs, strays[number] = (part[:kept] for part in aligned)
         ratios[number], loadings[number] = (
-            ratios_of(resampled)[order],
-            loadings_of(resampled)[:, order] * signs,
+            resampled.ratios[order],
+            resampled.loadings[:, order] * signs,
         )
     return ratios, loadings, strays

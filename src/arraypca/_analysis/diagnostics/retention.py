@@ -1,7 +1,6 @@
 """The whole spectrum of an analysis, which the rules for the number of components and the limits need."""
 
-from ..._core import pipeline
-from ..._core.problem import Request
+from ..core import Request, fit_model
 from ..fitted import Fitted, remembered, rows_of
 from ..how_many import RULES, Scree
 from ..not_applicable import NotApplicableError
@@ -18,9 +17,7 @@ def scree_of(fitted: Fitted) -> Scree:
     provenance, eigenvalues = fitted.provenance, fitted.eigenvalues
     if fitted.moments is None and len(eigenvalues) < min(provenance.rows_used, len(provenance.active)):
         source = as_source(rows_of(fitted), choose_backend(fitted.backend))
-        eigenvalues = pipeline.fit(
-            source, Request(None, provenance.standardize, provenance.ddof)
-        ).model.eigenvalues
+        eigenvalues = fit_model(source, Request(None, provenance.standardize, provenance.ddof)).eigenvalues
     return Scree.of(fitted.model, eigenvalues)
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._core import spectrum
 from ..._errors import warn
+from ..core import signs
 from ..fitted import Fitted
 from ..frames import index_of, supplementary_loadings
 from ..not_applicable import NotApplicableError
@@ -115,7 +115,7 @@ def _signs(fitted: Fitted, correlations: Floats, turn: Floats) -> Floats:
     """As for the components themselves: towards the `orient` column, or else the largest loading positive."""
     guide = _guide(fitted)
     if guide is None:
-        return np.asarray(spectrum.signs((correlations @ turn).T))
+        return np.asarray(signs((correlations @ turn).T))
     return np.asarray(supplementary.orientation(guide[: len(turn)] @ rotation.score_turn(turn)))
 
 

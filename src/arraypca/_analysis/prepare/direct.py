@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..._backends import HOST, backend_of, move, resolve
-from ..._core import moments
-from ..._sources import Block, Source, open_source
+from ..._kernels import Block
+from ..._sources import Source, open_source
 from ..._sources.containers import home_of
+from ..core import summarize
 from ..statistics.descriptives import Descriptives
 from ..tables.matrices import MatrixTable
 from ..tables.table import Floats, Table, TableRows
@@ -55,7 +56,7 @@ class DirectTable(PreparedTable):
     def _measured(self) -> Any:
         """Each column's mean and deviation, under weights that tell the rows apart. A checksum needs the host."""
         weights = np.random.default_rng(0).uniform(1, 2, self.table.height)
-        summary = moments.covariance(self.source(weights), diagonal=True).to(HOST)
+        summary = summarize(self.source(weights), diagonal=True).to(HOST)
         return np.stack([summary.centre.mean, np.sqrt(summary.variances)])
 
     def _inspect(self) -> Inspection:
@@ -72,7 +73,7 @@ class DirectTable(PreparedTable):
         )
 
         source = self.source(weights)
-        summary = moments.covariance(source, diagonal=True).to(HOST)
+        summary = summarize(source, diagonal=True).to(HOST)
         if len(first) < height:
             seen.edges = Edges()
             if weights is None:  # Otherwise the plain sums are not known.
@@ -93,8 +94,8 @@ class DirectTable(PreparedTable):
 
 def _extremes(block: Block) -> Floats:
     """The least and the greatest value of each column, as two rows."""
-    rows = block.rows
-    if not hasattr(rows, "indptr"):
+    rows = block.values
+    if not block.is_sparse:
         keeper = backend_of(rows)
         rows = rows if "float" in str(rows.dtype) else keeper.cast(rows, "float64")
         return np.stack(

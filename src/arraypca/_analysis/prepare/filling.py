@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..._core.model import Model
-from ..._core.problem import Request
 from ..._errors import AccuracyWarning, warn
+from ..core import Model, Request
 from ..how_many import Scree
 from ..provenance import Imputation
 from ..statistics import imputation

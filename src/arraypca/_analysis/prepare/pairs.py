@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ..._core import moments
-from ..._core.moments import Summary
-from ..._core.problem import Request
+from ..core import Request, Summary, from_covariance
 from ..statistics.pairwise import PairSums
 from ..tables.messages import option, quoted
 from .rows import PreparedTable
@@ -41,5 +39,5 @@ def pairwise_moments(prepared: PreparedTable, request: Request) -> Summary:
             f"The pairwise matrix is not positive semi-definite: scaled to correlations, it has the eigenvalue "
             f"{smallest:.3g}. Its entries come from different rows, and contradict each other. {_REMEDY}"
         )
-    summary = moments.from_covariance(matrix, float(sums.weights.min()), sums.means, request.ddof, "float64")
+    summary = from_covariance(matrix, float(sums.weights.min()), sums.means, request.ddof, "float64")
     return summary._replace(n_rows=rows, n_used=rows)

@@ -8,11 +8,9 @@ import numpy as np
 
 from ..._backends import HOST, resolve
 from ..._config import backend_name
-from ..._core import pipeline
-from ..._core.model import Model
-from ..._core.problem import Request
 from ..._sources import Batch, BatchSource, Source, open_source
 from ..._sources.containers import home_of
+from ..core import Model, Request, fit_model
 from ..tables.messages import listed, option, quoted
 from ..tables.table import Floats
 from .census import blank_counts
@@ -120,4 +118,4 @@ class HeldRows(NamedTuple):
 
 def refit(values: Floats, weights: Floats, count: int | None, standardize: bool, backend: str) -> Model:
     """Fit rows in memory, as resampling and filling do again and again."""
-    return pipeline.fit(open_source(values, weights, backend), Request(count, standardize, ddof=0)).model
+    return fit_model(open_source(values, weights, backend), Request(count, standardize, ddof=0))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._backends import Array
-from ..._core.moments import Summary
+from ..core import Summary
 from .interpretation import share
 
 DESCRIPTIVES = ("count", "blanks", "mean", "deviation", "minimum", "maximum")

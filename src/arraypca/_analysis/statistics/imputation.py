@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._backends import Array, spans
-from ..._core.model import Model
+from ..core import Model
 
 MOST_ROUNDS = 1_000
 # In standard deviations of the column, for the filled value that moves most.
@@ -82,6 +82,6 @@ def _shrunk(model: Model, count: int) -> Filler:
     shares = (kept - noise) / np.where(kept > 0, kept, 1.0)
     return Filler(
         preparation.centre.mean,
-        1 / preparation.factor,
+        1 / preparation.multipliers,
         model.components[:count, :] * np.sqrt(shares)[:, None],
     )

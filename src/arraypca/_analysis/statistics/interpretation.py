@@ -7,7 +7,7 @@ which is λ·(Σw − ddof), and 0 for a component that is rounding noise.
 import numpy as np
 
 from ..._backends import Array
-from ..._core.model import Model
+from ..core import Model
 
 
 def variable_cos2(loadings: Array) -> Array:

@@ -1,10 +1,13 @@
-"""Which solver to run: a pure function of the job, so it can be asked without solving."""
+"""Which solver to run. `choose` is a pure function of the job, so it can be asked without solving."""
 
 import math
-from typing import NamedTuple
 
+from ... import _kernels as kernels
 from ..._costs import Cost, Job, estimate, krylov_pace
 from ..._errors import amount
+from ..._sources import Source
+from ..request import Plan, Request, check_columns, check_count
+from .flatness import looks_flat
 
 _OUR_NAME = {"covariance_eigh": "covariance", "full": "qr", "arpack": "krylov", "randomized": "krylov"}
 # For a share of the variance, trying a few components first is worthwhile only beside a solver this slow.
@@ -15,13 +18,40 @@ _OVERRUN = 4
 _FEW_COLUMNS = 100
 
 
-class Plan(NamedTuple):
-    solver: str
-    #: What Krylov hands over to, and what that costs in Krylov rounds.
-    fallback: str | None = None
-    fallback_rounds: float = math.inf
-    #: The most vectors that Krylov multiplies in one pass. None is a whole round's.
-    width: int | None = None
+def plan_for(source: Source, request: Request) -> Plan:
+    """Refuses at once what can be told from the source's shape."""
+    check_columns(source)
+    if source.n_rows:
+        check_count(request, source.n_rows, source.n_columns)
+    if request.plan is not None:
+        return request.plan
+    backend = source.backend
+    job = Job(
+        n_rows=source.n_rows,
+        n_columns=source.n_columns,
+        n_components=request.n_components,
+        precision=source.precision,
+        density=source.density,
+        accelerated=backend.accelerated,
+        rereadable=source.rereadable,
+        has_column_blocks=source.has_column_blocks,
+        in_memory=source.in_memory,
+        free_bytes=source.memory_budget(),
+        compiled=kernels.are_compiled(backend),
+        resident=backend.accelerated and source.home is backend,
+    )
+    if request.ignore_memory_limit:
+        job = job._replace(
+            free_bytes=max(job.free_bytes, min(cost.memory for cost in estimate(job).values()))
+        )
+    plan = choose(job, request.solver)
+    if plan.solver != "krylov" or request.fixed_count is None:
+        return plan
+    if_flat = choose(job._replace(flat=True), request.solver)
+    if if_flat.solver == "krylov":
+        return if_flat
+    with backend.active():
+        return if_flat if looks_flat(source, request, request.fixed_count) else plan
 
 
 def choose(job: Job, requested: str = "auto") -> Plan:

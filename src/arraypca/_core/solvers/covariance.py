@@ -1,71 +1,49 @@
-"""Eigenpairs of the d × d covariance matrix, read again if that cannot resolve them."""
+"""Eigenpairs of the d × d covariance matrix."""
 
 from ..._backends import Array
 from ..._errors import AccuracyWarning, warn
 from ..._sources import Source
 from .. import accuracy
-from ..moments import covariance
-from ..problem import Eigenpairs, Problem, standardize
-from ..spectrum import embedded, sort
-from . import qr, rotated
-
-# With fewer rows for each column, two more eigenproblems cost more than Householder's QR does.
-_TALL = 4
-
-
-def eigh(problem: Problem) -> tuple[Array, Array]:
-    """The eigenvalues of C that are wanted, ascending, and their vectors."""
-    backend, xp, size = problem.backend, problem.backend.xp, problem.summary.n_columns
-    matrix = problem.covariance()
-    if problem.n_varying == size:
-        values, vectors = backend.leading_eigenpairs(matrix, problem.wanted)
-    else:  # Left in, constant columns would mix with other directions of no variance.
-        columns = xp.nonzero(problem.varies)[0]
-        varying = xp.take(xp.take(matrix, columns, axis=0), columns, axis=1)
-        values, vectors = backend.leading_eigenpairs(varying, problem.wanted)
-        vectors = embedded(vectors, columns, size)
-    if accuracy.has_faint_columns(problem):
-        vectors = accuracy.sharpened(problem, values, vectors, matrix @ vectors)
-    return values, vectors
+from ..eigen import sorted_eigenpairs
+from ..measure import summarize
+from ..request import Plan, Request
+from ..spectrum import embedded
+from ..standardize import Eigenpairs, Problem
+from ..summary import Summary
 
 
-def refine(problem: Problem, values: Array, vectors: Array, source: Source | None) -> Eigenpairs:
-    """These sorted pairs if rounding has left them exact enough, and otherwise better ones from the source."""
-    summary = problem.summary
-    if summary.has_wider_products:
-        return _refine_wider_products(problem, values, vectors, source)
-    epsilon = summary.epsilon if source is None else max(summary.epsilon, summary.rounding)
+def measure(source: Source, request: Request, plan: Plan) -> Summary:
+    return summarize(source, widened=plan.widened)
+
+
+def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | None:
+    summary, matrix = problem.summary, problem.covariance()
+    values, vectors = varying_eigenpairs(problem, matrix, problem.wanted)
+    if problem.has_faint_columns:
+        vectors = accuracy.refine_small_entries(problem, values, vectors, matrix @ vectors)
+    if summary.has_wider_products:  # They lose next to nothing, so the data's own rounding sets the floor.
+        epsilon, noise = summary.rounding, accuracy.noise_floor(problem, values[0], vectors)
+    else:
+        epsilon, noise = summary.epsilon if source is None else max(summary.epsilon, summary.rounding), None
     errors = accuracy.rounding_error(values, vectors, problem.multiplied_variances, epsilon)
-    pairs = Eigenpairs(problem, values, vectors, accuracy.MARGIN * errors, "covariance")
-    if not accuracy.count_unresolved(problem, values, errors):
-        return pairs
+    floor = accuracy.MARGIN * errors
     if source is None or not source.rereadable:
         _warn_if_unresolved(problem, values, errors)
-        return pairs
-    source = source.for_many_passes()
-    if summary.epsilon == accuracy.EPSILON_64:
-        return _unsquared(problem, source)
-    problem = standardize(covariance(source, widened=True).to(problem.backend), problem.request)
-    return _refine_wider_products(problem, *sort(*eigh(problem)), source)
-
-
-def _refine_wider_products(
-    problem: Problem, values: Array, vectors: Array, source: Source | None
-) -> Eigenpairs:
-    """For float32 values that were multiplied in float64, which loses next to nothing."""
-    errors = accuracy.rounding_error(values, vectors, problem.multiplied_variances, problem.summary.rounding)
-    floor = accuracy.noise_floor(problem, values[0], vectors)
-    if source is None or not source.rereadable:
-        _warn_if_unresolved(problem, values, errors)
-        floor = problem.backend.xp.maximum(floor, accuracy.MARGIN * errors)
-    elif accuracy.count_unresolved(problem, values, errors, floor):
-        return _unsquared(problem, source)
+        floor = floor if noise is None else problem.backend.xp.maximum(floor, noise)
+    elif accuracy.count_unresolved(problem, values, errors, noise):
+        return None
+    elif noise is not None:
+        floor = noise
     return Eigenpairs(problem, values, vectors, floor, "covariance")
 
 
-def _unsquared(problem: Problem, source: Source) -> Eigenpairs:
-    tall = problem.summary.n_used >= _TALL * problem.summary.n_columns
-    return rotated.solve(problem, source) if tall else qr.solve(problem, source)
+def varying_eigenpairs(problem: Problem, matrix: Array, count: int) -> tuple[Array, Array]:
+    """Without the constant columns, which would mix with other directions of no variance."""
+    xp, columns, size = problem.backend.xp, problem.varying, matrix.shape[0]
+    if problem.n_varying == size:
+        return sorted_eigenpairs(matrix, count)
+    values, vectors = sorted_eigenpairs(xp.take(xp.take(matrix, columns, axis=0), columns, axis=1), count)
+    return values, embedded(vectors, columns, size)
 
 
 def _warn_if_unresolved(problem: Problem, values: Array, errors: Array) -> None:

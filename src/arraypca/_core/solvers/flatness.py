@@ -1,10 +1,10 @@
 """Whether the spectrum is flat where it is cut, judged from a few rows. Krylov is then three times as slow."""
 
-from ..._backends import backend_of, dtype_name, move
+from ..._backends import HOST, backend_of, dtype_name, move
 from ..._costs import EXTRA_VECTORS
 from ..._sources import Source
-from ..problem import Request
-from ..spectrum import sorted_eigenpairs
+from ..eigen import sorted_eigenpairs
+from ..request import Request
 
 _ROWS_A_VECTOR, _FEWEST_ROWS = 4, 160
 # From the cut to twice as far. Noise gives 1, and variances that fall as 1/rank give more than 3.
@@ -22,8 +22,6 @@ def looks_flat(source: Source, request: Request, count: int) -> bool:
     xp = backend.xp
     rows = rows - xp.mean(rows, axis=0)
     sizes = xp.max(rows, axis=0) - xp.min(rows, axis=0)
-    if not bool(xp.all(xp.isfinite(sizes))):
-        return True
     sizes = sizes if request.standardize else xp.max(sizes)
     rows /= xp.where(sizes > 0, sizes, 1.0)
     if request.standardize:
@@ -34,7 +32,9 @@ def looks_flat(source: Source, request: Request, count: int) -> bool:
         )
     # A sample's own eigenvalues fall even in pure noise. So half of it gives directions, and half their variances.
     with backend.between_passes(2 * size * size * source.n_columns):
-        products = xp.astype(rows @ rows[0::2, :].T, xp.float64)
+        xp, products = HOST.xp, move(rows @ rows[0::2, :].T, HOST, "float64")
+        if not xp.all(xp.isfinite(products)):
+            return True
         values, left = sorted_eigenpairs(products[0::2, :], 3 * block)
         scores = products[1::2, :] @ left
     variances = xp.sum(scores * scores, axis=0) / xp.where(values > 0, values, xp.inf)

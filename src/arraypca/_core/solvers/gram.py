@@ -5,12 +5,17 @@ import operator
 from functools import partial
 from typing import NamedTuple
 
-from ..._backends import Array, Backend, move
-from ..._sources import Block, Source
+from ... import _kernels as kernels
+from ..._backends import HOST, Array, move
+from ..._kernels import Block
+from ..._sources import Source
 from .. import accuracy
-from ..moments import Summary, about_zero, empty, measured, out_of_range_error, side_by_side, summarize_block
-from ..problem import Eigenpairs, Problem, Request, standardize
-from ..spectrum import how_many, sorted_eigenpairs
+from ..eigen import sorted_eigenpairs
+from ..measure import check_modes, is_sound, summarize_block
+from ..request import Plan, Request
+from ..spectrum import how_many
+from ..standardize import Eigenpairs, Problem
+from ..summary import Summary, about_zero, empty, out_of_range_error, side_by_side
 from .qr import stacked_factor
 
 
@@ -23,86 +28,80 @@ class _Columns(NamedTuple):
     rounding: float
 
 
-def measure(source: Source, request: Request, backend: Backend, widened: bool = False) -> Problem:
-    """One pass. A block holds whole columns, so it can be centred and scaled by its own moments."""
+def measure(source: Source, request: Request, plan: Plan) -> Summary:
+    """A block holds whole columns, so it can be centred and scaled by its own moments."""
     assert source.n_rows is not None
-    size = source.n_rows**2
-    work = partial(_measure_block, request, widened)
-    columns = measured(
-        source, lambda defer_checks: source.reduce_columns(partial(work, defer_checks), _merge, size)
-    )
-    summary = (
-        empty(source.n_columns, source.precision, True)
-        if columns is None
-        else side_by_side(columns.summaries)
-    )
-    problem = standardize(summary._replace(n_rows=source.n_rows).to(backend), request)
-    assert columns is not None  # Without rows, standardizing has raised.
-    gram = move(columns.gram, backend)
-    gram *= (1 if request.standardize else summary.weight / problem.divisor) / problem.unit
-    if not math.isfinite(float(backend.xp.linalg.trace(gram))):
+    for defer_checks in check_modes(source):
+        work = partial(_measure_block, request, plan.widened, defer_checks)
+        columns = source.reduce_columns(work, _merge, source.n_rows**2)
+        if columns is None:
+            return empty(source.n_columns, source.precision, diagonal=True)._replace(n_rows=source.n_rows)
+        if is_sound(columns.needs_recheck):
+            break
+    assert columns is not None
+    summary = side_by_side(columns.summaries)
+    return summary._replace(n_rows=source.n_rows, rounding=columns.rounding, gram=columns.gram)
+
+
+def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | None:
+    assert source is not None
+    backend, summary, xp = problem.backend, problem.summary, problem.backend.xp
+    gram, widened = summary.gram, summary.has_wider_products
+    gram *= (1 if problem.request.standardize else summary.weight / problem.divisor) / problem.unit
+    if not math.isfinite(move(xp.linalg.trace(gram), HOST)):
         raise out_of_range_error("float64")
-    return problem._replace(summary=problem.summary._replace(rounding=columns.rounding), gram=gram)
-
-
-def solve(problem: Problem, source: Source) -> Eigenpairs:
-    xp, summary = problem.backend.xp, problem.summary
-    values, left, resolved = _decompose(problem, max(summary.epsilon, summary.rounding))
-    widened = not resolved
-    if widened and summary.epsilon > accuracy.EPSILON_64:
-        problem = measure(source, problem.request, problem.backend, widened=True)
-        values, left, resolved = _decompose(problem, accuracy.EPSILON_64)
-    if not resolved:
-        factor = source.reduce_columns(partial(_triangle, problem), stacked_factor, summary.n_used**2)
-        _, singular, right = problem.backend.svd(move(factor, problem.backend))
-        values, left = singular[: problem.wanted] ** 2, right[: problem.wanted, :].T
-    if isinstance(problem.request.n_components, float):
-        left = left[:, : how_many(problem, values)]
-
-    parts = source.reduce_columns(partial(_times, problem, widened, left), operator.add)
-    spanning = xp.concat([move(part, problem.backend) for part in parts])
-    del parts
-    if resolved:  # The columns are nearly orthogonal, so a Cholesky factor is as good as Householder's R.
-        triangle = xp.linalg.cholesky(problem.backend.inner(spanning, spanning)).T
-        turn, singular, _ = problem.backend.svd(triangle)
-        vectors = spanning @ xp.linalg.solve(triangle, turn)
-    else:
-        basis, triangle = xp.linalg.qr(spanning)
-        turn, singular, back = problem.backend.svd(triangle)
-        vectors = basis @ turn
-        if accuracy.has_faint_columns(problem):
-            vectors = accuracy.sharpened(problem, singular**2, vectors, spanning @ (back.T * singular))
-    values = singular * singular
+    with backend.between_passes(summary.n_used**3):
+        values, left = sorted_eigenpairs(gram, problem.wanted)
+    epsilon = accuracy.EPSILON_64 if widened else max(summary.epsilon, summary.rounding)
+    errors = accuracy.rounding_error(values, left, xp.linalg.diagonal(gram), epsilon)
+    if accuracy.count_unresolved(problem, values, errors):
+        return None
+    spanning = _spanning(problem, source, values, left, widened)
+    # The columns are nearly orthogonal, so a Cholesky factor is as good as Householder's R.
+    triangle = xp.linalg.cholesky(backend.inner(spanning, spanning)).T
+    rotation, singular, _ = backend.svd(triangle)
+    values, vectors = singular * singular, spanning @ xp.linalg.solve(triangle, rotation)
     floor = accuracy.noise_floor(problem, values[0], vectors) if widened else xp.zeros_like(values)
     return Eigenpairs(problem, values, vectors, floor, "gram")
 
 
-def _decompose(problem: Problem, epsilon: float) -> tuple[Array, Array, bool]:
-    """Leading eigenpairs of ZZᵀ, and whether rounding has left them exact enough."""
-    with problem.backend.between_passes(problem.summary.n_used**3):
-        values, left = sorted_eigenpairs(problem.gram, problem.wanted)
-    errors = accuracy.rounding_error(values, left, problem.backend.xp.linalg.diagonal(problem.gram), epsilon)
-    return values, left, not accuracy.count_unresolved(problem, values, errors)
+def by_qr(problem: Problem, source: Source) -> Eigenpairs:
+    """From the QR decomposition of Zᵀ, for pairs that ZZᵀ cannot resolve."""
+    backend = problem.backend
+    factor = source.reduce_columns(partial(_triangle, problem), stacked_factor, problem.summary.n_used**2)
+    _, singular, right = backend.svd(move(factor, backend))
+    spanning = _spanning(problem, source, singular[: problem.wanted] ** 2, right[: problem.wanted, :].T, True)
+    basis, triangle = backend.xp.linalg.qr(spanning)
+    rotation, singular, back = backend.svd(triangle)
+    values, vectors = singular * singular, basis @ rotation
+    if problem.has_faint_columns:
+        vectors = accuracy.refine_small_entries(problem, values, vectors, spanning @ (back.T * singular))
+    return Eigenpairs(problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), "gram")
+
+
+def _spanning(problem: Problem, source: Source, values: Array, left: Array, widened: bool) -> Array:
+    """ZᵀU, whose columns span the components: the second pass."""
+    if isinstance(problem.request.n_components, float):
+        left = left[:, : how_many(problem, move(values, HOST))]
+    parts = source.reduce_columns(partial(_times, problem, widened, left), operator.add)
+    return problem.backend.xp.concat([move(part, problem.backend) for part in parts or ()])
 
 
 def _measure_block(
     request: Request, widened: bool, defer_checks: bool, block: Block, span: slice
 ) -> _Columns:
     block = block.widened() if widened else block
-    columns, standardized = summarize_block(True, False, defer_checks, block), request.standardize
+    columns = summarize_block(True, False, defer_checks, block)
     summary = columns if request.center else about_zero(columns)
     xp, variances = summary.backend.xp, summary.variances
-    factor = 1 / xp.sqrt(
-        xp.where(
-            summary.varies & (variances > 0), variances if standardized else xp.ones_like(variances), xp.inf
-        )
-    )
+    divisors = variances if request.standardize else xp.ones_like(variances)
+    multipliers = 1 / xp.sqrt(xp.where(summary.varies & (variances > 0), divisors, xp.inf))
     if request.column_weights is not None:
-        factor *= block.widen(request.column_weights[span] ** 0.5)
+        multipliers *= block.widen(request.column_weights[span] ** 0.5)
     # Values near 1 neither overflow nor underflow in a product. A power of two rounds nothing.
-    root = 2.0 ** xp.floor(xp.log2(xp.max(xp.sqrt(variances) * factor)))
-    factor /= xp.where(root > 0, root, 1.0)
-    sums = block.row_products(summary.centre, factor)
+    root = 2.0 ** xp.floor(xp.log2(xp.max(xp.sqrt(variances) * multipliers)))
+    multipliers /= xp.where(root > 0, root, 1.0)
+    sums = kernels.gram(block.centred(summary.centre), multipliers)
     gram = sums.products
     gram *= root * root / block.n_rows
     return _Columns((columns,), gram, summary.needs_recheck, sums.rounding)
@@ -117,22 +116,20 @@ def _merge(first: _Columns, second: _Columns) -> _Columns:
     )
 
 
-def _factor(problem: Problem, block: Block, span: slice) -> Array:
-    """What each of these rows of Zᵀ is multiplied by to make ZᵀZ equal to C."""
-    return block.widen(
-        problem.preparation.factor[span, None] * math.sqrt(block.mean_weight / problem.divisor)
-    )
+def _prepared(problem: Problem, block: Block, span: slice) -> tuple[Block, Array]:
+    """These columns of Z, and what each is multiplied by, as a row of Zᵀ, to make ZᵀZ equal to C."""
+    preparation = problem.preparation.map(lambda vector: vector[span])
+    multipliers = preparation.multipliers[:, None] * math.sqrt(block.mean_weight / problem.divisor)
+    return block.centred(preparation.centre), block.widen(multipliers)
 
 
 def _triangle(problem: Problem, block: Block, span: slice) -> Array:
-    block = block.widened()
-    (centred,) = block.dense(problem.preparation.centre.columns(span), at_least=block.n_rows)
-    columns = centred.T
-    columns *= _factor(problem, block, span)
+    z, multipliers = _prepared(problem, block.widened(), span)
+    columns = kernels.transposed(z).values
+    columns *= multipliers
     return stacked_factor(columns)
 
 
 def _times(problem: Problem, widened: bool, left: Array, block: Block, span: slice) -> tuple[Array]:
-    block = block.widened() if widened else block
-    product = block.transposed_times(problem.preparation.centre.columns(span), left)
-    return (block.widen(product) * _factor(problem, block, span),)
+    z, multipliers = _prepared(problem, block.widened() if widened else block, span)
+    return (z.widen(kernels.project_columns(z, left)) * multipliers,)

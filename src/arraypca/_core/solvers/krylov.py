@@ -10,14 +10,18 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Literal, NamedTuple
 
-from ..._backends import Array, move, namespace
+from ... import _kernels as kernels
+from ..._backends import HOST, Array, backend_of, move, namespace
 from ..._costs import EXTRA_VECTORS, basis_bytes, basis_limit, usual_basis
 from ..._errors import AccuracyWarning, amount, warn
-from ..._sources import Block, Centre, Source
+from ..._kernels import Block, Centre
+from ..._sources import Source
 from .. import accuracy
-from ..problem import Eigenpairs, Problem
-from .choice import Plan
-from .krylov_space import KrylovSpace
+from ..eigen import KrylovSpace
+from ..measure import summarize
+from ..request import Plan, Request
+from ..standardize import Eigenpairs, Problem
+from ..summary import Summary
 
 # A pair is found when ‖Cv − θv‖ ≤ tol·θ, which bounds the eigenvalue's relative error by tol.
 _TOLERANCE = {"float32": 5e-5, "float64": 1e-8}
@@ -38,23 +42,30 @@ _Outcome = Literal["converged", "graded", "crowded", "slow", "exhausted"]
 
 
 class _Pairs(NamedTuple):
+    #: Ritz values, on the host.
     values: Array
     vectors: Array
     outcome: _Outcome
     worst: float = 0.0
 
 
-def solve(problem: Problem, source: Source, plan: Plan) -> Eigenpairs | None:
-    """None hands over to the plan's exact solver."""
+def measure(source: Source, request: Request, plan: Plan) -> Summary:
+    return summarize(source, diagonal=True)
+
+
+def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | None:
+    assert source is not None
     xp, request = problem.backend.xp, problem.request
     iteration = _Iteration(problem, source, plan)
     share = request.n_components if isinstance(request.n_components, float) else None
     count = problem.wanted if share is None else min(_FIRST_COUNT_FOR_FRACTION, problem.limit)
     while (pairs := iteration.leading(count)) is not None:
-        if share is None or count == problem.limit or float(xp.sum(pairs.values)) > share * problem.trace:
-            floor = accuracy.noise_floor(problem, pairs.values[0], pairs.vectors)
+        if share is None or count == problem.limit or float(pairs.values.sum()) > share * problem.trace:
+            floor = accuracy.noise_floor(problem, float(pairs.values[0]), pairs.vectors)
             floor = floor if iteration.deflated else xp.zeros_like(floor)
-            return Eigenpairs(problem, pairs.values, pairs.vectors, floor, "krylov")
+            return Eigenpairs(
+                problem, problem.backend.from_host(pairs.values), pairs.vectors, floor, "krylov"
+            )
         count = min(2 * count, problem.limit)
         iteration.require_room(count)
     return None
@@ -83,13 +94,13 @@ class _Iteration:
 
     def leading(self, count: int) -> _Pairs | None:
         xp = self.xp
-        values = xp.zeros(0, dtype=xp.float64, device=self.backend.device)
+        values = HOST.xp.zeros(0)
         vectors = xp.zeros((self.problem.summary.n_columns, 0), dtype=xp.float64, device=self.backend.device)
         shared = self.source.shares_passes(vectors.shape[0] * (self.width or count + EXTRA_VECTORS))
         while values.shape[0] < count:
             with self.backend.between_passes(usual_basis(count) ** 3) if shared else nullcontext():
                 pairs = self._converge(
-                    count - values.shape[0], vectors, values[0] if values.shape[0] else 0.0
+                    count - values.shape[0], vectors, float(values[0]) if values.shape[0] else 0.0
                 )
             if pairs.outcome == "crowded":
                 self.width = None
@@ -105,19 +116,21 @@ class _Iteration:
                     f"{pairs.worst:.0e} wrong, relatively. Raise tol to accept that, or change n_components.",
                     AccuracyWarning,
                 )
-            values = xp.concat([values, pairs.values])
+            values = HOST.xp.concat([values, pairs.values])
             vectors = xp.concat([vectors, pairs.vectors], axis=1)
-        order = xp.argsort(-values, stable=True)
-        return _Pairs(xp.take(values, order), xp.take(vectors, order, axis=1), "converged")
+        order = HOST.xp.argsort(-values, stable=True)
+        return _Pairs(values[order], self.backend.take(vectors, order, axis=1), "converged")
 
-    def _converge(self, count: int, found: Array, largest_found: Array) -> _Pairs:
+    def _converge(self, count: int, found: Array, largest_found: float) -> _Pairs:
         """Up to `count` leading pairs of C in the space orthogonal to `found`."""
-        xp, problem = self.xp, self.problem
+        xp, problem = HOST.xp, self.problem
         size = problem.summary.n_columns
         block_size = min(count + EXTRA_VECTORS, problem.n_varying - found.shape[1])
         width = min(self.width or block_size, block_size)
         # Every image is in proportion to the columns' deviations. If the start is too, then so is all rounding.
-        start = self.backend.noise((size, width), problem.request.seed) * xp.sqrt(problem.variances)[:, None]
+        start = (
+            self.backend.noise((size, width), problem.request.seed) * self.xp.sqrt(problem.variances)[:, None]
+        )
         space = KrylovSpace(partial(self._apply, found), start, found, block_size)
         narrow = width < block_size
         if narrow and space.size < block_size:
@@ -136,7 +149,7 @@ class _Iteration:
             if trusted and found.shape[1]:
                 vectors = space.vectors(block_size)
                 # Only rounding noise is left, and that never converges.
-                if bool(xp.all(values <= accuracy.noise_floor(problem, largest_found, vectors))):
+                if bool(xp.all(values <= move(accuracy.noise_floor(problem, largest_found, vectors), HOST))):
                     return _Pairs(values[:count], vectors[:, :count], "converged")
             if graded:
                 kept = int(xp.count_nonzero(values[:count] >= _DEFLATED_SPAN * largest))
@@ -151,10 +164,10 @@ class _Iteration:
             space.grow(xp.nonzero(excess > 1)[0], basis_limit(size, block_size))
 
     def _finished(self, space: KrylovSpace, count: int, found: Array) -> Array:
-        values, vectors = space.values[:count], space.vectors(count)
+        values, vectors = self.backend.from_host(space.values[:count]), space.vectors(count)
         # A basis that reaches far below these values is large in faint columns, and hides them in its rounding.
-        deep = float(space.values[-1]) < (self.epsilon / self.tolerance) ** 2 * float(values[0])
-        deep = deep or self.deflated or accuracy.has_faint_columns(self.problem)
+        deep = float(space.values[-1]) < (self.epsilon / self.tolerance) ** 2 * float(space.values[0])
+        deep = deep or self.deflated or self.problem.has_faint_columns
         residuals = self._apply(found, vectors) - vectors * values if deep else space.residuals(count)
         return _polished(values, vectors, residuals, self.tolerance)
 
@@ -163,7 +176,7 @@ class _Iteration:
         run = width // 2
         if values.shape[0] <= run:
             return False
-        return bool(self.xp.any(values[run:] >= (1 - _CROWD_SPAN * self.tolerance) * values[:-run]))
+        return bool(HOST.xp.any(values[run:] >= (1 - _CROWD_SPAN * self.tolerance) * values[:-run]))
 
     def _reason_to_stop(self, history: list[float]) -> _Outcome | None:
         if history[-1] <= 1:
@@ -185,14 +198,15 @@ class _Iteration:
             _scatter_times, preparation.centre, preparation.for_centred_rows(vectors), self.deflated
         )
         images = move(self.source.reduce(work, operator.iadd, math.prod(vectors.shape)), self.backend)
-        images = images * (preparation.factor[:, None] / problem.divisor)
+        images = images * (preparation.multipliers[:, None] / problem.divisor)
         for _ in range(2 if found.shape[1] else 0):
             images -= found @ (found.T @ images)
         return images
 
 
 def _scatter_times(centre: Centre, matrix: Array, widened: bool, block: Block) -> Array:
-    return (block.widened() if widened else block).scatter_times(centre, matrix)
+    total = kernels.scatter((block.widened() if widened else block).centred(centre), matrix)
+    return total if block.weights is None else total * block.mean_weight
 
 
 def _polished(values: Array, vectors: Array, residuals: Array, tolerance: float) -> Array:
@@ -200,4 +214,5 @@ def _polished(values: Array, vectors: Array, residuals: Array, tolerance: float)
     xp = namespace(vectors)
     small = xp.linalg.vector_norm(residuals, axis=0) < min(100 * tolerance, 0.1) * values
     vectors = vectors + xp.where(small, residuals / xp.where(small, values, 1.0), 0.0)
-    return vectors @ xp.linalg.inv(xp.linalg.cholesky(vectors.T @ vectors).T)
+    triangle = HOST.xp.linalg.cholesky(move(vectors.T @ vectors, HOST)).T
+    return vectors @ backend_of(vectors).from_host(HOST.xp.linalg.inv(triangle))

@@ -3,17 +3,27 @@
 import math
 from functools import partial
 
+from ... import _kernels as kernels
 from ..._backends import Array, backend_of, move
-from ..._sources import Block, Centre, Source
+from ..._kernels import Block, Centre
+from ..._sources import Source
 from .. import accuracy
-from ..problem import Eigenpairs, Problem
+from ..measure import summarize
+from ..request import Plan, Request
 from ..spectrum import embedded
+from ..standardize import Eigenpairs, Problem
+from ..summary import Summary
 
 
-def solve(problem: Problem, source: Source) -> Eigenpairs:
-    work = partial(
-        _block_factor, problem.preparation.centre, problem.preparation.factor / math.sqrt(problem.divisor)
-    )
+def measure(source: Source, request: Request, plan: Plan) -> Summary:
+    # Beside a QR the whole matrix costs little, and it lets `partial_fit` continue.
+    return summarize(source, diagonal=(source.n_rows or 0) < source.n_columns, widened=True)
+
+
+def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs:
+    assert source is not None
+    preparation = problem.preparation
+    work = partial(_block_factor, preparation.centre, preparation.multipliers / math.sqrt(problem.divisor))
     factor = source.reduce(work, stacked_factor, problem.summary.n_columns**2)
     return from_factor(problem, move(factor, problem.backend))
 
@@ -26,8 +36,8 @@ def from_factor(problem: Problem, factor: Array) -> Eigenpairs:
     left, singular, right = problem.backend.svd(xp.take(factor, columns, axis=1))
     singular = singular[: problem.wanted]
     values, vectors = singular * singular, embedded(right[: problem.wanted, :].T, columns, size)
-    if accuracy.has_faint_columns(problem):
-        vectors = accuracy.sharpened(
+    if problem.has_faint_columns:
+        vectors = accuracy.refine_small_entries(
             problem, values, vectors, factor.T @ (left[:, : problem.wanted] * singular)
         )
     return Eigenpairs(problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), "qr")
@@ -40,9 +50,9 @@ def stacked_factor(*parts: Array) -> Array:
     return backend.triangular_factor(stack) if stack.shape[0] > stack.shape[1] else stack
 
 
-def _block_factor(centre: Centre, factor: Array, block: Block) -> Array:
+def _block_factor(centre: Centre, multipliers: Array, block: Block) -> Array:
     block = block.widened()
     parts: tuple[Array, ...] = ()
-    for chunk in block.dense(centre, at_least=4 * block.n_columns):
+    for chunk in kernels.dense_chunks(block.centred(centre), at_least=4 * block.n_columns):
         parts = (stacked_factor(*parts, chunk),)
-    return parts[0] * (block.operand(factor) * math.sqrt(block.mean_weight))
+    return parts[0] * (block.operand(multipliers) * math.sqrt(block.mean_weight))

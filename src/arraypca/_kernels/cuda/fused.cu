@@ -4,6 +4,9 @@
 struct Half {
   unsigned short bits;
 };
+struct Bfloat {
+  unsigned short bits;
+};
 
 typedef STORED Stored;
 typedef REAL Real;
@@ -44,6 +47,9 @@ __device__ inline Real as_real(Half value) {
   const float size = exponent ? normal : fraction / 16777216.0f;
   return value.bits >> 15 ? -size : size;
 }
+
+// The upper half of a float32.
+__device__ inline Real as_real(Bfloat value) { return as_real(__int_as_float(unsigned(value.bits) << 16)); }
 
 // True also where the float32 difference is subnormal, which CuPy's compiler options flush to 0.
 __device__ inline bool differ(float a, float b) {
@@ -176,6 +182,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) moments(const Rows z, d
 #pragma unroll
   for (int i = 0; multiplies && i < QUAD; ++i) products[i] = kSingle ? earlier[i] : tile[i];
   lane.write_sums(sums, 2);
+}
+
+// The symmetric matrix, from the sum of the `products` above.
+extern "C" __global__ void __launch_bounds__(THREADS, 1) unpack(const Rows z, const double* tiles, double* matrix) {
+  const int size = z.n_columns;
+  for (int entry = blockIdx.x * THREADS + threadIdx.x; entry < size * size; entry += gridDim.x * THREADS) {
+    const int row = max(entry / size, entry % size), column = min(entry / size, entry % size), down = row / QUAD;
+    matrix[entry] = tiles[((down * (down + 1) / 2 + column / QUAD) * QUAD + row % QUAD) * QUAD + column % QUAD];
+  }
 }
 
 // ZV, for one panel. `matrix` is V, padded with zeros to whole quads both ways.

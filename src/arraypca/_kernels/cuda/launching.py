@@ -3,15 +3,15 @@
 import math
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-import cupy
 import numpy as np
 
 from ..._backends.base import LONG_DEVICE_RUN, Array
-from ..._backends.cupy_ import WIDENING
+from ..._backends.choice import backend_of
+from ..._backends.cuda import CudaBackend
 from ..._backends.dtypes import dtype_name, itemsize
-from ..rows import Rows
+from ..block import Block
 
 TYPES = {
     "bool": "bool",
@@ -22,6 +22,7 @@ TYPES = {
     "int32": "int",
     "uint32": "unsigned",
     "float16": "Half",
+    "bfloat16": "Bfloat",
     "float32": "float",
     "float64": "double",
 }
@@ -47,7 +48,7 @@ class Launch(NamedTuple):
     pitch: int
 
     @classmethod
-    def of(cls, z: Rows, widest: int) -> "Launch":
+    def of(cls, z: Block, widest: int) -> "Launch":
         quads = math.ceil(z.n_columns / math.ceil(z.n_columns / widest) / QUAD)
         # An odd number of quads puts the rows of a column in different banks of shared memory.
         width, pitch = QUAD * quads, QUAD * (quads | 1)
@@ -57,7 +58,7 @@ class Launch(NamedTuple):
             block_rows = min(block_rows, LONG_DEVICE_RUN["float64"] * tiles_and_groups(width)[1])
         return cls(block_rows, width, lanes, pitch)
 
-    def spans(self, z: Rows) -> int:
+    def spans(self, z: Block) -> int:
         return math.ceil(z.n_rows / self.block_rows)
 
 
@@ -68,6 +69,8 @@ def tiles_and_groups(width: int) -> tuple[int, int]:
 
 
 def source() -> str:
+    from ..._backends.cupy_ import WIDENING
+
     return WIDENING + files(__package__).joinpath("fused.cu").read_text("utf-8")
 
 
@@ -77,20 +80,45 @@ def options(stored: str, precision: str) -> tuple[str, ...]:
     return ("--std=c++17", *(f"-D{name}={value}" for name, value in definitions.items()))
 
 
+def memory_of(array: Array) -> Any:
+    return cast(CudaBackend, backend_of(array)).memory_of(array)
+
+
+class _Stream(NamedTuple):
+    """Any library's, by CUDA's stream protocol."""
+
+    handle: int
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self.handle
+
+
 @cache
 def _kernel(name: str, stored: str, precision: str) -> Any:
+    import cupy
+
     return cupy.RawKernel(source(), name, options(stored, precision))
 
 
-def launch(name: str, z: Rows, layout: Launch, *arguments: Array | int | None) -> None:
-    values = z.values
+def launch(name: str, z: Block, layout: Launch, *arguments: Array | int | None) -> None:
+    """Arrays go by their addresses, on the stream of their own library. Those in `arguments` are in C order."""
+    import cupy  # Here, so that one which cannot be imported fails the self-check, and not a fit of tensors.
+
+    backend = cast(CudaBackend, z.backend)
+
+    def word(value: Array | int | None) -> int:
+        return value or 0 if value is None or isinstance(value, int) else memory_of(value)[0]
+
     vectors = [
-        None if vector is None else cupy.ascontiguousarray(vector)
+        vector if vector is None or (memory_of(vector) or ())[1:] == (1,) else vector * 1
         for vector in (z.anchor, z.offset, z.operand(z.roots))
     ]
-    addresses = [0 if array is None else array.data.ptr for array in (values, *vectors)]
-    fields = [*addresses, *values.shape, *(step // values.itemsize for step in values.strides), *layout]
+    address, *strides = memory_of(z.values)
+    fields = [address, *map(word, vectors), *z.values.shape, *strides, *layout]
     # CuPy passes a NumPy array of one record by value, as a struct.
     rows = np.array([(fields,)], [("fields", np.int64, len(fields))])
     blocks = layout.spans(z) * math.ceil(z.n_columns / layout.width)
-    _kernel(name, dtype_name(values), z.precision)((blocks,), (THREADS,), (rows, *arguments))
+    words = (np.int64(word(argument)) for argument in arguments)
+    with cupy.cuda.Device(backend.index):
+        stream = cupy.cuda.Stream.from_external(_Stream(backend.stream_handle()))
+        _kernel(name, dtype_name(z.values), z.precision)((blocks,), (THREADS,), (rows, *words), stream=stream)

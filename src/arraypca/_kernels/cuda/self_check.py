@@ -10,7 +10,7 @@ from ..._backends.host import HOST
 from ..._backends.transfer import move, move_all
 from ..._errors import warn
 from .. import portable
-from ..rows import Rows
+from ..block import Block
 from . import fused
 from .launching import PANEL
 
@@ -43,7 +43,7 @@ def passes(backend: Backend, stored: str, precision: str) -> bool:
 
 def _fault(backend: Backend, stored: str, precision: str) -> str | None:
     try:
-        agree = all(_agree(backend, _example(stored, *block), precision) for block in _BLOCKS)
+        agree = all(_agree(backend, _example(stored, *block), stored, precision) for block in _BLOCKS)
     except backend.memory_errors:
         raise
     except Exception as error:  # NVRTC, the driver and CuPy each have errors of their own.
@@ -51,17 +51,19 @@ def _fault(backend: Backend, stored: str, precision: str) -> str | None:
     return None if agree else "disagree with the portable ones on a test block"
 
 
-def _example(stored: str, shape: tuple[int, int], by_column: bool) -> Rows:
+def _example(stored: str, shape: tuple[int, int], by_column: bool) -> Block:
     rng = np.random.default_rng(0)
-    numbers = rng.uniform(-100, 100, shape) if "float" in stored else rng.integers(-100, 100, shape)
+    numbers: Array = rng.uniform(-100, 100, shape) if "float" in stored else rng.integers(-100, 100, shape)
     anchor, offset = rng.integers(-8, 8, (2, shape[1])) / 4
+    if stored == "bfloat16":  # NumPy has none, but these are float32 values that it holds exactly.
+        numbers, stored = np.round(2 * numbers) / 2, "float32"
     values = numbers.astype(stored, "F" if by_column else "C")
-    return Rows(HOST, values, "float64", anchor, offset, rng.random(shape[0]))
+    return Block(HOST, values, "float64", anchor, offset, rng.random(shape[0]))
 
 
-def _agree(backend: Backend, z: Rows, precision: str) -> bool:
+def _agree(backend: Backend, z: Block, stored: str, precision: str) -> bool:
     values, anchor, offset = move_all((z.values, z.anchor, z.offset), backend)
-    here = Rows(backend, values, precision, anchor, offset, z.roots)
+    here = Block(backend, backend.cast(values, stored), precision, anchor, offset, z.roots)
     pairs: list[tuple[Array, Array]] = []
     for diagonal in (False, True):
         pairs += zip(fused.moments(here, diagonal)[:3], portable.moments(z, diagonal)[:3], strict=True)

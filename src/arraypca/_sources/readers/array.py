@@ -7,8 +7,7 @@ from copy import copy
 from typing import Any, cast
 
 from ..._backends import Array, Backend, dtype_name, itemsize, may_be_wide, move, spans, split_wide_values
-from ..block import Block
-from ..blocks.dense import DenseBlock
+from ..._kernels import Block
 from .base import ALL, Arithmetic, Reader, Window
 from .checks import check_dtype
 
@@ -33,7 +32,7 @@ class ArrayReader(Reader):
     def read(self, rows: slice, columns: slice) -> Array:
         if self._chosen is None:
             return self.data[rows, columns]
-        return self.home.take_columns(self.data[rows, :], self._chosen[columns])
+        return self.home.take(self.data[rows, :], self._chosen[columns], axis=1)
 
     def with_columns(self, columns: Array) -> Reader:
         narrow = copy(self)
@@ -108,8 +107,8 @@ class ArrayReader(Reader):
         return split_wide_values(self._kept(self.read(window.rows, window.columns), window), precision)
 
     def _kept(self, values: Array, window: Window) -> Array:
-        return values if window.kept is None else self.home.take_rows(values, window.kept)
+        return values if window.kept is None else self.home.take(values, window.kept, axis=0)
 
     def _arrived(self, window: Window, values: Array, residue: Array | None, arithmetic: Arithmetic) -> Block:
         residue = None if residue is None else move(residue, arithmetic.backend, arithmetic.precision)
-        return self._make(DenseBlock, values, window, arithmetic, residue)
+        return self._make(values, window, arithmetic, residue)

@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ..._backends import Array, Backend
-from ..block import Block, Place
+from ..._kernels import Block, Place
 from ..containers import home_of
 from .checks import check_shape
 
 ALL = slice(None)
-B = TypeVar("B", bound=Block)
 
 
 class Window(NamedTuple):
@@ -84,11 +83,11 @@ class Reader(ABC):
         return self
 
     def _make(
-        self, kind: type[B], values: Any, window: Window, arithmetic: Arithmetic, residue: Array | None = None
-    ) -> B:
-        return kind(
+        self, values: Any, window: Window, arithmetic: Arithmetic, residue: Array | None = None
+    ) -> Block:
+        return Block(
             backend=arithmetic.backend,
-            rows=values,
+            values=values,
             weights=window.weights,
             precision=arithmetic.precision,
             result_precision=arithmetic.result_precision,

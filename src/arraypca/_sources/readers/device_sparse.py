@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._backends import Array, Backend, DeviceCsr, split_wide_values
-from ..block import Block
-from ..blocks.dense import DenseBlock
+from ..._kernels import Block
 from .base import ALL, Arithmetic, Window
 from .sparse import SparseReader
 from .sparse_check import checked
@@ -61,9 +60,9 @@ class DeviceSparseReader(SparseReader):
             return super().block(window, arithmetic)
         values = self._by_column.view(window.columns).toarray().T
         if window.kept is not None:
-            values = self.home.take_rows(values, window.kept)
+            values = self.home.take(values, window.kept, axis=0)
         values, residue = split_wide_values(values, arithmetic.precision)
-        return self._make(DenseBlock, values, window, arithmetic, residue)
+        return self._make(values, window, arithmetic, residue)
 
     def block_rows(self, arithmetic: Arithmetic, result_size: int, width: int, drops_rows: bool) -> int:
         return _LONGER_BLOCKS * super().block_rows(arithmetic, result_size, width, drops_rows)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._backends import Array
-from ..block import EMPTY_COLUMN_REMEDY
+from ..nonfinite import EMPTY_COLUMN_REMEDY
 from .array import ArrayReader
 from .checks import as_numbers, check_dtype
 

@@ -8,9 +8,8 @@ import scipy.sparse
 
 from ... import _kernels as kernels
 from ..._backends import Array, Backend, dtype_name
+from ..._kernels import Block
 from ..._kernels.portable_sparse import CHUNK_ROWS
-from ..block import Block
-from ..blocks.sparse import SparseBlock
 from ..containers import sparse_on_host
 from .base import ALL, Arithmetic, Reader, Window
 from .checks import check_dtype
@@ -57,9 +56,7 @@ class SparseReader(Reader):
 
     def block(self, window: Window, arithmetic: Arithmetic) -> Block:
         values = self._rows(window.rows) if window.columns == ALL else self._columns(window.columns)
-        return self._make(
-            SparseBlock, values if window.kept is None else values[window.kept], window, arithmetic
-        )
+        return self._make(values if window.kept is None else values[window.kept], window, arithmetic)
 
     def _rows(self, rows: slice) -> Any:
         return kernels.sparse_view(self._by_row, rows)

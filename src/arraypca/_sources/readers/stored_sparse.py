@@ -12,7 +12,7 @@ import scipy.sparse
 
 from ... import _kernels as kernels
 from ..._backends import HOST, Array, Backend, itemsize
-from ..._kernels.rows import sharing
+from ..._kernels.block import sharing
 from .base import Arithmetic, Reader
 from .checks import check_dtype, check_shape
 from .sparse import SparseReader

@@ -5,7 +5,7 @@ import threading
 from weakref import WeakValueDictionary
 
 
-class _Turns:
+class _Locks:
     def __init__(self) -> None:
         self.forget_holders()
 
@@ -19,7 +19,7 @@ class _Turns:
             return self._locks.setdefault(id(estimator), threading.Lock())
 
 
-TURNS = _Turns()
+LOCKS = _Locks()
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=TURNS.forget_holders)
+    os.register_at_fork(after_in_child=LOCKS.forget_holders)

@@ -1,22 +1,24 @@
-"""Count, mean and covariance: measured block by block, and merged exactly."""
+"""Count, mean and covariance, which merge exactly."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, backend_of, move_all, namespace, spans
-from .._sources import Block, Centre, Source
-
-_ATTEMPTS = 4
-
-
-class _Rechecked(Protocol):
-    @property
-    def needs_recheck(self) -> Array: ...
-
-
-Rechecked = TypeVar("Rechecked", bound=_Rechecked)
+from .._backends import (
+    EPSILON,
+    HOST,
+    HUGE,
+    TINY,
+    Array,
+    Backend,
+    backend_of,
+    move,
+    move_all,
+    namespace,
+    spans,
+    wider_dtype,
+)
+from .._kernels import Centre
 
 
 class Summary(NamedTuple):
@@ -39,6 +41,8 @@ class Summary(NamedTuple):
     needs_recheck: Array = False
     #: The relative error of a product, as its kernel stated it, or 0 if that is not known.
     rounding: float = 0.0
+    #: The products of the rows with each other, for the solver that measures those.
+    gram: Array = None
 
     @property
     def n_columns(self) -> int:
@@ -50,7 +54,7 @@ class Summary(NamedTuple):
 
     @property
     def variances(self) -> Array:
-        return _diagonal(self.covariance)
+        return diagonal_of(self.covariance)
 
     @property
     def product_error(self) -> float:
@@ -64,11 +68,15 @@ class Summary(NamedTuple):
 
     def columns(self, numbers: Array) -> "Summary":
         """Of only these columns, from one that holds the whole matrix on the host."""
-        return self._replace(
-            centre=self.centre.columns(numbers),
-            covariance=self.covariance[numbers[:, None], numbers],
-            varies=self.varies[numbers],
+        centre, matrix = (
+            Centre(*(part[numbers] for part in self.centre)),
+            self.covariance[numbers[:, None], numbers],
         )
+        return self._replace(centre=centre, covariance=matrix, varies=self.varies[numbers])
+
+    def diagonal(self) -> "Summary":
+        """With only the variances."""
+        return self._replace(covariance=self.variances, gram=None)
 
     def to(self, backend: Backend) -> "Summary":
         return self if self.backend is backend else move_all(self, backend)
@@ -106,82 +114,6 @@ def empty(n_columns: int, precision: str, diagonal: bool = False) -> Summary:
     )
 
 
-def covariance(source: Source, *, diagonal: bool = False, widened: bool = False) -> Summary:
-    """The mean and the covariance matrix, or only its `diagonal`, in one pass: each block's, merged.
-
-    `widened` multiplies in float64 whatever the data's type.
-    """
-    size = source.n_columns * (16 if diagonal else source.n_columns)
-    work = partial(summarize_block, diagonal, widened)
-    summary = measured(source, lambda defer_checks: source.reduce(partial(work, defer_checks), merge, size))
-    if summary is None:
-        summary = empty(source.n_columns, source.precision, diagonal)
-    assert source.n_rows is not None
-    return summary._replace(n_rows=source.n_rows, needs_recheck=False)
-
-
-def measured(source: Source, read: Callable[[bool], Rechecked | None]) -> Rechecked | None:
-    """``read(defer_checks)``. A queued device is not waited for between blocks, so its checks come at the end."""
-    result = read(source.backend.queued and source.rereadable and source.density is None)
-    return read(False) if result is not None and bool(result.needs_recheck) else result
-
-
-def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Block) -> Summary:
-    block = block.widened() if widened else block
-    xp = block.backend.precise.xp
-    anchor, offset = block.guess_mean(), None
-    for attempt in range(1, _ATTEMPTS + 1):
-        total, products, nonzero, rounding = block.sums(anchor, offset, diagonal)
-        mean = total / block.n_rows
-        products /= block.n_rows
-        squares = _diagonal(products)
-        varies = nonzero | (squares > 0)
-        drifted = mean * mean > block.allowed_drift * squares
-        out_of_range = ~xp.isfinite(squares)
-        if block.precision == "float32":
-            out_of_range |= varies & (squares < TINY["float32"] / EPSILON["float32"])
-        needs_recheck = xp.any(drifted | out_of_range)
-        centre = Centre(anchor, mean if offset is None else offset + mean)
-        if defer_checks or not bool(needs_recheck):
-            break
-        if bool(xp.any(out_of_range)):
-            block.refuse_nonfinite()
-            if block.precision == "float32":
-                return summarize_block(diagonal, True, defer_checks, block)
-            raise out_of_range_error("float64")
-        if attempt < _ATTEMPTS:
-            anchor, offset = _moved_shift(block, centre, offset, drifted)
-    for lines in _slabs(products):
-        products[lines, ...] -= mean[lines] * mean[lines] if diagonal else mean[lines, None] * mean
-    precision = block.result_precision
-    return Summary(
-        n_rows=block.n_rows,
-        n_used=block.n_rows,
-        weight=block.weight,
-        centre=centre,
-        covariance=products,
-        varies=varies,
-        precision=precision,
-        epsilon=EPSILON[precision],
-        exact=block.exact,
-        needs_recheck=needs_recheck if defer_checks else False,
-        rounding=rounding,
-    )
-
-
-def _moved_shift(block: Block, centre: Centre, offset: Array | None, drifted: Array) -> tuple[Array, Array]:
-    """The mean as two values that the block can subtract exactly, for the columns that drifted."""
-    xp = block.backend.precise.xp
-    anchor = block.rounded(centre.mean)
-    rest = block.rounded((centre.anchor - anchor) + centre.offset)
-    # A remainder far below the spacing of the values is rounding. Dropping it makes a constant column 0.
-    spacing = 1.0 if block.exact else EPSILON[block.precision] * xp.abs(anchor)
-    rest = xp.where(xp.abs(rest) < spacing / 32, 0.0, rest)
-    return xp.where(drifted, anchor, centre.anchor), xp.where(
-        drifted, rest, 0.0 if offset is None else offset
-    )
-
-
 def merge(first: Summary, second: Summary, *, overwrites: bool = True) -> Summary:
     """The summary of both sets of rows, on the first one's backend and, if it `overwrites`, in its matrix."""
     n_rows = first.n_rows + second.n_rows
@@ -195,7 +127,7 @@ def merge(first: Summary, second: Summary, *, overwrites: bool = True) -> Summar
     gap = (light.centre.anchor - heavy.centre.anchor) + (light.centre.offset - heavy.centre.offset)
     spread = math.sqrt(heavy_share * light_share) * gap
     matrix = first.covariance if overwrites else namespace(spread).empty_like(first.covariance)
-    for lines in _slabs(matrix):
+    for lines in slabs(matrix):
         slab = spread[lines] * spread[lines] if matrix.ndim == 1 else spread[lines, None] * spread
         slab += heavy_share * heavy.covariance[lines, ...]
         slab += light_share * light.covariance[lines, ...]
@@ -207,7 +139,7 @@ def merge(first: Summary, second: Summary, *, overwrites: bool = True) -> Summar
         centre=Centre(heavy.centre.anchor, heavy.centre.offset + light_share * gap),
         covariance=matrix,
         varies=heavy.varies | light.varies | (gap != 0),
-        precision=max(heavy.precision, light.precision),
+        precision=wider_dtype(heavy.precision, light.precision),
         epsilon=max(heavy.epsilon, light.epsilon),
         exact=heavy.exact and light.exact,
         needs_recheck=heavy.needs_recheck | light.needs_recheck,
@@ -236,20 +168,30 @@ def about_zero(summary: Summary) -> Summary:
     )
 
 
-def combine(first: Summary, second: Summary) -> Summary:
-    """`merge` for summaries from anywhere: on the right device, and checked."""
+def combine(first: Summary, second: Summary, defer_checks: bool = False) -> Summary:
+    """`merge` for summaries from anywhere: on the right device, out of place, and checked."""
     with (first if first.n_used else second).backend.active():
         merged = merge(first, second, overwrites=False)
-        xp = merged.backend.xp
-        if not (math.isfinite(merged.weight) and bool(xp.all(xp.isfinite(merged.variances)))):
-            raise out_of_range_error("float64")
-    return merged
+    if not math.isfinite(merged.weight):
+        raise out_of_range_error("float64")
+    return within_range(merged, HUGE["float64"], "float64", defer_checks)
+
+
+def within_range(summary: Summary, largest: float, precision: str, defer_checks: bool) -> Summary:
+    """A variance above `largest` is an error, or if checks are deferred, a reason to recheck."""
+    with summary.backend.active():
+        too_large = ~(summary.backend.xp.max(summary.variances) <= largest)
+        if defer_checks:
+            return summary._replace(needs_recheck=too_large | summary.needs_recheck)
+    if move(too_large, HOST):
+        raise out_of_range_error(precision)
+    return summary
 
 
 def from_covariance(matrix: Array, count: float, mean: Array, ddof: float, precision: str) -> Summary:
     """A summary of the rows that had this float64 covariance matrix, with the divisor ``count - ddof``."""
     xp = namespace(matrix)
-    variances = _diagonal(matrix)
+    variances = diagonal_of(matrix)
     if not bool(xp.all(xp.isfinite(matrix)) & xp.all(xp.isfinite(mean))):
         raise ValueError("The matrix or the mean holds NaN or infinity. Fill in every entry.")
     if bool(xp.any(variances < 0)):
@@ -280,14 +222,14 @@ def from_covariance(matrix: Array, count: float, mean: Array, ddof: float, preci
     )
 
 
-def require_representable(summary: Summary, precision: str) -> None:
-    """Refuse variances that would overflow, or lose their digits, in this precision."""
-    xp, variances = summary.backend.xp, summary.variances
-    with summary.backend.active():
-        if not bool(
-            xp.all((variances <= HUGE[precision] / 2) & ((variances >= TINY[precision]) | ~summary.varies))
-        ):
-            raise out_of_range_error(precision)
+def require_representable(summary: Summary) -> None:
+    """Refuse variances that would overflow, or lose their digits, in the type of results."""
+    precision, summary = summary.precision, summary.diagonal().to(HOST)
+    variances = summary.variances
+    if not HOST.xp.all(
+        (variances <= HUGE[precision] / 2) & ((variances >= TINY[precision]) | ~summary.varies)
+    ):
+        raise out_of_range_error(precision)
 
 
 def out_of_range_error(precision: str, column: int | None = None) -> ValueError:
@@ -298,11 +240,11 @@ def out_of_range_error(precision: str, column: int | None = None) -> ValueError:
     )
 
 
-def _diagonal(products: Array) -> Array:
+def diagonal_of(products: Array) -> Array:
     return products if products.ndim == 1 else namespace(products).linalg.diagonal(products)
 
 
-def _slabs(products: Array) -> Iterator[slice]:
+def slabs(products: Array) -> Iterator[slice]:
     """A few lines at a time, so that what is added to a large matrix is not formed whole, and stays in the cache."""
     height, line_bytes = products.shape[0], 8 * math.prod(products.shape[1:])
     return spans(height, backend_of(products).chunk_rows(line_bytes, 1))

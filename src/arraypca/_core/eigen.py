@@ -1,8 +1,4 @@
-"""The space that block Krylov iteration builds, and the best eigenpairs in it.
-
-With Q the basis and F the frontier, all orthonormal, CQ = QH + FB. So the small matrices H and B give each
-pair's value and the length of its residual, and no long vector is formed until the end.
-"""
+"""Leading eigenpairs of a symmetric operator: of a matrix, or of anything that can multiply vectors."""
 
 import itertools
 import math
@@ -11,8 +7,8 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from ..._backends import Array, backend_of, namespace
-from ..spectrum import sorted_eigenpairs
+from .._backends import HOST, Array, backend_of, move_all, namespace
+from .spectrum import sort
 
 # A direction of unit length that keeps less than this of its square, outside a space, lies inside it.
 _INSIDE = 1e-12
@@ -26,26 +22,34 @@ _JOINED_WIDTH = 64
 _THREADED_PRODUCTS = 2**24
 
 
+def sorted_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """The `count` largest eigenvalues of a symmetric matrix, and their vectors."""
+    return sort(*backend_of(matrix).leading_eigenpairs(matrix, count))
+
+
 class KrylovSpace:
-    """`apply` multiplies by C. The space grows from `start`, and stays orthogonal to `excluded`.
+    """The space that block Krylov iteration builds from `start`, orthogonal to `excluded`. `apply` multiplies by C.
+
+    With Q the basis and F the frontier, all orthonormal, CQ = QH + FB. So the small matrices H and B give each Ritz
+    value and the length of its residual. They are kept on the host, and the long vectors where `start` is.
 
     It begins with `size` vectors if it can, and never multiplies more at once than `start` has.
     """
 
     #: H's eigenvalues, descending, and its eigenvectors; H; and B.
     values: Array
-    _turn: Array
+    _rotation: Array
     _inner: Array
     _outer: Array
 
     def __init__(self, apply: Callable[[Array], Array], start: Array, excluded: Array, size: int) -> None:
-        self._apply, self._xp = apply, namespace(start)
+        self._apply, self._backend = apply, backend_of(start)
         self._excluded = [excluded] if excluded.shape[1] else []
         # Q is kept in pieces, since joining them all would copy them at every step.
         self._basis: list[Array] = []
-        first = _extension(start, self._excluded)
-        self._frontier, self._inner = first[:, :0], first[:0, :0]
-        self._add(first, first.T[:, :0], first[:0, :0])
+        first, _ = _extension(start, self._excluded, start[:, :0])
+        self._frontier, self._inner = first[:, :0], HOST.xp.zeros((0, 0))
+        self._add(first, HOST.xp.zeros((first.shape[1], 0)), self._inner)
         self._extend_to(size)
 
     @property
@@ -54,26 +58,25 @@ class KrylovSpace:
 
     def residual_lengths(self, count: int) -> Array:
         """‖Cv − θv‖ for the leading pairs, whose values are the first of `values`."""
-        return self._xp.linalg.vector_norm(self._outer @ self._turn[:, :count], axis=0)
+        return HOST.xp.linalg.vector_norm(self._outer @ self._rotation[:, :count], axis=0)
 
     def vectors(self, count: int) -> Array:
-        return _combined(self._basis, self._turn[:, :count])
+        return _combined(self._basis, self._backend.from_host(self._rotation[:, :count]))
 
     def residuals(self, count: int) -> Array:
         """Cv − θv for each of `vectors`."""
-        return self._frontier @ (self._outer @ self._turn[:, :count])
+        return self._frontier @ self._backend.from_host(self._outer @ self._rotation[:, :count])
 
     def grow(self, pairs: Array, limit: int) -> None:
         """Take in a vector for each of the pairs with these numbers. At `limit`, first drop the worse half."""
-        xp, count = self._xp, pairs.shape[0]
-        residuals = self._outer @ xp.take(self._turn, pairs, axis=1)
+        count, residuals = pairs.shape[0], self._outer @ self._rotation[:, pairs]
         if self.size + count > limit:
             self._shrink(self.size // 2)
         size = self.size + count
         if count < self._frontier.shape[1]:  # Their residuals span only a part of the frontier.
-            turn = xp.linalg.qr(residuals, mode="complete")[0]
-            taken, left = turn[:, :count], turn[:, count:]
-            fresh, self._frontier = self._frontier @ taken, self._frontier @ left
+            rotation = HOST.xp.linalg.qr(residuals, mode="complete")[0]
+            taken, left = rotation[:, :count], rotation[:, count:]
+            fresh, self._frontier = (self._frontier @ self._backend.from_host(part) for part in (taken, left))
             self._add(fresh, taken.T @ self._outer, left.T @ self._outer)
         self._extend_to(size)
 
@@ -81,26 +84,27 @@ class KrylovSpace:
         while self.size < size and self._frontier.shape[1]:
             fresh, self._frontier = self._frontier, self._frontier[:, :0]
             self._add(fresh, self._outer, self._outer[:0, :])
-        self.values, self._turn = sorted_eigenpairs(self._inner, self.size)
+        self.values, self._rotation = sorted_eigenpairs(self._inner, self.size)
 
     def _shrink(self, count: int) -> None:
-        best = self._turn[:, :count]
+        best = self._rotation[:, :count]
         self._basis = [self.vectors(count)]
         self._inner, self._outer = best.T @ self._inner @ best, self._outer @ best
 
     def _add(self, fresh: Array, across: Array, outer: Array) -> None:
         """`across` and `outer` are the products of `fresh` and of the frontier with the images so far."""
-        xp, images = self._xp, self._apply(fresh)
+        xp, images = HOST.xp, self._apply(fresh)
         self._basis = [*_joined(self._basis[:-1]), *self._basis[-1:], fresh]
-        beyond = _extension(images, [*self._excluded, *self._basis, self._frontier])
-        self._frontier = xp.concat([self._frontier, beyond], axis=1)
-        within = fresh.T @ images
+        pieces, products = (
+            [*self._excluded, *self._basis, self._frontier],
+            (fresh.T @ images, self._frontier.T @ images),
+        )
+        beyond, (further, within, earlier) = _extension(images, pieces, images, products)
+        self._frontier = self._backend.xp.concat([self._frontier, beyond], axis=1)
         lower = xp.concat([across, (within + within.T) / 2], axis=1)
         self._inner = xp.concat([xp.concat([self._inner, across.T], axis=1), lower])
-        zeros = xp.zeros(
-            (beyond.shape[1], outer.shape[1]), dtype=outer.dtype, device=backend_of(outer).device
-        )
-        self._outer = xp.concat([xp.concat([outer, zeros]), self._frontier.T @ images], axis=1)
+        zeros = xp.zeros((beyond.shape[1], outer.shape[1]))
+        self._outer = xp.concat([xp.concat([outer, zeros]), xp.concat([earlier, further])], axis=1)
 
 
 def _joined(pieces: list[Array]) -> list[Array]:
@@ -130,20 +134,29 @@ def _sum_of(product: Callable[[Any], Array], tasks: list[Any], like: Array, prod
     return reduce(operator.iadd, backend.run(product, tasks, backend.workers(0) if large else 1))
 
 
-def _extension(vectors: Array, pieces: list[Array]) -> Array:
-    """An orthonormal basis for what the vectors add to orthonormal pieces, by products alone, which are fast."""
-    xp = namespace(vectors)
+def _extension(
+    vectors: Array, pieces: list[Array], images: Array, others: tuple[Array, ...] = ()
+) -> tuple[Array, tuple[Array, ...]]:
+    """An orthonormal basis for what the vectors add to orthonormal pieces, by products alone, which are fast.
+
+    Also, on the host, its products with `images`, and `others`. They share a download with its own small matrix.
+    """
+    backend, xp = backend_of(vectors), namespace(vectors)
     for projection in itertools.count():
         lengths = xp.linalg.vector_norm(vectors, axis=0)
         vectors = vectors / xp.where(lengths > 0, lengths, 1.0)
         if near := [piece for piece in (pieces if projection else pieces[-_NEIGHBOURS:]) if piece.shape[1]]:
             vectors -= _within(vectors, near)
-        squares, turn = xp.linalg.eigh(vectors.T @ vectors)
-        if projection and float(squares[0]) > _OUTSIDE:
-            return vectors @ (turn / xp.sqrt(squares))
+        gram, products, others = move_all(
+            (vectors.T @ vectors, vectors.T @ images if projection else None, others), HOST
+        )
+        squares, rotation = HOST.xp.linalg.eigh(gram)
+        if projection and squares[0] > _OUTSIDE:
+            rotation = rotation / HOST.xp.sqrt(squares)
+            return vectors @ backend.from_host(rotation), (rotation.T @ products, *others)
         # What the first whole projection leaves may be little and still matter, so it is judged by the next.
-        count = int(xp.count_nonzero(squares > _INSIDE)) if projection > 1 else squares.shape[0]
+        count = int(HOST.xp.count_nonzero(squares > _INSIDE)) if projection > 1 else squares.shape[0]
         if not count:
             break
-        vectors = vectors @ turn[:, -count:]
-    return vectors[:, :0]
+        vectors = vectors @ backend.from_host(rotation[:, -count:])
+    return vectors[:, :0], (HOST.xp.zeros((0, images.shape[1])), *others)

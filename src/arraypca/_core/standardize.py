@@ -1,37 +1,17 @@
-"""What is asked for, and the standardized eigenproblem that answers it."""
+"""From moments to the standardized eigenproblem, and what a solver makes of that."""
 
 import math
 from typing import NamedTuple
 
-from .._backends import EPSILON, HUGE, TINY, Array, Backend
-from .._sources import Centre
-from .moments import Summary, about_zero, out_of_range_error
+from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, move_all
+from .._kernels import Centre
 from .preparation import Preparation
+from .request import Request, check_count
+from .summary import Summary, about_zero, out_of_range_error
 
 _SMALLEST_VARIANCE = TINY["float64"] / EPSILON["float64"]
-
-
-class Request(NamedTuple):
-    #: A count, a fraction of the variance, "mle", or None for all.
-    n_components: int | float | str | None = None
-    standardize: bool = False
-    ddof: float = 1
-    #: One of scikit-learn's `svd_solver` names, or one of our solvers' own.
-    solver: str = "auto"
-    #: Krylov's stopping rule; 0 for the default.
-    tol: float = 0.0
-    seed: int = 0
-    #: False takes the moments about 0.
-    center: bool = True
-    #: Whether to try the leanest solver even if it does not seem to fit: a truncated factor cannot shrink further.
-    insists: bool = False
-    #: One for each column, in float64 on the host. Solvers take only positive ones: see `weighting`.
-    column_weights: Array | None = None
-
-    @property
-    def fixed_count(self) -> int | None:
-        """The number of components, if it is known before solving."""
-        return self.n_components if isinstance(self.n_components, int) else None
+#: A column with less than this share of a variance is faint beside it.
+FAINT = 1e-12
 
 
 class Problem(NamedTuple):
@@ -41,26 +21,31 @@ class Problem(NamedTuple):
     """
 
     request: Request
-    #: The moments that are decomposed, and those about the mean. They differ only without centring.
+    #: The moments that are decomposed, which without centring are about 0. Their backend holds the arrays below.
     summary: Summary
+    #: Those about the mean, where they were measured.
     measured: Summary
     divisor: float
     #: Its centre has an anchor only for columns whose mean is large enough to cancel digits.
     preparation: Preparation
-    #: False for a constant column, whose gain is 0.
-    varies: Array
+    #: The numbers of the columns that are not constant. The others' gain is 0.
+    varying: Array
     #: What an eigenvalue of C is multiplied by to give an explained variance.
     unit: float
     #: The diagonal of C, and its sum.
     variances: Array
     trace: float
-    n_varying: int
-    #: ZZᵀ, which has C's eigenvalues, if it was measured instead of C.
-    gram: Array | None = None
+    #: The part of that diagonal which products of rows gave, and so rounded. Rows are centred in any case.
+    multiplied_variances: Array
+    has_faint_columns: bool
 
     @property
     def backend(self) -> Backend:
         return self.summary.backend
+
+    @property
+    def n_varying(self) -> int:
+        return int(self.varying.shape[0])
 
     @property
     def limit(self) -> int:
@@ -73,20 +58,12 @@ class Problem(NamedTuple):
         count = self.request.fixed_count
         return self.limit if count is None else min(count, self.limit)
 
-    @property
-    def multiplied_variances(self) -> Array:
-        """The part of C's diagonal that products of rows gave, and so rounded. Rows are centred in any case."""
-        if self.request.center:
-            return self.variances
-        factor = self.preparation.factor
-        return self.measured.variances * factor * factor * (self.summary.weight / self.divisor)
-
     def covariance(self) -> Array:
         """C, from a summary that holds the whole matrix."""
         xp, summary = self.backend.xp, self.summary
-        factor = self.preparation.factor * math.sqrt(summary.weight / self.divisor)
-        matrix = summary.covariance * factor
-        matrix *= factor[:, None]
+        multipliers = self.preparation.multipliers * math.sqrt(summary.weight / self.divisor)
+        matrix = summary.covariance * multipliers
+        matrix *= multipliers[:, None]
         if self.preparation.scale is None:
             return matrix
         return xp.where(
@@ -111,10 +88,15 @@ class Eigenpairs(NamedTuple):
         return cls(problem, none, problem.variances[:, None] * none, none, solver)
 
 
-def standardize(measured: Summary, request: Request) -> Problem:
-    """How to centre and scale the rows that have these moments."""
-    summary = measured if request.center else about_zero(measured)
-    xp, varies, precision = summary.backend.xp, summary.varies, summary.precision
+def standardize(measured: Summary, request: Request, backend: Backend = HOST) -> Problem:
+    """How to centre and scale the rows that have these moments, to be decomposed on `backend`.
+
+    That takes many small decisions, so they are made on the host, from one download of the columns' moments.
+    """
+    whole = measured.to(backend)
+    about_mean = whole if backend is HOST else whole.diagonal().to(HOST)
+    summary = about_mean if request.center else about_zero(about_mean.diagonal())
+    xp, varies, precision = HOST.xp, summary.varies, summary.precision
     divisor = summary.divisor(request.ddof)
     if summary.n_used < 2 and request.center:
         raise ValueError("Found 1 sample with a positive weight, but PCA needs at least two rows.")
@@ -144,7 +126,7 @@ def standardize(measured: Summary, request: Request) -> Problem:
         scale, unit = None, root * root
         gain, variances = ones / root, variances / unit
     if request.column_weights is not None:
-        weights = summary.backend.from_host(request.column_weights)
+        weights = request.column_weights
         largest = float(xp.max(variances * weights))
         root = _root_near(largest)
         gain, variances, unit = (
@@ -159,18 +141,27 @@ def standardize(measured: Summary, request: Request) -> Problem:
     centre = Centre(
         xp.where(near_zero, 0.0, summary.centre.anchor), xp.where(near_zero, mean, summary.centre.offset)
     )
-    trace, n_varying = float(xp.sum(variances)), int(xp.count_nonzero(varies))
+    check_count(request, summary.n_used, summary.n_columns)
+    preparation, trace, multiplied = Preparation(centre, scale, gain), float(xp.sum(variances)), variances
+    if not request.center:
+        multipliers = preparation.multipliers
+        multiplied = about_mean.variances * multipliers * multipliers * (summary.weight / divisor)
+    uneven = scale is None or request.column_weights is not None
+    has_faint_columns = uneven and bool(xp.any(varies & (variances < FAINT * trace)))
+    arrays = preparation, xp.nonzero(varies)[0], variances, multiplied
+    preparation, varying, variances, multiplied = arrays if backend is HOST else move_all(arrays, backend)
     return Problem(
         request=request,
-        summary=summary,
+        summary=whole if request.center else about_zero(whole),
         measured=measured,
         divisor=divisor,
-        preparation=Preparation(centre, scale, gain),
-        varies=varies,
+        preparation=preparation,
+        varying=varying,
         unit=unit,
         variances=variances,
         trace=trace,
-        n_varying=n_varying,
+        multiplied_variances=multiplied,
+        has_faint_columns=has_faint_columns,
     )
 
 
