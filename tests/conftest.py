@@ -6,6 +6,7 @@ from contextlib import ExitStack
 # Both are read on import. The second keeps JAX from taking most of a GPU that other libraries need too.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")  # For sharded arrays.
 # Idle threads sleep at once. Spinning, they would take the cores from the other test processes.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

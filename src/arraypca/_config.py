@@ -41,8 +41,8 @@ def backend_name(argument: str | None = None) -> str:
     """The backend in force: the argument, the context, the process setting, the environment, "input"."""
     if argument is not None:
         return check_backend_name(argument)
-    name = _setting("backend") or os.environ.get("ARRAYPCA_BACKEND") or "input"
-    return check_backend_name(name, "ARRAYPCA_BACKEND")
+    name = _setting("backend") or os.environ.get("ARRAYPCA_BACKEND")
+    return check_backend_name(name, "ARRAYPCA_BACKEND") if name else "input"
 
 
 def shows_progress() -> bool:
@@ -58,8 +58,11 @@ class Limits(NamedTuple):
     memory_budget: float | None = None
 
 
+_NO_LIMITS = Limits()
+
+
 def limits() -> Limits:
-    return _setting("limits") or Limits()
+    return _setting("limits") or _NO_LIMITS
 
 
 def limited(

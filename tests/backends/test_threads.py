@@ -1,3 +1,4 @@
+import glob
 import operator
 import os
 import subprocess
@@ -118,3 +119,25 @@ def test_workers_are_no_more_than_the_usable_cores(monkeypatch):
     monkeypatch.setattr(threads, "usable_cores", lambda: 1)
     with threadpool_limits(2):
         assert threads.BLAS.threads() == 1
+
+
+WITH_OPENMP_BLAS = """
+import ctypes, sys, numpy, threadpoolctl
+library = ctypes.CDLL(sys.argv[1])
+from arraypca._sources import open_source
+
+in_workers = open_source(numpy.ones((100_000, 20))).reduce(lambda block: library.omp_get_max_threads(), max)
+print(in_workers, library.omp_get_max_threads())
+"""
+
+
+@pytest.mark.skipif(threads.usable_cores() < 2, reason="one core needs no threads")
+def test_a_limit_that_each_thread_has_for_itself_holds_inside_workers():
+    found = glob.glob("/usr/lib/*/openblas-openmp/libopenblas.so.0")
+    if not found:
+        pytest.skip("needs an OpenBLAS built on OpenMP, such as Debian's libopenblas0-openmp")
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    output = subprocess.check_output(
+        [sys.executable, "-c", WITH_OPENMP_BLAS, found[0]], env=environment, text=True
+    )
+    assert output.split() == ["1", "2"]

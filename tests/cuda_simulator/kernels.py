@@ -15,11 +15,14 @@ _UNUSABLE_HEADERS = re.compile(r"#include .cupy/(atomics|hip_workaround)\.cuh.")
 _modules, _functions = [None], [None]  # No handle is 0.
 
 
-def as_module(source, options=(), *, name_expressions=None, **_):
+def as_module(source, options=(), *_more, name_expressions=None, **_):
     """In the place of CuPy's call to NVRTC."""
     import cupy
 
     definitions = [f"#define {option[2:].replace('=', ' ', 1)}" for option in options if option[:2] == "-D"]
+    source = re.sub(
+        r"extern (__shared__ .*)\[\];", r"\1[4096];", source
+    )  # Its size is set at launch on a card.
     module = cupy.cuda.function.Module()
     module.load("\n".join([*definitions, _UNUSABLE_HEADERS.sub("", source)]).encode())
     module._set_mapping({name: name for name in name_expressions or ()})
@@ -43,6 +46,8 @@ def launch(function, *arguments):
     if not settings.arithmetic:
         return
     native, cupys_own = building.native(), "cupy/carray.cuh" in source
+    if not cupys_own:
+        record().launches.append((name, arguments[7]))
     watched = record().counts_bytes or not cupys_own
     compiled = building.kernel(source, name, watched)
     sizes = (ctypes.c_uint * 6)(*grid, *block)

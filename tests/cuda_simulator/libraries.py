@@ -61,8 +61,9 @@ def install_extensions(cupy):
     """The wheel holds these as machine code: Thrust's sorts, and wrappers that link to the real cuSOLVER."""
 
     def syevj(stack, triangle, with_vectors):
-        pairs = [cupy.linalg.eigh(square, triangle) for square in stack]
-        values, vectors = map(cupy.stack, zip(*pairs, strict=True))
+        if math.prod(stack.shape[:-2]) > 32_000:
+            raise Fault("cuSOLVER is reported to refuse so long a stack.")
+        values, vectors = map(cupy.asarray, np.linalg.eigh(stack.get(), triangle))
         return (values, vectors) if with_vectors else values
 
     def batched_qr(stack, mode):

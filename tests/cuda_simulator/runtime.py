@@ -51,6 +51,12 @@ def _copy_between_devices(target, _target_device, origin, _origin_device, size, 
     memory.copy(target, origin, size)
 
 
+def _attributes_of(address):
+    from cupy_backends.cuda.api.runtime import PointerAttributes
+
+    return PointerAttributes(current.device, address, address, int(memory.is_pinned(address)))
+
+
 _RUNTIME = {
     "_ensure_context": _ignore,
     "driverGetVersion": lambda: _VERSION,
@@ -68,6 +74,7 @@ _RUNTIME = {
     "hostAlloc": memory.pin,
     "freeHost": memory.unpin,
     "pointerGetMemoryType": memory.is_pinned,
+    "pointerGetAttributes": _attributes_of,  # Older releases ask this instead.
     "memcpy": _copy_and_wait,
     "memcpyAsync": _copy_in_stream,
     **dict.fromkeys(["memcpyPeer", "memcpyPeerAsync"], _copy_between_devices),
@@ -95,8 +102,8 @@ def install():
     for module, functions in ((runtime, _RUNTIME), (driver, _DRIVER)):
         for name, function in functions.items():
             setattr(module, name, function)
-            capsule = module.__pyx_capi__[name]
-            _set_pointer(capsule, _entry_point(function, _signature(capsule).decode()))
+            if capsule := module.__pyx_capi__.get(name):  # Older releases have fewer.
+                _set_pointer(capsule, _entry_point(function, _signature(capsule).decode()))
     atexit.register(native().stop_calling_python)
 
 
@@ -120,4 +127,4 @@ def _entry_point(function, signature):
     def handler(*words):
         return function(*(convert(word) for convert, word in zip(conversions, words, strict=False)))
 
-    return native().entry_point(handler, -1 if result == "int" else 0, result == "PyObject *")
+    return native().entry_point(handler, -1 if result == "int" else 0, result.endswith("*"))

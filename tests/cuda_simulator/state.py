@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 NAME = "CUDA simulator (not a GPU)"
 DEVICES = 2
@@ -35,6 +35,8 @@ class Record:
     waits: int = 0
     #: The most terms that one product added up.
     longest_sum: int = 0
+    #: Of each launch of one of our own kernels: its name and its stream.
+    launches: list = field(default_factory=list)
     counts_bytes: bool = False
     bytes_at_start: int = 0
 

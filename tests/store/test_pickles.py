@@ -1,5 +1,7 @@
 import io
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -82,3 +84,20 @@ def test_a_pickle_from_a_newer_release_says_so():
     state = Moments.of(IRIS).__getstate__() | {"arraypca_format": 99}
     with pytest.raises(ValueError, match="newer arraypca"):
         object.__new__(Moments).__setstate__(state)
+
+
+def test_pickled_projections_and_decompositions_of_a_release():
+    loaded, rows = pickle.loads((RELEASED / "functions-e4df275.pkl").read_bytes()), IRIS.to_numpy(copy=True)
+    assert_allclose(np.cov(loaded["projection"](rows).T), np.eye(2), atol=1e-12)
+    groups = rows.reshape(3, 50, 4)
+    expected = [svd_pca(group, standardize=True)[0][:2] for group in groups]
+    assert_allclose(loaded["decomposition"].transform(groups).var(axis=1, ddof=1), expected)
+    rows[:, 1], narrow = np.nan, loaded["projection without a column"]
+    assert_allclose(narrow.inverse(narrow(rows)), rows)
+
+
+@pytest.mark.parametrize("first_import", ["pickle", "arraypca._analysis.analysis"])
+def test_the_first_releases_pickles_open_in_a_new_process(first_import):
+    code = f"import pickle, sys, {first_import}; print(pickle.load(sys.stdin.buffer)['moments'].count)"
+    pickled = (RELEASED / "pickles-89617b9.pkl").read_bytes()
+    assert float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", code], input=pickled)) == 150

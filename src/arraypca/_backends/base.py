@@ -108,8 +108,8 @@ class Backend:
     def dtype(self, name: str) -> Any:
         return getattr(self.xp, name)
 
-    def accepts(self, name: str) -> bool:
-        """Whether rows of this type can travel here as they are, to be cast on arrival."""
+    def accepts(self, name: str, origin: "Backend") -> bool:
+        """Whether rows of this type can come from there as they are, to be cast as they are used."""
         return name in ("bool", "uint8", "int8", "int16", "int32", "float32", "float64")
 
     def cast(self, array: Array, name: str) -> Array:
@@ -250,6 +250,9 @@ class Backend:
     def between_passes(self, operations: float) -> AbstractContextManager[Any]:
         """Settings for work in which passes over the data alternate with this much algebra."""
         return nullcontext()
+
+    def diagonal(self, matrix: Array) -> Array:
+        return self.xp.linalg.diagonal(matrix)
 
     def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
         """The `count` largest eigenvalues of a symmetric matrix and their vectors, in ascending order."""

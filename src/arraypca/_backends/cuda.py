@@ -20,6 +20,7 @@ _LARGEST_EIGH, _LARGEST_SVD = 20_000, 15_000
 class CudaBackend(Backend, ABC):
     accelerated = True
     queued = True
+    has_float64 = True
     mutable = True
     multiplies_sparse = True
     copied_block_bytes = 128 * MIB
@@ -39,10 +40,6 @@ class CudaBackend(Backend, ABC):
     def memory_of(self, array: Array) -> tuple[int, ...] | None:
         """The array's address, then its strides in values; or None if a kernel cannot read it where it lies."""
 
-    @property
-    def has_float64(self) -> bool:
-        return True
-
     def algebra(self, size: int) -> Backend:
         return self if size >= _DEVICE_ALGEBRA else self.host
 
@@ -60,8 +57,13 @@ class CudaBackend(Backend, ABC):
     def _svd_here(self, matrix: Array) -> tuple[Array, ...]:
         return super().svd(matrix)
 
-    def accepts(self, name: str) -> bool:
-        return name in ("float16", "int64") or super().accepts(name)
+    def accepts(self, name: str, origin: Backend) -> bool:
+        # The staging buffers are NumPy arrays, which have no bfloat16.
+        return (
+            name in ("float16", "int64")
+            or (name == "bfloat16" and origin is self)
+            or super().accepts(name, origin)
+        )
 
     def adopt(self, array: Array, origin: Backend) -> Array:
         with self.active():

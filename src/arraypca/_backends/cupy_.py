@@ -12,7 +12,7 @@ from array_api_compat import cupy as cupy_namespace
 from cupy._core import _routines_linalg as products
 
 from .._errors import BackendUnavailableError
-from .base import Array, native
+from .base import Array, Backend, native
 from .cuda import STAGED_BYTES, CudaBackend
 from .device_csr import DeviceCsr
 from .host import HOST
@@ -106,8 +106,8 @@ class CupyBackend(CudaBackend):
         cupy.get_default_memory_pool().free_all_blocks()
         cupy.get_default_pinned_memory_pool().free_all_blocks()
 
-    def accepts(self, name: str) -> bool:
-        return name in ("uint16", "uint32") or super().accepts(name)
+    def accepts(self, name: str, origin: Backend) -> bool:
+        return name in ("uint16", "uint32") or super().accepts(name, origin)
 
     def exportable(self, array: Array) -> Array:
         # PyTorch aborts the process on a negative stride.

@@ -24,8 +24,16 @@ def max(x: Array, /, *, axis: Any = None, **options: Any) -> Array:
     return np.maximum.reduce(x, axis, **options)
 
 
-def any(x: Array, /, **options: Any) -> Array:
-    return np.any(x, **options) if options else np.bool(np.count_nonzero(x))
+def min(x: Array, /, *, axis: Any = None, **options: Any) -> Array:
+    return np.minimum.reduce(x, axis, **options)
+
+
+def any(x: Array, /, *, axis: Any = None, **options: Any) -> Array:
+    return np.bool(np.count_nonzero(x)) if axis is None else np.logical_or.reduce(x, axis, **options)
+
+
+def reshape(x: Array, /, shape: Any) -> Array:
+    return x.reshape(shape)
 
 
 def cumulative_sum(x: Array, /, **options: Any) -> Array:

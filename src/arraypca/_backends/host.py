@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache, cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -24,21 +26,18 @@ _THREADED_OPERATIONS = 1.5e9
 
 
 class NumpyBackend(Backend):
+    has_float64 = True
     mutable = True
     multiplies_sparse = True
     native_kernels = "cpp"
     resident_block_bytes = 64 * MIB
 
-    @property
-    def has_float64(self) -> bool:
-        return True
-
-    def accepts(self, name: str) -> bool:
-        return name in np.sctypeDict
-
-    @property
+    @cached_property
     def precise(self) -> Backend:
         return self
+
+    def accepts(self, name: str, origin: Backend) -> bool:
+        return name in np.sctypeDict
 
     def active(self) -> AbstractContextManager[Any]:
         return np.errstate(all="ignore")
@@ -111,16 +110,17 @@ class NumpyBackend(Backend):
         # After a call, BLAS's threads spin for about 0.1 s, on the cores that the next pass needs.
         return BLAS.one_thread() if operations < _THREADED_OPERATIONS else nullcontext()
 
+    def diagonal(self, matrix: Array) -> Array:
+        return matrix.diagonal()
+
     def solves_few_eigenpairs(self, size: int, count: int) -> bool:
         return 0 < count <= size // 5
 
     def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
         size = len(matrix)
         if self.solves_few_eigenpairs(size, count):
-            import scipy.linalg.lapack
-
             # Called directly, since for a small matrix scipy.linalg.eigh's checks take half as long again.
-            values, vectors, found, _, failed = scipy.linalg.lapack.dsyevr(
+            values, vectors, found, _, failed = _lapack().dsyevr(
                 matrix.T, range="I", lower=1, il=size - count + 1, iu=size, lwork=_WORK_COLUMNS * size
             )
             if found == count and not failed:  # Bisection can find fewer when the cut falls inside a cluster.
@@ -129,6 +129,11 @@ class NumpyBackend(Backend):
 
     def triangular_factor(self, matrix: Array) -> Array:
         return np.linalg.qr(matrix, mode="r")
+
+
+@cache
+def _lapack() -> Any:
+    return import_module("scipy.linalg.lapack")  # Slow to import, and many programs never need it.
 
 
 def _subtract(rows: Array, row: Array, out: Array) -> Array:

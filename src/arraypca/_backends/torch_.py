@@ -23,6 +23,7 @@ _LONGEST_APPLE_SUM = 2**14
 
 
 class TorchBackend(Backend):
+    has_float64 = True
     mutable = True
 
     def __init__(self, device: Any) -> None:
@@ -32,10 +33,6 @@ class TorchBackend(Backend):
         self.queued = self.accelerated and self.has_float64
         self.multiplies_sparse = device.type in ("cpu", "cuda")
         self.memory_errors = (torch.OutOfMemoryError,) if self.accelerated else ()
-
-    @property
-    def has_float64(self) -> bool:
-        return True
 
     @property
     def has_exact_float32(self) -> bool:
@@ -77,13 +74,8 @@ class TorchBackend(Backend):
 
 
 class AppleBackend(TorchBackend):
-    @property
-    def has_float64(self) -> bool:
-        return False
-
-    @property
-    def has_exact_float32(self) -> bool:
-        return True
+    has_float64 = False
+    has_exact_float32 = True
 
     def multiply(self, left: Array, right: Array) -> Array:
         # A transposed left operand is reported to give wrong results too, depending on the allocator's state.

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import array_api_compat as compat
 import numpy as np
@@ -76,10 +76,11 @@ def full_precision(array: Array) -> AbstractContextManager[Any]:
     return context
 
 
-def broadcasting(array: Array) -> AbstractContextManager[Any]:
-    """Lets a vector meet every row, which JAX can be set to refuse."""
-    is_jax = not is_tensor(array) and "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array)
-    return sys.modules["jax"].numpy_rank_promotion("allow") if is_jax else nullcontext()
+def broadcasting(function: F, array: Array) -> F:
+    """The function, allowed to let a vector meet every row of the array, which JAX can be set to refuse."""
+    if "jax" not in sys.modules or is_tensor(array) or not isinstance(array, sys.modules["jax"].Array):
+        return function
+    return cast(F, sys.modules["jax"].numpy_rank_promotion("allow")(function))
 
 
 def rounds_products(array: Array) -> bool:

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 def namespace(array: Array) -> Any:
     """Of any array, even a traced one."""
+    if type(array) is np.ndarray:
+        return HOST.xp
     if is_tensor(array):  # PyTorch's compiler warns of the cache in `array_namespace`.
         import array_api_compat.torch
 

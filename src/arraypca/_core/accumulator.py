@@ -49,8 +49,7 @@ class Accumulator(NamedTuple):
 
     @classmethod
     def of_matrix(cls, whole: Summary) -> "Accumulator":
-        with whole.backend.active():
-            return cls(whole.diagonal(), whole._replace(needs_recheck=False))
+        return cls(whole.diagonal(), whole)
 
     @classmethod
     def after_fit(cls, source: Source, summary: Summary) -> "Accumulator | None":
@@ -113,8 +112,9 @@ def accumulate(
                 summary = within_range(summary, largest, "float32", defer_checks)
             if is_sound(summary.needs_recheck):
                 break
-        kept = grown._replace(summary=summary._replace(needs_recheck=False))
-        del grown  # Truncating needs its memory.
+        folded = grown.folded and grown.folded._replace(needs_recheck=False)
+        kept = grown._replace(summary=summary._replace(needs_recheck=False), folded=folded)
+        del grown, folded  # Truncating needs its memory.
         kept = kept if cut_to is None else _truncated(kept, cut_to)
     assert kept is not None
     return kept

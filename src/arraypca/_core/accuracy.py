@@ -66,7 +66,7 @@ def _allowed_errors(problem: Problem, values: Array) -> Array:
     if request.n_components == "mle":  # Rounding must not pull tied values apart.
         asked = min(asked, TIED)
     leading, other = min(asked, _ALLOWED_LEADING[precision]), min(asked, _ALLOWED[precision])
-    return HOST.xp.where(values >= values[0] / _LEADING_SPAN, leading * values, other * values)
+    return HOST.xp.where(values >= values[0] / _LEADING_SPAN, leading, other) * values
 
 
 def refine_small_entries(problem: Problem, values: Array, vectors: Array, images: Array) -> Array:

@@ -25,7 +25,8 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
     values, vectors = values[:solved], vectors[:, :solved]
     rank = spectrum.rank(values, floor[:solved])
     noise, resolved = noise_variance(problem, values, vectors, source) if rank == solved else (0.0, True)
-    eigenvalues = HOST.xp.concat([values * problem.unit, HOST.xp.zeros(count - solved)])
+    eigenvalues = HOST.xp.zeros(count)
+    eigenvalues[:solved] = values * problem.unit
     if (
         rank
         and not TINY[summary.precision] <= eigenvalues[rank - 1] <= eigenvalues[0] <= HUGE[summary.precision]

@@ -6,11 +6,11 @@ in it has been squared.
 
 import math
 import operator
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 from .. import _kernels as kernels
-from .._backends import HOST, Array, Backend, dtype_name, itemsize, move, move_all, spans
+from .._backends import HOST, Array, Backend, dtype_name, itemsize, move, move_all, spans, wider_dtype
 from .._errors import AccuracyWarning, warn
 from .._kernels import Block, Centre
 from .._sources import Source, open_local
@@ -66,8 +66,11 @@ def as_source(factor: Factor, backend: Backend) -> Source:
     if any(piece.weight != 1 for piece in factor):
         weights = HOST.xp.concat([HOST.xp.full(piece.rows.shape[0], piece.weight) for piece in factor])
     with backend.active():
-        parts = [move(piece.rows, backend) for piece in factor]
-        return open_local(parts[0] if len(parts) == 1 else backend.xp.concat(parts), weights, backend)
+        dtype = reduce(wider_dtype, (dtype_name(piece.rows) for piece in factor))
+        rows = backend.deliver(
+            (move(piece.rows, backend, dtype) for piece in factor), backend, height(factor)
+        )
+        return open_local(rows, weights, backend)
 
 
 def orthogonalize_rows(factor: Factor, precision: str) -> Piece:

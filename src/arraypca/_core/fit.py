@@ -21,7 +21,7 @@ def fit(source: Source, request: Request) -> tuple[Model, Summary]:
     if plan.solver != "covariance":
         source = source.for_many_passes()
     backend = source.backend.algebra(source.n_columns)
-    with source.backend.active(), backend.active():
+    with source.backend.active():
         summary = SOLVERS[plan.solver].measure(source, request, plan)
         problem = standardize(summary, request, backend)
         pairs = solve(problem, source, plan)

@@ -44,12 +44,12 @@ def is_sound(needs_recheck: Array) -> bool:
 
 def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Block) -> Summary:
     block = block.widened() if widened else block
-    xp = block.backend.precise.xp
+    xp, n_rows = block.backend.precise.xp, block.n_rows
     anchor, offset = _guessed_mean(block), None
     for attempt in range(1, _ATTEMPTS + 1):
         total, products, nonzero, rounding = kernels.moments(block.about(anchor, offset), diagonal)
-        mean = total / block.n_rows
-        products /= block.n_rows
+        mean = total / n_rows
+        products /= n_rows
         squares = diagonal_of(products)
         varies = nonzero | (squares > 0)
         drifted = mean * mean > _allowed_drift(block) * squares
@@ -71,8 +71,8 @@ def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Bl
         products[lines, ...] -= mean[lines] * mean[lines] if diagonal else mean[lines, None] * mean
     precision = block.result_precision
     return Summary(
-        n_rows=block.n_rows,
-        n_used=block.n_rows,
+        n_rows=n_rows,
+        n_used=n_rows,
         weight=block.weight,
         centre=centre,
         covariance=products,

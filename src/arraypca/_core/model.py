@@ -94,22 +94,23 @@ class Model:
         )
 
 
+def affine(rows: Array, anchor: Array, offset: Array, matrix: Array, shift: Array = None) -> Array:
+    """``(rows - anchor - offset) @ matrix + shift``, in which None is 0. It reads no value, so it can be traced."""
+    rows = rows if anchor is None else rows - anchor
+    rows = (rows if offset is None else rows - offset) @ matrix
+    return rows if shift is None else rows + shift
+
+
 class AffineMap(NamedTuple):
-    """``(rows - anchor - offset) @ matrix + shift``. `projection` and `inverse` make the two that a model has."""
+    """The arguments of `affine`. `projection` and `inverse` make the two that a model has."""
 
-    anchor: Array | None
-    offset: Array | None
+    anchor: Array
+    offset: Array
     matrix: Array
-    shift: Array | None = None
-
-    def of_array(self, rows: Array) -> Array:
-        """For rows that are few or traced, and beside these arrays. It reads no value."""
-        for part in (self.anchor, self.offset):
-            rows = rows if part is None else rows - part
-        return rows @ self.matrix if self.shift is None else rows @ self.matrix + self.shift
+    shift: Array = None
 
     def of_block(self, block: Block) -> Array:
-        """The same by the kernels, which never form the centred rows."""
+        """`affine` by the kernels, which never form the centred rows."""
         rows = kernels.project(block.centred(Centre(self.anchor, self.offset)), self.matrix, block.out)
         return rows if self.shift is None else block.backend.shift_rows(rows, block.operand(-self.shift))
 

@@ -21,7 +21,9 @@ class Problem(NamedTuple):
     """
 
     request: Request
-    #: The moments that are decomposed, which without centring are about 0. Their backend holds the arrays below.
+    #: Where C is decomposed, and where the arrays below are.
+    backend: Backend
+    #: The moments that are decomposed, which without centring are about 0.
     summary: Summary
     #: Those about the mean, where they were measured.
     measured: Summary
@@ -30,6 +32,9 @@ class Problem(NamedTuple):
     preparation: Preparation
     #: The numbers of the columns that are not constant. The others' gain is 0.
     varying: Array
+    #: How many eigenvalues can differ from 0, and how many eigenpairs a solver must find.
+    limit: int
+    wanted: int
     #: What an eigenvalue of C is multiplied by to give an explained variance.
     unit: float
     #: The diagonal of C, and its sum.
@@ -40,23 +45,8 @@ class Problem(NamedTuple):
     has_faint_columns: bool
 
     @property
-    def backend(self) -> Backend:
-        return self.summary.backend
-
-    @property
     def n_varying(self) -> int:
         return int(self.varying.shape[0])
-
-    @property
-    def limit(self) -> int:
-        """How many eigenvalues can differ from 0."""
-        return min(self.n_varying, self.summary.n_used - (1 if self.request.center else 0))
-
-    @property
-    def wanted(self) -> int:
-        """How many eigenpairs a solver must find."""
-        count = self.request.fixed_count
-        return self.limit if count is None else min(count, self.limit)
 
     def covariance(self) -> Array:
         """C, from a summary that holds the whole matrix."""
@@ -101,11 +91,10 @@ def standardize(measured: Summary, request: Request, backend: Backend = HOST) ->
     if summary.n_used < 2 and request.center:
         raise ValueError("Found 1 sample with a positive weight, but PCA needs at least two rows.")
     variances = summary.variances * (summary.weight / divisor)
-    largest = float(xp.max(variances))
+    smallest, largest = float(xp.min(variances)), float(xp.max(variances))
     if not math.isfinite(largest):
         raise out_of_range_error("float64")
-    underflowed = varies & (variances < _SMALLEST_VARIANCE)
-    if bool(xp.any(underflowed)):
+    if smallest < _SMALLEST_VARIANCE and xp.any(underflowed := varies & (variances < _SMALLEST_VARIANCE)):
         if request.standardize or largest * EPSILON["float64"] ** 4 < _SMALLEST_VARIANCE:
             raise out_of_range_error("float64", int(xp.nonzero(underflowed)[0][0]))
         # Such as the far tails of a spectrum, which cannot affect any digit of an eigenvalue.
@@ -146,17 +135,21 @@ def standardize(measured: Summary, request: Request, backend: Backend = HOST) ->
     if not request.center:
         multipliers = preparation.multipliers
         multiplied = about_mean.variances * multipliers * multipliers * (summary.weight / divisor)
-    uneven = scale is None or request.column_weights is not None
+    uneven = request.column_weights is not None or (scale is None and smallest / unit < FAINT * trace)
     has_faint_columns = uneven and bool(xp.any(varies & (variances < FAINT * trace)))
     arrays = preparation, xp.nonzero(varies)[0], variances, multiplied
     preparation, varying, variances, multiplied = arrays if backend is HOST else move_all(arrays, backend)
+    count, limit = request.fixed_count, min(varying.shape[0], summary.n_used - (1 if request.center else 0))
     return Problem(
         request=request,
+        backend=backend,
         summary=whole if request.center else about_zero(whole),
         measured=measured,
         divisor=divisor,
         preparation=preparation,
         varying=varying,
+        limit=limit,
+        wanted=limit if count is None else min(count, limit),
         unit=unit,
         variances=variances,
         trace=trace,

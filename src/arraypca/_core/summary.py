@@ -241,7 +241,7 @@ def out_of_range_error(precision: str, column: int | None = None) -> ValueError:
 
 
 def diagonal_of(products: Array) -> Array:
-    return products if products.ndim == 1 else namespace(products).linalg.diagonal(products)
+    return products if products.ndim == 1 else backend_of(products).diagonal(products)
 
 
 def slabs(products: Array) -> Iterator[slice]:

@@ -90,7 +90,7 @@ class Fitted:
             with model.backend.active():
                 ratios, scale = model.ratios, model.preparation.scale
                 # The components can be large, and are shared. The model's other arrays are copied, by the product.
-                arrays = (
+                arrays: Sequence[Array] = (
                     *(
                         model.components,
                         model.eigenvalues * 1,
@@ -104,7 +104,9 @@ class Fitted:
                     ),
                     HOST.xp.asarray(model.noise_variance),
                 )
-                *results, noise = (at_home(array, self.home, model.precision) for array in arrays)
+                if model.precision != "float64" or self.home is not HOST:
+                    arrays = [at_home(array, self.home, model.precision) for array in arrays]
+            *results, noise = arrays
             results += [
                 noise[()] if self.home is HOST else noise,
                 model.n_components,
@@ -120,17 +122,20 @@ def at_home(array: Array | None, home: Backend, precision: str) -> Array:
 
 
 def described_by(attribute: Callable[[str], Any], solved: Model) -> Model:
-    """The model as the attributes now have it. Nothing is compared on the host, so no device is waited for.
+    """The model as the attributes now have it. No value is read from a device.
 
     Programs written for scikit-learn flip, cut or replace `components_` and the like, and expect an effect. A value
     that is still the rounding of the solved one gets that one's further digits: `mean_` alone would shift nanosecond
     times by more than their deviation.
     """
     backend, (centre, scale, gain) = solved.backend, solved.preparation
-    xp = backend.xp
-
+    xp, values = backend.xp, [*map(attribute, _MODEL)]
+    # On the host, all that follows takes longer than transforming a row, and seeing that it changes nothing does not.
+    exact = (centre.mean, scale, solved.eigenvalues) if backend is HOST else None
+    if exact and values[0] is solved.components and all(map(_has_bytes_of, values[1:], exact)):
+        return solved
     with backend.active():
-        components, mean, deviations, eigenvalues = (_array_on(backend, attribute(name)) for name in _MODEL)
+        components, mean, deviations, eigenvalues = (_array_on(backend, value) for value in values)
         if (unedited := _is_rounding(mean, centre.mean, backend)) is not None:
             anchor = xp.where(unedited, centre.anchor, backend.cast(mean, "float64"))
             centre = Centre(anchor, centre.offset * backend.cast(unedited, "float64"))
@@ -145,6 +150,14 @@ def described_by(attribute: Callable[[str], Any], solved: Model) -> Model:
         preparation = Preparation(centre, _with_digits(deviations, scale, backend), gain)
     rank = min(solved.rank, components.shape[0])
     return replace(solved, components=components, preparation=preparation, eigenvalues=eigenvalues, rank=rank)
+
+
+def _has_bytes_of(value: Any, exact: Array | None) -> bool:
+    if exact is None or type(value) is not HOST.xp.ndarray:
+        return value is exact
+    return bool(
+        value.dtype.kind == "f" and value.tobytes() == exact.astype(value.dtype, copy=False).tobytes()
+    )
 
 
 def _array_on(backend: Backend, value: Any) -> Array:

@@ -1,14 +1,14 @@
 """The estimators' parameters, checked and turned into a request for the core."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.utils._param_validation import InvalidParameterError
 
 from .._backends import Array, with_mask
-from .._config import backend_name
+from .._config import check_backend_name
 from .._core.request import Plan, Request
 
 _INTEGERS, _NUMBERS = (int, np.integer), (int, float, np.integer, np.floating)
@@ -84,14 +84,17 @@ _RULES: dict[str, dict[str, _Rule]] = {
 }
 
 
-def check_parameters(estimator: Any, kind: str) -> None:
+def check_parameters(estimator: Any, kind: str, defaults: Mapping[str, Any] | None = None) -> None:
+    """`defaults` are passed over, since checking them all is a noticeable part of a small fit."""
+    defaults = defaults or {}
     for name, (is_valid, expected) in _RULES[kind].items():
         value = getattr(estimator, name)
-        if not is_valid(value):
+        if value is not defaults.get(name, defaults) and not is_valid(value):
             raise InvalidParameterError(
                 f"The {name!r} parameter of {kind} must be {expected}. Got {value!r} instead."
             )
-    backend_name(estimator.backend)
+    if estimator.backend is not None:
+        check_backend_name(estimator.backend)
 
 
 def seed_of(state: Any) -> int:
@@ -130,9 +133,9 @@ def column_weights_of(pca: Any, n_columns: int, names: Sequence[Any] | None) -> 
     return weights
 
 
-def request_of(pca: Any) -> Request:
+def request_of(pca: Any, defaults: Mapping[str, Any]) -> Request:
     """Without the column weights, which are checked against the data."""
-    check_parameters(pca, "PCA")
+    check_parameters(pca, "PCA", defaults)
     wanted = pca.n_components
     if isinstance(wanted, _NUMBERS):
         wanted = int(wanted) if isinstance(wanted, _INTEGERS) else float(wanted)

@@ -123,7 +123,7 @@ class PCA(Principal):
 
         `sample_weight` holds frequencies: 2 counts a row twice, and 0 leaves it out. `y` is ignored.
         """
-        request = request_of(self)
+        request = request_of(self, _DEFAULTS)
         source = open_source(X, sample_weight, self.backend)
         names = feature_names(source)
         weights = column_weights_of(self, source.n_columns, source.names)
@@ -143,7 +143,7 @@ class PCA(Principal):
 
         Calls from several threads run one at a time.
         """
-        request = request_of(self)
+        request = request_of(self, _DEFAULTS)
         source = open_source(X, sample_weight, self.backend)
         with LOCKS.of(self):
             earlier = self.__dict__.get("_state")
@@ -156,7 +156,7 @@ class PCA(Principal):
             raise TypeError(
                 f"fit_moments takes Moments, not {type(moments).__name__}. Use Moments.of(X), or fit."
             )
-        request = request_of(self)
+        request = request_of(self, _DEFAULTS)
         summary, names, home = contents_of(moments)
         backend = resolve(backend_name(self.backend), home)
         weights = column_weights_of(self, summary.n_columns, names)
@@ -211,3 +211,6 @@ class PCA(Principal):
         It needs no arraypca, and holds NumPy arrays and nothing that only `partial_fit` uses.
         """
         return exported_pca(self, self._host_model(), "PCA")
+
+
+_DEFAULTS = vars(PCA())

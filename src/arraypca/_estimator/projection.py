@@ -7,7 +7,7 @@ import numpy as np
 
 from .._backends import Array, beside, broadcasting, has_float64, is_array, namespace
 from .._core import model
-from .._core.model import AffineMap, Model
+from .._core.model import Model, affine
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +39,13 @@ class Projection:
             )
         if X.shape[-1] != self.mean.shape[0]:  # One column would be broadcast.
             raise ValueError(f"X has {X.shape[-1]} columns, but the projection takes {self.mean.shape[0]}.")
-        with broadcasting(X):
-            rows = X if self._kept is None else namespace(X).where(self._kept, X, self.mean)
-            return AffineMap(self.mean, None, self.weights).of_array(rows)
+        rows = X if self._kept is None else namespace(X).where(self._kept, X, self.mean)
+        return broadcasting(affine, X)(rows, self.mean, None, self.weights)
 
     def inverse(self, scores: Array) -> Array:
         """Return the rows that have these scores, of shape (..., n_components)."""
-        with broadcasting(scores):
-            rows = AffineMap(None, None, self._inverse_weights, self.mean).of_array(scores)
-            return rows if self._kept is None else namespace(rows).where(self._kept, rows, float("nan"))
+        rows = broadcasting(affine, scores)(scores, None, None, self._inverse_weights, self.mean)
+        return rows if self._kept is None else namespace(rows).where(self._kept, rows, float("nan"))
 
 
 def projection_of(fitted: Model, whiten: bool, like: Any) -> Projection:

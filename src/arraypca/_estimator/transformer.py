@@ -48,10 +48,10 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         No gradient flows through them, unless X is being traced.
         """
         if is_few_rows(X, self.backend) and "feature_names_in_" not in self.__dict__:
-            fitted = self._usable_model().to(HOST)
-            if X.shape[1] == fitted.n_columns:
+            fitted = self._usable_model()
+            if fitted.backend is HOST and X.shape[1] == fitted.n_columns:
                 with HOST.active():
-                    scores = HOST.cast(model.projection(fitted, self._whitens).of_array(X), X.dtype)
+                    scores = HOST.cast(model.affine(X, *model.projection(fitted, self._whitens)), X.dtype)
                 if (
                     0 < scores.size == np.count_nonzero(np.isfinite(scores))
                 ):  # Otherwise the long way says why.

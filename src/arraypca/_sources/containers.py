@@ -13,7 +13,11 @@ def is_instance(data: object, module: str, name: str) -> bool:
 
 
 def is_sparse(data: object) -> bool:
-    return _is_sparse_in("scipy.sparse", data) or _is_sparse_in("cupyx.scipy.sparse", data)
+    return (
+        _is_sparse_in("scipy.sparse", data)
+        or _is_sparse_in("cupyx.scipy.sparse", data)
+        or _is_jax_sparse(data)
+    )
 
 
 def is_dask(data: object) -> bool:
@@ -44,7 +48,7 @@ def is_annotated(data: object) -> bool:
 
 def matrix_of(data: Any) -> Any:
     """The values of an `AnnData`, and anything else as it is."""
-    if is_instance(data, "jax.experimental.sparse", "JAXSparse"):
+    if _is_jax_sparse(data):
         raise TypeError(
             "JAX's sparse matrices are not supported. Call .todense(), or pass a SciPy one; for a BCOO, "
             "scipy.sparse.coo_array((X.data, X.indices.T), X.shape)."
@@ -75,6 +79,10 @@ def sparse_on_host(matrix: Any) -> Any:
     home = home_of(matrix)
     with home.active():
         return matrix if home is HOST else matrix.get()
+
+
+def _is_jax_sparse(data: object) -> bool:
+    return is_instance(data, "jax.experimental.sparse", "JAXSparse")
 
 
 def _is_sparse_in(module: str, data: object) -> bool:

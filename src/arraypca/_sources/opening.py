@@ -1,6 +1,7 @@
 """From whatever the user passed to the source that reads it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,12 @@ def open_source(
     `width` is the number of columns that the rows will be multiplied by, if the job is not a fit. `in_float64`
     computes and answers in float64, for rows that can be read again.
     """
+    name = backend_name(backend)
+    local = partial(open_local, backend=name, width=width, progress=shows_progress(), in_float64=in_float64)
+    if type(data) is np.ndarray:
+        return local(data, sample_weight)
     require_untraced(data)
     header, data = annotated_header(data), matrix_of(data)
-    name = backend_name(backend)
     if is_stream(data):
         return BatchSource(lambda: map(_as_batch, data), name, rereadable=False, sample_weight=sample_weight)
     if is_sharded(data):
@@ -67,15 +71,7 @@ def open_source(
         if header is not None:
             source.names, source.header = list(header.columns), header
         return source
-    return open_local(
-        data,
-        sample_weight,
-        name,
-        width=width,
-        progress=shows_progress(),
-        in_float64=in_float64,
-        header=header,
-    )
+    return local(data, sample_weight, header=header)
 
 
 def _as_batch(rows: Any) -> Batch:

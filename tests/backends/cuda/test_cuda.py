@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 from oracle import assert_close, assert_eigenvalues, assert_same_fit, correlated, fit_with, svd_pca
 
-from arraypca import PCA
+from arraypca import PCA, decompose
 from arraypca._backends import HOST, choice
 from arraypca._backends import cuda as cuda_backend
 from arraypca._backends.cuda import CudaBackend
-from arraypca._sources import local
+from arraypca._sources import local, open_source
 from arraypca._sources.readers.array import ArrayReader
 
 
@@ -161,3 +161,53 @@ def test_scores_as_a_data_frame(cuda, frames):
 def test_a_list_of_batches_is_told_how_to_be_read(cuda):
     with pytest.raises(ValueError, match=r"pass iter\(X\)"):
         PCA().fit([cuda.array(correlated(n_rows, 4)) for n_rows in (5, 6)])
+
+
+def test_cupy_itself_is_asked_about_tf32(cupy, monkeypatch):
+    from cupy._core import _routines_linalg as products
+
+    rows, before = cupy.asarray(correlated(300, 5), "float32"), products.get_compute_type("float32")
+    monkeypatch.delenv("CUPY_TF32", raising=False)
+    try:
+        for setting, precision in ((7, "float64"), (1, "float32")):  # TF32, and the default.
+            products.set_compute_type("float32", setting)
+            if products.get_compute_type("float32") == setting:  # Older cards have no TF32.
+                assert open_source(rows).reduce(lambda block: block.precision, max) == precision
+    finally:
+        products.set_compute_type("float32", before)
+
+
+@pytest.fixture
+def foreign_pool(cupy):
+    """As RMM's allocator: it lends memory that it owns, and raises a plain MemoryError for a large request."""
+    usual, refused = cupy.cuda.get_allocator(), []
+
+    def allocate(size):
+        if size > 2**23:
+            refused.append(size)
+            raise MemoryError("std::bad_alloc: out_of_memory")
+        owner = usual(size)
+        return cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(owner.ptr, size, owner, owner.device_id), 0)
+
+    with cupy.cuda.using_allocator(allocate):
+        yield refused
+
+
+def test_the_retry_works_with_any_allocator(foreign_pool, rows):
+    assert_eigenvalues(PCA(3, backend="cupy").fit(rows[:100_000]), svd_pca(rows[:100_000])[0])
+    assert foreign_pool
+
+
+def test_another_allocators_pool_does_not_count_as_used(cupy, foreign_pool, monkeypatch):
+    monkeypatch.setattr(cupy.cuda.runtime, "memGetInfo", lambda: (0, 10**10))
+    cupy.get_default_memory_pool().free_all_blocks()
+    values = correlated(20, 1100)
+    assert_eigenvalues(PCA(2).fit(cupy.asarray(values)), svd_pca(values)[0])
+    assert choice.resolve("cupy", HOST).free_bytes() >= 10**9
+
+
+def test_decompose_takes_a_stack_too_long_for_cusolver(cuda, rng):
+    values = rng.standard_normal((3, 11_000, 4, 2))
+    variances = decompose(cuda.convert(values)).explained_variance
+    singular = np.linalg.svd(values - values.mean(axis=2, keepdims=True), compute_uv=False)
+    assert_close(variances, singular**2 / 3, 1e-12)

@@ -88,6 +88,15 @@ def test_every_type_over_its_whole_range(cupy, kernels, rng, stored):
     assert_agree(cupy, kernels, rng, np.nan_to_num(bits), "float32" if stored == "float16" else "float64")
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(700, 1, 1), (700, 5, 1), (2100, 150, 7)])
+def test_products_in_runs_of_every_layout(cupy, rng, layout, shape):
+    left, right = (rng.standard_normal((shape[0], width)) for width in shape[1:])
+    for dtype, other in (("float32", "C"), ("float64", "F")):
+        first, second = LAYOUTS[layout](cupy.asarray(left, dtype)), LAYOUTS[other](cupy.asarray(right, dtype))
+        assert_close(backend_of(first).inner(first, second), left.T @ right, 100 * EPSILON[dtype])
+
+
 def test_every_float16_is_decoded_exactly(cupy, kernels):
     values = np.arange(2**16, dtype=np.uint16).view(np.float16)[:, None]
     on_device = cupy.asarray(values)

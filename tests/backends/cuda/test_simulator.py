@@ -31,13 +31,11 @@ def test_a_numpy_call_on_a_device_array_fails(simulated, monkeypatch):
         PCA(2).fit(simulated.asarray(correlated(2000, 5), "int64"))
 
 
-@pytest.mark.parametrize(("setting", "error"), [("", cuda_simulator.Fault), ("portable", ValueError)])
-def test_work_that_does_not_enter_its_device_fails(simulated, monkeypatch, setting, error):
-    monkeypatch.setenv("ARRAYPCA_KERNELS", setting)
+def test_work_that_does_not_enter_its_device_fails(simulated, monkeypatch):
     rows = libraries.find(libraries.SIMULATED).array(correlated(50, 4))
     pca = PCA(2).fit(rows)
     monkeypatch.setattr("arraypca._backends.cupy_.CupyBackend._settings", Backend._settings)
-    with pytest.raises(error, match=r"on the memory of device 1|different from the current device"):
+    with pytest.raises(ValueError, match="different from the current device"):
         pca.transform(rows)
 
 

@@ -25,6 +25,8 @@ def plan_for(source: Source, request: Request) -> Plan:
         check_count(request, source.n_rows, source.n_columns)
     if request.plan is not None:
         return request.plan
+    if request.solver == "auto" and source.n_columns <= min(_FEW_COLUMNS, source.n_rows or _FEW_COLUMNS):
+        return Plan("covariance")
     backend = source.backend
     job = Job(
         n_rows=source.n_rows,
@@ -56,8 +58,6 @@ def plan_for(source: Source, request: Request) -> Plan:
 
 def choose(job: Job, requested: str = "auto") -> Plan:
     """Raise MemoryError if no solver that could serve the job fits."""
-    if requested == "auto" and job.n_columns <= min(_FEW_COLUMNS, job.n_rows or _FEW_COLUMNS):
-        return Plan("covariance")
     costs = estimate(job)
     requested = _OUR_NAME.get(requested, requested)
     if requested not in ("auto", "covariance") and not job.rereadable:

@@ -48,8 +48,11 @@ __device__ inline Real as_real(Half value) {
   return value.bits >> 15 ? -size : size;
 }
 
-// The upper half of a float32.
-__device__ inline Real as_real(Bfloat value) { return as_real(__int_as_float(unsigned(value.bits) << 16)); }
+// The upper half of a float32. With a plain shift of all its bits, `moments` spills a register on sm_90.
+__device__ inline Real as_real(Bfloat value) {
+  const float size = __int_as_float((value.bits & 32767) << 16);
+  return as_real(value.bits >> 15 ? -size : size);
+}
 
 // True also where the float32 difference is subnormal, which CuPy's compiler options flush to 0.
 __device__ inline bool differ(float a, float b) {

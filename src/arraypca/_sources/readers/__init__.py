@@ -18,8 +18,8 @@ _LIST_OF_TABLES = "Found array with dim 3: a list is read as rows. If it holds b
 
 def reader_for(data: Any, backend: str | Backend) -> Reader:
     """A sparse matrix stays on its device only if that is where the work runs."""
-    if type(data) is np.ndarray:
-        return _dense_reader(data)
+    if type(data) is np.ndarray and data.dtype.kind != "O":
+        return ArrayReader(data)
     if is_stored_sparse(data):
         from .stored_sparse import stored_reader
 

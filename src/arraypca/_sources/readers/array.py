@@ -60,7 +60,7 @@ class ArrayReader(Reader):
             for window in windows:
                 with self.home.active():
                     values, residue = self._values(window, arithmetic.precision)
-                if not backend.accepts(dtype_name(values)):
+                if not backend.accepts(dtype_name(values), self.home):
                     values = self.home.cast(values, arithmetic.result_precision)
                 under_way.append((window, residue))
                 yield values
@@ -73,7 +73,7 @@ class ArrayReader(Reader):
     def block_rows(self, arithmetic: Arithmetic, result_size: int, width: int, drops_rows: bool) -> int:
         backend, value_bytes = arithmetic.backend, itemsize(arithmetic.precision)
         copies = self.copies or drops_rows or may_be_wide(self.dtype, arithmetic.precision)
-        if copies or self.home is not backend or not backend.accepts(self.dtype):
+        if copies or self.home is not backend or not backend.accepts(self.dtype, self.home):
             size = max(backend.copied_block_bytes, 16 * result_size)
         elif width and not backend.accelerated:
             size = backend.resident_block_bytes // 4  # Results are read once more, best from the cache.
@@ -92,7 +92,7 @@ class ArrayReader(Reader):
         size = n_rows * n_columns * itemsize(self.dtype)
         if not backend.accelerated or self.home.accelerated or size > backend.free_bytes() // 2:
             return self
-        if not backend.accepts(self.dtype):
+        if not backend.accepts(self.dtype, self.home):
             return self
         step = max(1, backend.copied_block_bytes * n_rows // size)
         try:
