@@ -11,25 +11,6 @@ from .._core.standardize import standardize
 from .._core.summary import Summary, from_covariance
 from .._sources import Source
 
-__all__ = [
-    "Model",
-    "Request",
-    "Summary",
-    "fewest_exceeding",
-    "fit_model",
-    "fit_summary",
-    "from_covariance",
-    "hotelling_t2",
-    "how_many",
-    "measure_covariance",
-    "reconstruction_error",
-    "signs",
-    "standardize",
-    "summarize",
-    "transform",
-    "warn_of_constant_columns",
-]
-
 
 def fit_model(source: Source, request: Request) -> Model:
     return fit.fit(source, request)[0].to(HOST)

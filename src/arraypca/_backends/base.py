@@ -84,12 +84,9 @@ class Backend:
         """Where the matrices of a problem with `size` columns are decomposed."""
         return self.precise
 
-    def active(self) -> AbstractContextManager[Any]:
-        """Enter the device, with the library's settings made safe for exact work."""
-        return self._entered()
-
     @contextmanager
-    def _entered(self) -> Iterator[None]:
+    def active(self) -> Iterator[None]:
+        """Enter the device, with the library's settings made safe for exact work."""
         # Overflow, underflow and NaN are found in the results, and reported with their cause.
         with np.errstate(all="ignore"), self._settings():
             yield

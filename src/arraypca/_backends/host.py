@@ -39,7 +39,7 @@ class NumpyBackend(Backend):
     def accepts(self, name: str, origin: Backend) -> bool:
         return name in np.sctypeDict
 
-    def active(self) -> AbstractContextManager[Any]:
+    def active(self) -> Any:
         return np.errstate(all="ignore")
 
     def cast(self, array: Array, name: str) -> Array:

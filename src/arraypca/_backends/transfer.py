@@ -41,6 +41,11 @@ def move(array: Array, target: Backend, dtype: str | None = None) -> Array:
     return array if dtype is None else target.cast(array, dtype)
 
 
+def at_home(array: Array | None, home: Backend, precision: str) -> Array:
+    """A result for the caller, in the type of results unless `home` lacks it."""
+    return None if array is None else move(array, home, precision if home.has_float64 else "float32")
+
+
 def move_all(value: T, target: Backend) -> T:
     """`move` every array in a nest of tuples and named tuples. A download waits for its device only once."""
     away = [array for array in arrays_in(value) if backend_of(array) is not target]

@@ -35,6 +35,7 @@ _TALLEST_FACTOR = 4096
 _FEWEST_SPARE = 50
 # For each value of the directions that a solver finds, with the rows that are made of them.
 _DIRECTION_BYTES = 32
+_LARGEST_TO_STANDARDIZE = (HUGE["float32"] * EPSILON["float32"]) ** 2
 
 
 class Accumulator(NamedTuple):
@@ -106,9 +107,7 @@ def accumulate(
             grown, cut_to = _with_part(kept, part, count, budget, defer_checks)
             summary = grown.summary
             if later is not None and summary.precision == "float32":
-                largest = (
-                    (HUGE["float32"] * EPSILON["float32"]) ** 2 if later.standardize else HUGE["float32"]
-                )
+                largest = _LARGEST_TO_STANDARDIZE if later.standardize else HUGE["float32"]
                 summary = within_range(summary, largest, "float32", defer_checks)
             if is_sound(summary.needs_recheck):
                 break

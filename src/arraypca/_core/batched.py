@@ -6,7 +6,8 @@ is replaced before it is computed, since a gradient of 0 times infinity is NaN.
 
 from typing import NamedTuple
 
-from .._backends import Array, device_of, has_float64, namespace, stacked_eigh
+from .._backends import Array, namespace
+from .._backends.tracing import device_of, has_float64, stacked_eigh
 from . import spectrum
 
 # An eigenvalue counts toward the rank if rounding moves it by less than its inverse.
@@ -110,10 +111,8 @@ def _inner(z: Array) -> Array:
     if n_rows <= length:
         return z.mT @ z
     whole = (n_rows - 1) // length * length
-    runs, rest = (
-        xp.reshape(z[..., :whole, :], (*z.shape[:-2], whole // length, length, n_columns)),
-        z[..., whole:, :],
-    )
+    runs = xp.reshape(z[..., :whole, :], (*z.shape[:-2], whole // length, length, n_columns))
+    rest = z[..., whole:, :]
     return xp.sum(runs.mT @ runs, axis=-3) + rest.mT @ rest
 
 

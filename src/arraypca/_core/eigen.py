@@ -95,10 +95,8 @@ class KrylovSpace:
         """`across` and `outer` are the products of `fresh` and of the frontier with the images so far."""
         xp, images = HOST.xp, self._apply(fresh)
         self._basis = [*_joined(self._basis[:-1]), *self._basis[-1:], fresh]
-        pieces, products = (
-            [*self._excluded, *self._basis, self._frontier],
-            (fresh.T @ images, self._frontier.T @ images),
-        )
+        pieces = [*self._excluded, *self._basis, self._frontier]
+        products = fresh.T @ images, self._frontier.T @ images
         beyond, (further, within, earlier) = _extension(images, pieces, images, products)
         self._frontier = self._backend.xp.concat([self._frontier, beyond], axis=1)
         lower = xp.concat([across, (within + within.T) / 2], axis=1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 from .. import _kernels as kernels
 from .._backends import Array, backend_of, move_all, namespace
@@ -14,13 +13,6 @@ from .standardize import Problem
 _ALLOWED_ERROR = {"float32": 1e-3, "float64": 1e-8}
 # A column with less than this share of its variance left has lost digits in the subtraction.
 _CAPTURED = 1e-2
-
-
-class _Residuals(NamedTuple):
-    """Weighted sums of the squared residuals, and of each residual column times each score."""
-
-    squares: Array
-    with_scores: Array
 
 
 def noise_variance(
@@ -60,18 +52,15 @@ def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -
             _split_some, preparation.centre, preparation.for_centred_rows(both), columns.shape[0]
         )
         rest = float(xp.sum(xp.where(captured, 0.0, left)))
-    sums = move_all(
-        source.reduce(partial(_block_sums, chunks), _added, size * values.shape[0]), problem.backend
-    )
+    sums = source.reduce(partial(_block_sums, chunks), _added, size * values.shape[0])
     assert sums is not None
+    squares, with_scores = move_all(sums, problem.backend)
     # Any error in the vectors leaks the scores into the residuals. That part is correlated with them.
-    leaked = xp.sum((sums.with_scores / problem.divisor) ** 2 / xp.where(values > 0, values, xp.inf))
-    measured = rest + float(sums.squares) / problem.divisor - float(leaked)
+    leaked = xp.sum((with_scores / problem.divisor) ** 2 / xp.where(values > 0, values, xp.inf))
+    measured = rest + float(squares) / problem.divisor - float(leaked)
     outside = xp.where(captured, xp.abs(1 - xp.sum(vectors * vectors, axis=1)), 0.0)
-    rounding = (
-        accuracy.column_noise(problem)
-        + (2 * accuracy.MARGIN * problem.summary.epsilon) ** 2 * problem.variances
-    )
+    rounding = accuracy.column_noise(problem)
+    rounding += (2 * accuracy.MARGIN * problem.summary.epsilon) ** 2 * problem.variances
     floor = float(outside @ rounding) + size * (accuracy.MARGIN * accuracy.EPSILON_64) ** 2 * problem.trace
     return measured if measured > floor else 0.0
 
@@ -83,14 +72,14 @@ def _split_some(centre: Centre, matrix: Array, count: int, block: Block) -> Iter
     )
 
 
-def _block_sums(chunks: "partial[Iterator[tuple[Array, Array]]]", block: Block) -> _Residuals:
-    squares: Array = 0.0
-    with_scores: Array = 0.0
+def _block_sums(chunks: "partial[Iterator[tuple[Array, Array]]]", block: Block) -> tuple[Array, Array]:
+    """Weighted sums of the squared residuals, and of each residual column times each score."""
+    squares = with_scores = 0.0
     for scores, residuals in chunks(block.widened()):
         squares += namespace(residuals).sum(residuals * residuals)
         with_scores += backend_of(scores).inner(residuals, scores)
-    return _Residuals(squares * block.mean_weight, with_scores * block.mean_weight)
+    return squares * block.mean_weight, with_scores * block.mean_weight
 
 
-def _added(first: _Residuals, second: _Residuals) -> _Residuals:
-    return _Residuals(first.squares + second.squares, first.with_scores + second.with_scores)
+def _added(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+    return first[0] + second[0], first[1] + second[1]

@@ -3,7 +3,8 @@
 `sort`, `ratios`, `loadings` and `signs` take any leading axes and read no value, so `batched` shares them.
 """
 
-from .._backends import Array, Backend, backend_of, device_of, namespace
+from .._backends import Array, Backend, backend_of, namespace
+from .._backends.tracing import device_of
 from .mle import most_likely_count
 from .standardize import Problem
 

@@ -118,11 +118,8 @@ def standardize(measured: Summary, request: Request, backend: Backend = HOST) ->
         weights = request.column_weights
         largest = float(xp.max(variances * weights))
         root = _root_near(largest)
-        gain, variances, unit = (
-            gain * xp.sqrt(weights) / root,
-            variances * weights / root / root,
-            unit * root * root,
-        )
+        gain, variances = gain * xp.sqrt(weights) / root, variances * weights / root / root
+        unit = unit * root * root
         if not (math.isfinite(largest) and 0 < unit < math.inf):
             raise out_of_range_error("float64")
     mean = summary.centre.mean

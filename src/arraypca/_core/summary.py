@@ -1,23 +1,11 @@
 """Count, mean and covariance, which merge exactly."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._backends import (
-    EPSILON,
-    HOST,
-    HUGE,
-    TINY,
-    Array,
-    Backend,
-    backend_of,
-    move,
-    move_all,
-    namespace,
-    spans,
-    wider_dtype,
-)
+from .._backends import HOST, Array, Backend, backend_of, move, move_all, namespace, spans
+from .._backends.dtypes import EPSILON, HUGE, TINY, wider_dtype
 from .._kernels import Centre
 
 
@@ -68,10 +56,8 @@ class Summary(NamedTuple):
 
     def columns(self, numbers: Array) -> "Summary":
         """Of only these columns, from one that holds the whole matrix on the host."""
-        centre, matrix = (
-            Centre(*(part[numbers] for part in self.centre)),
-            self.covariance[numbers[:, None], numbers],
-        )
+        centre = Centre(self.centre.anchor[numbers], self.centre.offset[numbers])
+        matrix = self.covariance[numbers[:, None], numbers]
         return self._replace(centre=centre, covariance=matrix, varies=self.varies[numbers])
 
     def diagonal(self) -> "Summary":
@@ -99,18 +85,22 @@ class Summary(NamedTuple):
         )
 
 
-def empty(n_columns: int, precision: str, diagonal: bool = False) -> Summary:
-    zeros = HOST.xp.zeros(n_columns)
+def of_moments(count: float, mean: Array, covariance: Array, precision: str) -> Summary:
+    """Of rows that were not seen: `count` of them had this mean, and this covariance with the divisor `count`."""
+    n_rows, centre, varies = (
+        math.ceil(count),
+        Centre(mean, HOST.xp.zeros_like(mean)),
+        diagonal_of(covariance) > 0,
+    )
     return Summary(
-        n_rows=0,
-        n_used=0,
-        weight=0.0,
-        centre=Centre(zeros, zeros),
-        covariance=zeros if diagonal else HOST.xp.zeros((n_columns, n_columns)),
-        varies=zeros != 0,
-        precision=precision,
-        epsilon=EPSILON[precision],
-        exact=True,
+        n_rows, n_rows, count, centre, covariance, varies, precision, EPSILON[precision], not count
+    )
+
+
+def empty(n_columns: int, precision: str, diagonal: bool = False) -> Summary:
+    zeros = HOST.xp.zeros
+    return of_moments(
+        0.0, zeros(n_columns), zeros(n_columns if diagonal else (n_columns, n_columns)), precision
     )
 
 
@@ -144,16 +134,6 @@ def merge(first: Summary, second: Summary, *, overwrites: bool = True) -> Summar
         exact=heavy.exact and light.exact,
         needs_recheck=heavy.needs_recheck | light.needs_recheck,
         rounding=max(heavy.product_error, light.product_error),
-    )
-
-
-def side_by_side(parts: Sequence[Summary]) -> Summary:
-    """The summary of the same rows over all these spans of columns. Each holds only a diagonal."""
-    xp = parts[0].backend.xp
-    fields = ((*part.centre, part.covariance, part.varies) for part in parts)
-    anchor, offset, variances, varies = (xp.concat(field) for field in zip(*fields, strict=True))
-    return parts[0]._replace(
-        centre=Centre(anchor, offset), covariance=variances, varies=varies, needs_recheck=False
     )
 
 
@@ -207,28 +187,14 @@ def from_covariance(matrix: Array, count: float, mean: Array, ddof: float, preci
             f"No data has this covariance: as a correlation matrix it has the eigenvalue {smallest:.3g}. "
             "Check it for a mistyped entry, or use more decimals."
         )
-    n_rows = math.ceil(count)
-    symmetric = (matrix + matrix.T) * ((count - ddof) / count / 2)
-    return Summary(
-        n_rows=n_rows,
-        n_used=n_rows,
-        weight=count,
-        centre=Centre(mean, xp.zeros_like(mean)),
-        covariance=symmetric,
-        varies=variances > 0,
-        precision=precision,
-        epsilon=EPSILON[precision],
-        exact=False,
-    )
+    return of_moments(count, mean, (matrix + matrix.T) * ((count - ddof) / count / 2), precision)
 
 
 def require_representable(summary: Summary) -> None:
     """Refuse variances that would overflow, or lose their digits, in the type of results."""
     precision, summary = summary.precision, summary.diagonal().to(HOST)
-    variances = summary.variances
-    if not HOST.xp.all(
-        (variances <= HUGE[precision] / 2) & ((variances >= TINY[precision]) | ~summary.varies)
-    ):
+    underflows = summary.varies & (summary.variances < TINY[precision])
+    if not HOST.xp.all(~underflows & (summary.variances <= HUGE[precision] / 2)):
         raise out_of_range_error(precision)
 
 

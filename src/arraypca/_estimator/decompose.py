@@ -13,20 +13,22 @@ from .._backends import (
     HOST,
     Array,
     backend_of,
-    beside,
-    carries_gradient,
-    full_precision,
-    has_float64,
     is_array,
-    is_traced,
     lacks_arithmetic,
     move,
     move_all,
     namespace,
     resolve,
-    rounds_products,
     spans,
     with_mask,
+)
+from .._backends.tracing import (
+    beside,
+    carries_gradient,
+    full_precision,
+    has_float64,
+    is_traced,
+    rounds_products,
 )
 from .._config import backend_name
 from .._core import batched

@@ -3,17 +3,27 @@
 from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from sklearn.exceptions import NotFittedError
 
-from .._backends import HOST, Array, Backend, as_numpy, backend_of, dtype_name, is_array, move, resolve
+from .._backends import (
+    HOST,
+    Array,
+    Backend,
+    as_numpy,
+    at_home,
+    backend_of,
+    dtype_name,
+    is_array,
+    move,
+    resolve,
+)
 from .._config import backend_name
 from .._core.accumulator import Accumulator, fit_accumulated
 from .._core.model import Model, warn_of_constant_columns
 from .._core.preparation import Preparation
 from .._core.request import Request, check_count
-from .._core.summary import Summary
 from .._core.weighting import full_width_model, narrow_request
 from .._kernels import Centre
 
@@ -47,21 +57,10 @@ class Fitted:
         return twin
 
     @property
-    def n_rows(self) -> int:
-        return self._sizes.n_rows
-
-    @property
-    def n_columns(self) -> int:
-        """Of the data. The accumulator leaves out those of weight 0."""
-        weights = self.request.column_weights
-        return self._sizes.n_columns if weights is None else len(weights)
-
-    @property
-    def _sizes(self) -> Model | Summary:
-        if self.model is not None:
-            return self.model
-        assert self.accumulator is not None
-        return self.accumulator.summary
+    def shape(self) -> tuple[int, int]:
+        """Of the data so far. The accumulator leaves out the columns of weight 0."""
+        seen, weights = self.model or cast(Accumulator, self.accumulator).summary, self.request.column_weights
+        return seen.n_rows, seen.n_columns if weights is None else len(weights)
 
     def holding(self, model: Model) -> "Fitted":
         """Take in the model of the columns that have a weight."""
@@ -115,10 +114,6 @@ class Fitted:
             ]
             self.attributes = dict(zip(ATTRIBUTES, results, strict=True))
         return self.attributes
-
-
-def at_home(array: Array | None, home: Backend, precision: str) -> Array:
-    return None if array is None else move(array, home, precision if home.has_float64 else "float32")
 
 
 def described_by(attribute: Callable[[str], Any], solved: Model) -> Model:

@@ -6,15 +6,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import metadata_routing
 
-from .._backends import HOST, Array, as_numpy
+from .._backends import HOST, Array, as_numpy, at_home
 from .._core.accumulator import Accumulator, fit_bounded
 from .._core.request import Request
-from .._core.summary import empty
-from .._kernels import Centre
+from .._core.summary import of_moments
 from .._sources import Source, open_source
 from .columns import feature_names
 from .export import exported_pca
-from .fitted import Fitted, at_home
+from .fitted import Fitted
 from .locks import LOCKS
 from .parameters import check_parameters
 from .principal import Principal
@@ -169,16 +168,7 @@ def _state_from(attributes: dict[str, Any]) -> Fitted:
     components, singular_values, mean, variances = (
         as_numpy(attributes[name]).astype(np.float64) for name in _RESUMED
     )
-    count = int(attributes["n_samples_seen_"])
-    summary = empty(len(mean), "float64", diagonal=True)._replace(
-        n_rows=count,
-        n_used=count,
-        weight=float(count),
-        centre=Centre(mean, np.zeros_like(mean)),
-        covariance=variances,
-        varies=variances > 0,
-        exact=False,
-    )
+    summary = of_moments(float(int(attributes["n_samples_seen_"])), mean, variances, "float64")
     return Fitted(
         Request(len(components)), Accumulator.of_components(summary, components, singular_values), HOST
     )

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _store
-from .._backends import HOST, Array, Backend, as_numpy, backend_of, dtype_name, is_array, itemsize, move
+from .._backends import HOST, Array, Backend, as_numpy, at_home, backend_of, is_array
 from .._core.fit import measure_covariance
 from .._core.summary import Summary, combine, from_covariance, require_representable
 from .._sources import open_source, pooled_names, require_width
@@ -77,7 +77,7 @@ class Moments:
         centre = np.zeros(len(values)) if mean is None else _on_host(mean).astype(np.float64)
         if centre.shape != (len(values),):
             raise ValueError(f"The mean has shape {centre.shape}, expected ({len(values)},).")
-        narrow = values.dtype.kind == "f" and itemsize(dtype_name(values)) <= 4
+        narrow = values.dtype.kind == "f" and values.itemsize <= 4
         precision = "float32" if narrow or not home.has_float64 else "float64"
         summary = from_covariance(values.astype(np.float64), float(count), centre, 1, precision)
         names = list(matrix.columns) if hasattr(matrix, "columns") else None
@@ -95,15 +95,15 @@ class Moments:
         """The weighted mean of each column."""
         self._summary.divisor(0)
         with self._summary.backend.active():
-            return self._result(self._summary.centre.mean)
+            return at_home(self._summary.centre.mean, self._home, self._summary.precision)
 
     def covariance(self, ddof: float = 1) -> Array:
         """Return the covariance matrix with the divisor ``count - ddof``."""
         summary = self._summary
         with summary.backend.active():
-            matrix = self._result(summary.covariance * (summary.weight / summary.divisor(ddof)))
+            matrix = summary.covariance * (summary.weight / summary.divisor(ddof))
             require_representable(summary)
-        return matrix
+            return at_home(matrix, self._home, summary.precision)
 
     def save(self, path: _store.PathLike) -> None:
         """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
@@ -141,9 +141,6 @@ class Moments:
         saved = _store.Saved("moments", {"names": None if names is None else list(names)}, {})
         _store.put_summary(saved, self._summary)
         return saved
-
-    def _result(self, array: Array) -> Array:
-        return move(array, self._home, self._summary.precision if self._home.has_float64 else "float32")
 
 
 def _on_host(values: Any) -> Array:

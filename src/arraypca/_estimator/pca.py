@@ -2,7 +2,8 @@
 
 from typing import Any, ClassVar, Self
 
-from .._backends import HOST, Array, backend_of, is_array, resolve
+from .._backends import HOST, Array, at_home, backend_of, is_array, resolve
+from .._backends.tracing import is_traced, untraced
 from .._config import backend_name
 from .._core import likelihood, model
 from .._core.accumulator import Accumulator, accumulate, fit_accumulated
@@ -11,12 +12,12 @@ from .._core.weighting import kept_columns, narrow_model, narrow_request, narrow
 from .._sources import open_source
 from .columns import feature_names, textual
 from .export import exported_pca
-from .fitted import Fitted, at_home
+from .fitted import Fitted
 from .locks import LOCKS
 from .moments import Moments, contents_of
 from .parameters import column_weights_of, request_of
 from .principal import Principal
-from .projection import Projection
+from .projection import Projection, projection_of
 
 
 class PCA(Principal):
@@ -147,7 +148,7 @@ class PCA(Principal):
         source = open_source(X, sample_weight, self.backend)
         with LOCKS.of(self):
             earlier = self.__dict__.get("_state")
-            weights = column_weights_of(self, (earlier or source).n_columns, source.names)
+            weights = column_weights_of(self, earlier.shape[1] if earlier else source.n_columns, source.names)
             return self._add(source, request._replace(column_weights=weights), earlier)
 
     def fit_moments(self, moments: Moments) -> Self:
@@ -203,7 +204,10 @@ class PCA(Principal):
 
         Its arrays have the library, device and type of `like`, or else those of `components_`.
         """
-        return self._projection(self.components_ if like is None else like)
+        like = self.components_ if like is None else like
+        return projection_of(
+            untraced(self._host_model) if is_traced(like) else self._host_model(), self.whiten, like
+        )
 
     def to_sklearn(self) -> Any:
         """Return the same transform as scikit-learn's own `PCA`, or as a `Pipeline` of a scaler and that.

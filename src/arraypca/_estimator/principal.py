@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .. import _store
-from .._backends import Array, as_numpy
+from .._backends import Array, as_numpy, at_home
 from .._core import likelihood
 from .._core.accumulator import accumulate
 from .._core.model import Model
@@ -18,7 +18,7 @@ from .._core.weighting import full_width_matrix, kept_columns, narrow_model, nar
 from .._sources import Source, pooled_names
 from . import saved
 from .columns import feature_names
-from .fitted import ATTRIBUTES, Fitted, at_home, described_by, model_of
+from .fitted import ATTRIBUTES, Fitted, described_by, model_of
 from .transformer import Transformer, on_host
 
 
@@ -61,7 +61,7 @@ class Principal(Transformer):
         if earlier is None:
             names, home = feature_names(source), source.home
         else:
-            self._check_columns(source, earlier.n_columns)
+            self._check_columns(source, earlier.shape[1])
             if not np.array_equal(*(_kept(each, source.n_columns) for each in (earlier.request, request))):
                 raise ValueError(
                     "The columns of weight 0 have changed between batches, and earlier batches were read without "
@@ -87,7 +87,7 @@ class Principal(Transformer):
     def _adopt(self, state: Fitted, names: Sequence[str] | None, ran_on: str) -> Self:
         """Replace the whole fit. Everything that can fail comes first."""
         results = {} if state.model is None else state.published(self.backend)
-        facts = {"backend_": ran_on, "n_samples_": state.n_rows, "n_features_in_": state.n_columns}
+        facts = {"backend_": ran_on, "n_samples_": state.shape[0], "n_features_in_": state.shape[1]}
         return self._replace_results({**results, **facts, "_state": state}, names)
 
     def _fitted_state(self) -> Fitted:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import Array, beside, broadcasting, has_float64, is_array, namespace
+from .._backends import Array, is_array, namespace
+from .._backends.tracing import beside, broadcasting, has_float64
 from .._core import model
 from .._core.model import Model, affine
 

@@ -24,9 +24,9 @@ def from_saved(saved: _store.Saved) -> Fitted:
     weights = state.request.column_weights
     if weights is not None and not (weights >= 0).all():
         raise KeyError("request/column_weights")
-    width = state.n_columns if weights is None else (weights > 0).sum()
+    width = state.shape[1] if weights is None else (weights > 0).sum()
     if (accumulator and accumulator.summary.n_columns != width) or (
-        state.names and len(state.names) != state.n_columns
+        state.names and len(state.names) != state.shape[1]
     ):
         raise KeyError("moments")
     return state

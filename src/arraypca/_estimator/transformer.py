@@ -11,18 +11,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils._set_output import _get_output_config
 
 from .. import _store
-from .._backends import (
-    HOST,
-    Array,
-    Backend,
-    arrays_in,
-    backend_of,
+from .._backends import HOST, Array, Backend, arrays_in, backend_of, is_array, move, namespace
+from .._backends.tracing import (
     carries_gradient,
     full_precision,
-    is_array,
     is_traced,
-    move,
-    namespace,
     require_untraced,
     uncompiled,
     untraced,
@@ -33,7 +26,7 @@ from .._errors import warn
 from .._sources import Source, is_few_rows, is_stream, open_source
 from .columns import check_names, output_of
 from .parameters import weight_values
-from .projection import Projection, apply_to_traced, projection_of
+from .projection import apply_to_traced
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -83,11 +76,6 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             )
         return model.inverse_transform(self._beside(fitted, scores.backend.precise), scores, self._whitens)
 
-    def _projection(self, like: Any) -> Projection:
-        return projection_of(
-            untraced(self._host_model) if is_traced(like) else self._host_model(), self._whitens, like
-        )
-
     def _usable_model(self) -> model.Model:
         """The model as the public attributes now describe it."""
         raise NotImplementedError
@@ -104,10 +92,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         if fitted.backend is not HOST or not backend.accelerated:
             return fitted.to(backend)
         uploads: dict[str, tuple[object, model.Model]] = self.__dict__.get("_uploads", {})
-        contents = (
-            fitted.rank,
-            [(array.dtype, array.shape, array.tobytes()) for array in arrays_in(fitted.arrays)],
-        )
+        contents = [fitted.rank, *((a.dtype, a.shape, a.tobytes()) for a in arrays_in(fitted.arrays))]
         known = uploads.get(backend.name)
         if known is None or known[0] != contents:
             known = uploads[backend.name] = contents, fitted.to(backend)

@@ -5,14 +5,14 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _store
-from .._backends import Array, as_numpy
+from .._backends import Array, as_numpy, at_home
 from .._core.model import Model
 from .._core.request import Request
 from .._core.uncentred import fit_uncentred
 from .._sources import open_source
 from .columns import feature_names
 from .export import exported
-from .fitted import at_home, model_of
+from .fitted import model_of
 from .parameters import check_parameters, seed_of
 from .transformer import Transformer
 
@@ -99,12 +99,7 @@ class TruncatedSVD(Transformer):
                 name: at_home(array, source.home, fitted.precision)
                 for name, array in zip(_ARRAYS, arrays, strict=True)
             }
-        facts = {
-            "n_features_in_": fitted.n_columns,
-            "solver_": fitted.solver,
-            "backend_": source.backend_name,
-        }
-        return self._replace_results({**results, **facts, "_seed": request.seed}, names)
+        return self._adopt(results, fitted.solver, source.backend_name, request.seed, names)
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """`fit`, then `transform`."""
@@ -127,14 +122,12 @@ class TruncatedSVD(Transformer):
     def _restored(cls, contents: _store.Saved) -> Self:
         header = contents.header
         results = {name: contents.arrays[f"svd/{name[:-1]}"] for name in _ARRAYS}
-        size = results["components_"].shape[1]
-        facts = {
-            "n_features_in_": size,
-            "solver_": header["solver"],
-            "backend_": header["ran_on"],
-            "_seed": 0,
-        }
-        return cls._unfitted_from(contents)._replace_results(results | facts, header["names"])  # noqa: SLF001
+        made = cls._unfitted_from(contents)
+        return made._adopt(results, header["solver"], header["ran_on"], 0, header["names"])  # noqa: SLF001
+
+    def _adopt(self, results: dict[str, Array], solver: str, ran_on: str, seed: int, names: Any) -> Self:
+        facts = {"n_features_in_": results["components_"].shape[1], "solver_": solver, "backend_": ran_on}
+        return self._replace_results({**results, **facts, "_seed": seed}, names)
 
     def _usable_model(self) -> Model:
         if "components_" not in self.__dict__:

@@ -14,8 +14,6 @@ from . import cpp, extension, portable
 from .block import Block, Centre, Place, Sums, sparse_view
 from .extension import status
 
-__all__ = ["Block", "Centre", "Place", "Sums", "sparse_view", "status"]
-
 # Above this share of stored values, the moments of sparse rows come faster from dense chunks.
 _PORTABLE_DENSITY = 0.03
 _COMPILED_DENSITY = {"float32": 0.14, "float64": 0.2}

@@ -116,10 +116,8 @@ def gram(z: Block, multipliers: Array) -> Sums:
 
 
 def project_columns(z: Block, matrix: Array) -> Array:
-    scores, row_bytes = (
-        np.empty((z.n_columns, matrix.shape[1]), z.precision),
-        matrix.shape[1] * matrix.itemsize,
-    )
+    scores = np.empty((z.n_columns, matrix.shape[1]), z.precision)
+    row_bytes = matrix.shape[1] * matrix.itemsize
     for span, columns in _column_calls(z, matrix.shape[1]):
         extension.run("dense_project_columns", *columns, matrix, scores[span], row_bytes=row_bytes)
     return scores

@@ -6,16 +6,3 @@ from .names import pooled_names, require_width
 from .nonfinite import refuse_nonfinite
 from .opening import is_few_rows, is_stream, open_source
 from .source import Source
-
-__all__ = [
-    "Batch",
-    "BatchSource",
-    "Source",
-    "is_few_rows",
-    "is_stream",
-    "open_local",
-    "open_source",
-    "pooled_names",
-    "refuse_nonfinite",
-    "require_width",
-]

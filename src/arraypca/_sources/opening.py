@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import require_untraced
+from .._backends.tracing import require_untraced
 from .._config import backend_name, shows_progress
 from .batches import Batch, BatchSource
 from .containers import annotated_header, is_dask, is_instance, is_sharded, matrix_of

@@ -14,23 +14,3 @@ from .records import (
     put_summary,
 )
 from .schema import Saved, as_plain, from_plain, parameter_names
-
-__all__ = [
-    "PathLike",
-    "Saved",
-    "as_plain",
-    "from_plain",
-    "get_accumulator",
-    "get_model",
-    "get_request",
-    "get_summary",
-    "moments_from",
-    "parameter_names",
-    "put_accumulator",
-    "put_model",
-    "put_request",
-    "put_summary",
-    "read",
-    "replacing",
-    "write",
-]

@@ -1,6 +1,8 @@
-"""The core's records under the keys of the saved format. The fields may be renamed; the keys may not."""
+"""The core's records under the keys of the saved format. A field may be renamed, but its key may not."""
 
-from .._backends import HOST, Array
+from typing import Any
+
+from .._backends import HOST
 from .._core.accumulator import Accumulator
 from .._core.factor import Discarded, Piece, orthogonalize_rows
 from .._core.model import Model
@@ -11,29 +13,37 @@ from .._core.weighting import kept_columns
 from .._kernels import Centre
 from .schema import Saved
 
+_MODEL_KEYS = (
+    "noise_variance",
+    "noise_resolved",
+    "rank",
+    "n_rows",
+    "weight",
+    "divisor",
+    "precision",
+    "solver",
+)
+_MODEL_ARRAYS = ("components", "eigenvalues", "column_variances")
+_SUMMARY_KEYS = ("n_rows", "n_used", "weight", "precision", "epsilon", "exact")
+_SUMMARY_ARRAYS = ("covariance", "varies")
+_REQUEST_KEYS = ("n_components", "standardize", "ddof", "solver", "tol", "seed", "center")
+
+
+def _put(saved: Saved, group: str, record: Any, keys: tuple[str, ...], arrays: tuple[str, ...] = ()) -> None:
+    saved.header[group] = {key: getattr(record, key) for key in keys}
+    saved.arrays.update({f"{group}/{name}": getattr(record, name) for name in arrays})
+
+
+def _get(saved: Saved, group: str, keys: tuple[str, ...], arrays: tuple[str, ...] = ()) -> dict[str, Any]:
+    """A key that an older file lacks keeps its field's default."""
+    fields = {key: value for key, value in saved.header[group].items() if key in keys}
+    return fields | {name: saved.arrays[f"{group}/{name}"] for name in arrays}
+
 
 def put_model(saved: Saved, model: Model) -> None:
     model = model.to(HOST)
-    centre, scale, _ = model.preparation
-    saved.header["model"] = {
-        "noise_variance": model.noise_variance,
-        "noise_resolved": model.noise_resolved,
-        "rank": model.rank,
-        "n_rows": model.n_rows,
-        "weight": model.weight,
-        "divisor": model.divisor,
-        "precision": model.precision,
-        "solver": model.solver,
-    }
-    saved.arrays.update(
-        {
-            "model/anchor": centre.anchor,
-            "model/offset": centre.offset,
-            "model/components": model.components,
-            "model/eigenvalues": model.eigenvalues,
-            "model/column_variances": model.column_variances,
-        }
-    )
+    _put(saved, "model", model, _MODEL_KEYS, _MODEL_ARRAYS)
+    (saved.arrays["model/anchor"], saved.arrays["model/offset"]), scale, _ = model.preparation
     if scale is None:
         saved.header["model"]["scale"] = None
     else:
@@ -43,66 +53,29 @@ def put_model(saved: Saved, model: Model) -> None:
 def get_model(saved: Saved) -> Model | None:
     if "model" not in saved.header:
         return None
-    keys, arrays, weights = saved.header["model"], saved.arrays, _column_weights(saved)
-    return Model(
-        preparation=Preparation(
-            Centre(arrays["model/anchor"], arrays["model/offset"]),
-            arrays.get("model/scale"),
-            None if weights is None else weights**0.5,
-        ),
-        components=arrays["model/components"],
-        eigenvalues=arrays["model/eigenvalues"],
-        column_variances=arrays["model/column_variances"],
-        noise_variance=keys["noise_variance"],
-        noise_resolved=keys.get("noise_resolved", True),
-        rank=keys["rank"],
-        n_rows=keys["n_rows"],
-        weight=keys["weight"],
-        divisor=keys["divisor"],
-        precision=keys["precision"],
-        solver=keys["solver"],
-        kept_columns=kept_columns(weights),
+    centre, weights = (
+        Centre(**_get(saved, "model", (), Centre._fields)),
+        saved.arrays.get("request/column_weights"),
     )
+    preparation = Preparation(
+        centre, saved.arrays.get("model/scale"), None if weights is None else weights**0.5
+    )
+    fields = _get(saved, "model", _MODEL_KEYS, _MODEL_ARRAYS)
+    return Model(preparation, kept_columns=kept_columns(weights), **fields)
 
 
 def put_summary(saved: Saved, summary: Summary, group: str = "moments") -> None:
     summary = summary.to(HOST)
-    saved.header[group] = {
-        "n_rows": summary.n_rows,
-        "n_used": summary.n_used,
-        "weight": summary.weight,
-        "precision": summary.precision,
-        "epsilon": summary.epsilon,
-        "exact": summary.exact,
-    }
-    if summary.has_wider_products:
-        saved.header[group]["rounding"] = summary.rounding
-    saved.arrays.update(
-        {
-            f"{group}/anchor": summary.centre.anchor,
-            f"{group}/offset": summary.centre.offset,
-            f"{group}/covariance": summary.covariance,
-            f"{group}/varies": summary.varies,
-        }
-    )
+    keys = (*_SUMMARY_KEYS, "rounding") if summary.has_wider_products else _SUMMARY_KEYS
+    _put(saved, group, summary, keys, _SUMMARY_ARRAYS)
+    saved.arrays[f"{group}/anchor"], saved.arrays[f"{group}/offset"] = summary.centre
 
 
 def get_summary(saved: Saved, group: str = "moments") -> Summary | None:
     if group not in saved.header:
         return None
-    keys, arrays = saved.header[group], saved.arrays
-    return Summary(
-        n_rows=keys["n_rows"],
-        n_used=keys["n_used"],
-        weight=keys["weight"],
-        centre=Centre(arrays[f"{group}/anchor"], arrays[f"{group}/offset"]),
-        covariance=arrays[f"{group}/covariance"],
-        varies=arrays[f"{group}/varies"],
-        precision=keys["precision"],
-        epsilon=keys["epsilon"],
-        exact=keys["exact"],
-        rounding=keys.get("rounding", 0.0),
-    )
+    centre = Centre(**_get(saved, group, (), Centre._fields))
+    return Summary(centre=centre, **_get(saved, group, (*_SUMMARY_KEYS, "rounding"), _SUMMARY_ARRAYS))
 
 
 def put_accumulator(saved: Saved, accumulator: Accumulator) -> None:
@@ -133,33 +106,13 @@ def get_accumulator(saved: Saved) -> Accumulator | None:
 
 
 def put_request(saved: Saved, request: Request) -> None:
-    saved.header["request"] = {
-        "n_components": request.n_components,
-        "standardize": request.standardize,
-        "ddof": request.ddof,
-        "solver": request.solver,
-        "tol": request.tol,
-        "seed": request.seed,
-        "center": request.center,
-    }
+    _put(saved, "request", request, _REQUEST_KEYS)
     if request.column_weights is not None:
         saved.header["request"]["weighted"] = True
         saved.arrays["request/column_weights"] = request.column_weights
 
 
 def get_request(saved: Saved) -> Request:
-    keys = saved.header["request"]
     return Request(
-        n_components=keys["n_components"],
-        standardize=keys["standardize"],
-        ddof=keys["ddof"],
-        solver=keys["solver"],
-        tol=keys["tol"],
-        seed=keys["seed"],
-        center=keys.get("center", True),
-        column_weights=_column_weights(saved),
+        column_weights=saved.arrays.get("request/column_weights"), **_get(saved, "request", _REQUEST_KEYS)
     )
-
-
-def _column_weights(saved: Saved) -> Array | None:
-    return saved.arrays.get("request/column_weights")

@@ -10,8 +10,6 @@ from . import covariance, gram, krylov, qr
 from .choice import plan_for
 from .refinement import refine_by_qr
 
-__all__ = ["SOLVERS", "plan_for", "refine_by_qr"]
-
 
 class Solver(Protocol):
     def measure(self, source: Source, request: Request, plan: Plan) -> Summary:

@@ -3,11 +3,10 @@
 import math
 import operator
 from functools import partial
-from typing import NamedTuple
 
 from ... import _kernels as kernels
 from ..._backends import HOST, Array, move
-from ..._kernels import Block
+from ..._kernels import Block, Centre
 from ..._sources import Source
 from .. import accuracy
 from ..eigen import sorted_eigenpairs
@@ -15,17 +14,8 @@ from ..measure import check_modes, is_sound, summarize_block
 from ..request import Plan, Request
 from ..spectrum import how_many
 from ..standardize import Eigenpairs, Problem
-from ..summary import Summary, about_zero, empty, out_of_range_error, side_by_side
+from ..summary import Summary, about_zero, empty, out_of_range_error
 from .qr import stacked_factor
-
-
-class _Columns(NamedTuple):
-    """The summaries of some spans of columns, and their share of ZZᵀ with the divisor Σw."""
-
-    summaries: tuple[Summary, ...]
-    gram: Array
-    needs_recheck: Array
-    rounding: float
 
 
 def measure(source: Source, request: Request, plan: Plan) -> Summary:
@@ -33,14 +23,15 @@ def measure(source: Source, request: Request, plan: Plan) -> Summary:
     assert source.n_rows is not None
     for defer_checks in check_modes(source):
         work = partial(_measure_block, request, plan.widened, defer_checks)
-        columns = source.reduce_columns(work, _merge, source.n_rows**2)
-        if columns is None:
-            return empty(source.n_columns, source.precision, diagonal=True)._replace(n_rows=source.n_rows)
-        if is_sound(columns.needs_recheck):
+        parts = source.reduce_columns(work, _merge, source.n_rows**2)
+        if not parts or is_sound(parts[0].needs_recheck):
             break
-    assert columns is not None
-    summary = side_by_side(columns.summaries)
-    return summary._replace(n_rows=source.n_rows, rounding=columns.rounding, gram=columns.gram)
+    if not parts:
+        return empty(source.n_columns, source.precision, diagonal=True)._replace(n_rows=source.n_rows)
+    fields = zip(*((*part.centre, part.covariance, part.varies) for part in parts), strict=True)
+    anchor, offset, variances, varies = map(parts[0].backend.xp.concat, fields)
+    summary = parts[0]._replace(centre=Centre(anchor, offset), covariance=variances, varies=varies)
+    return summary._replace(n_rows=source.n_rows, needs_recheck=False)
 
 
 def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | None:
@@ -89,7 +80,7 @@ def _spanning(problem: Problem, source: Source, values: Array, left: Array, wide
 
 def _measure_block(
     request: Request, widened: bool, defer_checks: bool, block: Block, span: slice
-) -> _Columns:
+) -> list[Summary]:
     block = block.widened() if widened else block
     columns = summarize_block(True, False, defer_checks, block)
     summary = columns if request.center else about_zero(columns)
@@ -104,16 +95,16 @@ def _measure_block(
     sums = kernels.gram(block.centred(summary.centre), multipliers)
     gram = sums.products
     gram *= root * root / block.n_rows
-    return _Columns((columns,), gram, summary.needs_recheck, sums.rounding)
+    return [columns._replace(gram=gram, rounding=sums.rounding)]
 
 
-def _merge(first: _Columns, second: _Columns) -> _Columns:
-    gram = first.gram
-    gram += second.gram
-    rounding = max(first.rounding, second.rounding)
-    return _Columns(
-        first.summaries + second.summaries, gram, first.needs_recheck | second.needs_recheck, rounding
-    )
+def _merge(first: list[Summary], second: list[Summary]) -> list[Summary]:
+    """The summaries of spans of columns, side by side. The first holds what is true of them all."""
+    head, other, gram = first[0], second[0], first[0].gram
+    gram += other.gram
+    needs_recheck, rounding = head.needs_recheck | other.needs_recheck, max(head.rounding, other.rounding)
+    head = head._replace(gram=gram, needs_recheck=needs_recheck, rounding=rounding)
+    return [head, *first[1:], other._replace(gram=None), *second[1:]]
 
 
 def _prepared(problem: Problem, block: Block, span: slice) -> tuple[Block, Array]:

@@ -7,8 +7,6 @@ from .fused import FEW_COMPONENTS, moments, project
 from .launching import PANEL, TYPES, memory_of
 from .self_check import passes
 
-__all__ = ["moments", "offers", "project"]
-
 
 def offers(kernel: str, z: Block, width: int) -> bool:
     is_faster = kernel == "moments" or (
