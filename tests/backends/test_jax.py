@@ -1,5 +1,8 @@
 """JAX's own settings and containers. CI runs these with float64 and without."""
 
+import tracemalloc
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
@@ -88,3 +91,28 @@ def test_a_sparse_matrix_is_refused_with_a_remedy_that_works():
         with pytest.raises(TypeError, match="sparse"):
             entry(X)
     assert_eigenvalues(PCA(2).fit(scipy.sparse.coo_array((X.data, X.indices.T), X.shape)), svd_pca(VALUES)[0])
+
+
+def test_a_mesh_with_explicit_axes():
+    sharded(VALUES)  # Skips without two devices.
+    mesh, spec, expected = jax.make_mesh((2,), ("x",)), jax.sharding.PartitionSpec, svd_pca(VALUES)[0][:3]
+    rows = jax.device_put(VALUES, jax.sharding.NamedSharding(mesh, spec("x")))
+    stack = jax.device_put(VALUES.reshape(3, 80, 12), jax.sharding.NamedSharding(mesh, spec(None, "x")))
+    for context in (nullcontext, lambda: jax.set_mesh(mesh)):
+        with context():
+            pca = PCA(3).fit(rows)
+            results = pca.transform(rows), pca.transform(stack), decompose(rows, 3).explained_variance
+            others = PCA(3).fit(iter([rows])), PCA(3).fit(jax.device_put(VALUES, jax.devices()[0]))
+        for fit in (pca, *others):
+            assert_eigenvalues(fit, expected)
+        assert_close(np.reshape(np.asarray(results[1]), (240, 3)), results[0], 1e-5)
+        assert_close(results[2], expected, 1e-4)
+
+
+def test_rows_are_not_copied_on_their_way_to_numpy():
+    rows = jax.numpy.asarray(np.tile(VALUES, (1000, 1)))
+    tracemalloc.start()
+    PCA(2, backend="numpy").fit(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < rows.nbytes / 3

@@ -66,3 +66,22 @@ def test_a_failed_call_leaves_the_earlier_fit(library, kind, batch_rows, spoil, 
             method(library.convert(spoiled))
     assert_eigenvalues(pca, svd_pca(values[:53])[0])
     assert_eigenvalues(pca.partial_fit(library.convert(values[53:])), svd_pca(values)[0])
+
+
+@pytest.mark.parametrize("name", ["components_", "mean_", "scale_"])
+def test_an_attribute_of_the_wrong_width_is_refused_before_a_kernel_reads_it(library, name):
+    values = correlated(50, 6)
+    pca = PCA(2, standardize=True).fit(library.array(values))
+    setattr(pca, name, library.array(to_numpy(getattr(pca, name))[..., 2:]))
+    with pytest.raises(ValueError, match=f"{name} .*6"):
+        pca.transform(library.array(values))
+
+
+@pytest.mark.parametrize("form", [lambda mean: mean[None], lambda mean: mean[:, None].astype(object), list])
+def test_a_mean_in_another_form(library, form):
+    values = correlated(50, 6)
+    pca = PCA(2).fit(library.array(values))
+    pca.mean_ = form(np.arange(6.0))
+    expected = (values - np.arange(6)) @ to_numpy(pca.components_).T
+    for route in (pca.transform, pca.projection()):
+        assert_close(route(library.array(values)), expected, 1e-5)

@@ -81,7 +81,7 @@ def test_a_failed_write_leaves_the_earlier_file(path, monkeypatch):
 def test_edits_that_could_not_be_loaded_are_not_saved(path):
     pca = PCA(2).fit(DATA)
     pca.scale_ = np.ones(2)
-    with pytest.raises(ValueError, match=r"cannot be saved.*model/scale"):
+    with pytest.raises(ValueError, match="scale_ has 2 values, but must have 6"):
         pca.save(path)
     assert not path.exists()
 

@@ -112,6 +112,10 @@ class Backend:
     def cast(self, array: Array, name: str) -> Array:
         return array if dtype_name(array) == name else self.xp.astype(array, self.dtype(name))
 
+    def zeros(self, shape: int | tuple[int, ...]) -> Array:
+        with self.active():
+            return self.xp.zeros(shape, dtype=self.xp.float64, device=self.device)
+
     def to_host(self, array: Array) -> Array:
         return np.from_dlpack(array, device="cpu")
 
@@ -153,6 +157,10 @@ class Backend:
         raise TypeError(f"{self!r} has no sparse matrices")
 
     # Work on blocks
+
+    def freely_shaped(self, array: Array) -> Array:
+        """The same values, in a form whose library allows it any reshaping and slicing."""
+        return array
 
     def take(self, array: Array, numbers: Array, axis: int) -> Array:
         """The rows or columns with these numbers, which are on the host."""

@@ -1,14 +1,14 @@
 """JAX. Imported only when JAX is asked for or a JAX array has been seen."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
 import jax
 import jax.numpy
 import numpy as np
-from jax.sharding import NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from .base import MIB, TRACED, Array, Backend, native
 from .host import HOST
@@ -24,6 +24,11 @@ def standard_settings() -> Iterator[None]:
         jax.numpy_dtype_promotion("standard"),
     ):
         yield
+
+
+def _without_mesh() -> AbstractContextManager[Any]:
+    has_mesh = hasattr(jax, "set_mesh") and not jax.sharding.get_abstract_mesh().empty
+    return jax.set_mesh(None) if has_mesh else nullcontext()
 
 
 class JaxBackend(Backend):
@@ -48,15 +53,20 @@ class JaxBackend(Backend):
 
     @contextmanager
     def _settings(self) -> Iterator[None]:
-        # Inside `jit`, even work on concrete arrays would be traced.
-        with standard_settings(), jax.ensure_compile_time_eval():
+        # Inside `jit`, even work on concrete arrays would be traced. A program's mesh would claim every array.
+        with standard_settings(), jax.ensure_compile_time_eval(), _without_mesh():
             yield
 
     def to_host(self, array: Array) -> Array:
-        values = np.asarray(array)  # Read-only, and the core adds to what it is given.
-        return values.astype(
-            np.float32 if values.dtype.kind == "V" else values.dtype
-        )  # bfloat16 and the like
+        values = np.asarray(array)
+        return values.astype(np.float32) if values.dtype.kind == "V" else values  # bfloat16 and the like
+
+    def freely_shaped(self, array: Array) -> Array:
+        # On a mesh with explicit axes, JAX refuses any step whose sharding it would have to choose.
+        if not isinstance(self.device, NamedSharding):
+            return array
+        mesh = Mesh(self.device.mesh.devices, self.device.mesh.axis_names)
+        return jax.device_put(array, NamedSharding(mesh, array.sharding.spec))
 
     def from_host(self, array: Array) -> Array:
         # Copied, because JAX on the CPU would otherwise share memory that its owner may change.

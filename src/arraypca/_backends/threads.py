@@ -27,15 +27,17 @@ def _blas() -> Any:
 
 
 @cache
-def _limited_by_thread(by_thread: bool) -> Any:
-    """The libraries whose limit holds only in the thread that sets it, or else the others."""
-    paths = [
-        library.filepath
-        for library in _blas().lib_controllers
-        if (library.internal_api == "mkl" or getattr(library, "threading_layer", None) == "openmp")
-        == by_thread
+def _blas_limited_per(scope: str) -> Any:
+    """The libraries whose limit holds for the "process", or only for the "thread" that sets it."""
+    libraries = _blas().lib_controllers
+    local = [
+        each
+        for each in libraries
+        if each.internal_api == "mkl" or each.info().get("threading_layer") == "openmp"
     ]
-    return _blas().select(filepath=paths)
+    return _blas().select(
+        filepath=[each.filepath for each in libraries if (each in local) == (scope == "thread")]
+    )
 
 
 class _BlasLimit:
@@ -53,13 +55,11 @@ class _BlasLimit:
         try:
             with self.lock:
                 if not self._holders:
-                    self._allowed, self._limiter = (
-                        _allowed_threads(),
-                        _limited_by_thread(False).limit(limits=1),
-                    )
+                    self._allowed = _allowed_threads()
+                    self._limiter = _blas_limited_per("process").limit(limits=1)
                     _yield_control()
                 self._holders.add(holder)
-            with _limited_by_thread(True).limit(limits=1):
+            with _blas_limited_per("thread").limit(limits=1):
                 yield
         finally:
             self._release({holder})
@@ -152,7 +152,7 @@ def ordered_map(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Ite
 
     def in_worker(task: T) -> R:
         _worker.abandoned = abandoned
-        with _limited_by_thread(True).limit(limits=1):
+        with _blas_limited_per("thread").limit(limits=1):
             return work(task)
 
     with BLAS.one_thread():

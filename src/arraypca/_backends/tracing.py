@@ -98,12 +98,9 @@ def stacked_eigh(matrices: Array) -> tuple[Array, ...]:
     if not (on_cuda and isinstance(count, int) and count > _LONGEST_STACK):
         return tuple(xp.linalg.eigh(matrices))
     stack = xp.reshape(matrices, (count, size, size))
-    groups = [
-        xp.linalg.eigh(stack[start : start + _LONGEST_STACK]) for start in range(0, count, _LONGEST_STACK)
-    ]
-    return tuple(
-        xp.reshape(xp.concat(parts), (*leading, *parts[0].shape[1:])) for parts in zip(*groups, strict=True)
-    )
+    groups = [xp.linalg.eigh(stack[first:][:_LONGEST_STACK]) for first in range(0, count, _LONGEST_STACK)]
+    values, vectors = map(xp.concat, zip(*groups, strict=True))
+    return xp.reshape(values, (*leading, size)), xp.reshape(vectors, matrices.shape)
 
 
 def has_float64(array: Array) -> bool:

@@ -18,7 +18,7 @@ from . import accuracy, factor
 from .assembly import assemble
 from .factor import SKETCH_ROWS, Discarded, Factor, Piece
 from .fit import fit, fit_summary, solve
-from .measure import check_modes, is_sound, summarize
+from .measure import check_modes, passed_checks, summarize
 from .model import Model
 from .request import Request, check_columns, check_count
 from .solvers import SOLVERS, plan_for
@@ -100,16 +100,14 @@ def accumulate(
     for part in source.parts():
         budget, backend = part.memory_budget(), part.backend.precise
         if kept is not None:  # It follows the rows, so that further batches there move nothing.
-            kept = kept._replace(
-                summary=kept.summary.to(backend), folded=kept.folded and kept.folded.to(backend)
-            )
+            kept = Accumulator(kept.summary.to(backend), kept.folded and kept.folded.to(backend), *kept[2:])
         for defer_checks in check_modes(part):
             grown, cut_to = _with_part(kept, part, count, budget, defer_checks)
             summary = grown.summary
             if later is not None and summary.precision == "float32":
                 largest = _LARGEST_TO_STANDARDIZE if later.standardize else HUGE["float32"]
                 summary = within_range(summary, largest, "float32", defer_checks)
-            if is_sound(summary.needs_recheck):
+            if passed_checks(summary.needs_recheck):
                 break
         folded = grown.folded and grown.folded._replace(needs_recheck=False)
         kept = grown._replace(summary=summary._replace(needs_recheck=False), folded=folded)
@@ -145,10 +143,8 @@ def _with_part(
     if kept is None:
         kept = Accumulator(own, waiting=factor.further_rows(source, own))
     else:
-        summary = combine(kept.summary, own, defer_checks)
-        kept = kept._replace(
-            summary=summary, waiting=kept.waiting + factor.further_rows(source, own, kept.summary)
-        )
+        waiting = kept.waiting + factor.further_rows(source, own, kept.summary)
+        kept = kept._replace(summary=combine(kept.summary, own, defer_checks), waiting=waiting)
     height = factor.height(kept.waiting)
     if folds and height >= size:
         return Accumulator.of_matrix(kept.whole(bounded, defer_checks)), None
@@ -188,10 +184,8 @@ def _leading(source: Source, directions: int, sketch_seed: int, is_factor: bool 
 
 
 def _truncated(kept: Accumulator, directions: int) -> Accumulator:
-    summary = kept.summary
-    cut = _leading(
-        factor.as_source(kept.waiting, summary.backend), directions, summary.n_rows, is_factor=True
-    )
+    summary, rows = kept.summary, factor.as_source(kept.waiting, kept.summary.backend)
+    cut = _leading(rows, directions, summary.n_rows, is_factor=True)
     assert cut.discarded is not None
     return Accumulator(summary, waiting=cut.waiting, discarded=cut.discarded.plus(kept.discarded))
 

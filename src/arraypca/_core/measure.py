@@ -24,7 +24,7 @@ def summarize(
     size = source.n_columns * (16 if diagonal else source.n_columns)
     for deferred in (True,) if defer_checks else check_modes(source):
         summary = source.reduce(partial(summarize_block, diagonal, widened, deferred), merge, size)
-        if defer_checks or summary is None or is_sound(summary.needs_recheck):
+        if defer_checks or summary is None or passed_checks(summary.needs_recheck):
             break
     summary = summary or empty(source.n_columns, source.precision, diagonal)
     assert source.n_rows is not None
@@ -33,12 +33,11 @@ def summarize(
 
 def check_modes(source: Source) -> tuple[bool, ...]:
     """Whether to defer checks, for each try. A queued device is waited for block by block only if they fail."""
-    return (
-        (True, False) if source.backend.queued and source.rereadable and source.density is None else (False,)
-    )
+    may_defer = source.backend.queued and source.rereadable and source.density is None
+    return (True, False) if may_defer else (False,)
 
 
-def is_sound(needs_recheck: Array) -> bool:
+def passed_checks(needs_recheck: Array) -> bool:
     return needs_recheck is False or not move(needs_recheck, HOST)
 
 
@@ -107,15 +106,11 @@ def _allowed_drift(block: Block) -> float:
 def _guessed_mean(block: Block) -> Array:
     """A cheap estimate that the block's precision can hold, and exact for a constant dense column."""
     backend = block.backend
-    if (
-        block.is_sparse
-    ):  # Only the mostly filled columns get one, since a column with an anchor is stored in full.
-        keeper = backend_of(block.values.data)
-        sums = kernels.moments(block.about(keeper.xp.zeros(block.n_columns))._replace(backend=keeper), True)
+    if block.is_sparse:  # Only for mostly filled columns, since one with an anchor is stored in full.
+        home = backend_of(block.values.data)
+        sums = kernels.moments(block.about(home.xp.zeros(block.n_columns))._replace(backend=home), True)
         mean, squares = sums.total / block.n_rows, sums.products / block.n_rows
-        return block.rounded(
-            block.widen(keeper.xp.where(mean**2 > _allowed_drift(block) * squares, mean, 0.0))
-        )
+        return block.rounded(block.widen(home.xp.where(mean**2 > _allowed_drift(block) * squares, mean, 0.0)))
     size = _SAMPLE_ROWS * (8 if backend.accelerated else 1)
     if block.weights is None:
         step = max(1, block.n_rows // size)

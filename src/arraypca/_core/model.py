@@ -118,18 +118,15 @@ class AffineMap(NamedTuple):
 def projection(model: Model, whiten: bool = False) -> AffineMap:
     """From rows to scores."""
     matrix = model.preparation.for_centred_rows(model.components.T)
-    return AffineMap(
-        *model.preparation.centre, matrix * model.score_deviations(inverse=True) if whiten else matrix
-    )
+    matrix = matrix * model.score_deviations(inverse=True) if whiten else matrix
+    return AffineMap(*model.preparation.centre, matrix)
 
 
 def inverse(model: Model, whiten: bool = False) -> AffineMap:
     """From scores to rows in their original units."""
     matrix = model.preparation.in_original_units(model.components)
     matrix = matrix * model.score_deviations()[:, None] if whiten else matrix
-    origin = model.backend.xp.zeros(
-        model.n_components, dtype=model.eigenvalues.dtype, device=model.backend.device
-    )
+    origin = model.backend.zeros(model.n_components)
     return AffineMap(origin, origin, matrix, model.preparation.centre.mean)
 
 
@@ -137,9 +134,8 @@ def transform(model: Model, source: Source, whiten: bool = False, checked: bool 
     """The scores of the source's rows. Unless `checked`, those of a row that is not finite are NaN."""
     with model.backend.active():
         to_scores = projection(model, whiten)
-    return source.map(
-        to_scores.of_block if checked else partial(_or_nan, to_scores), model.n_components, checked
-    )
+    work = to_scores.of_block if checked else partial(_or_nan, to_scores)
+    return source.map(work, model.n_components, checked)
 
 
 def inverse_transform(model: Model, scores: Source, whiten: bool = False) -> Array:

@@ -67,9 +67,8 @@ def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -
 
 def _split_some(centre: Centre, matrix: Array, count: int, block: Block) -> Iterator[tuple[Array, Array]]:
     """As `Preparation.split`, from a matrix that gives `count` columns of the residual and then the scores."""
-    return (
-        (chunk[:, count:], chunk[:, :count]) for chunk in kernels.score_chunks(block.centred(centre), matrix)
-    )
+    for chunk in kernels.score_chunks(block.centred(centre), matrix):
+        yield chunk[:, count:], chunk[:, :count]
 
 
 def _block_sums(chunks: "partial[Iterator[tuple[Array, Array]]]", block: Block) -> tuple[Array, Array]:

@@ -120,10 +120,12 @@ def decompose(
     elif sample_weight is not None and not isinstance(sample_weight, Real):
         sample_weight = _as_array(sample_weight)
     count = _checked_count(X, n_components, standardize, center, ddof)
-    with full_precision(X):
-        return _decomposed(
-            X, sample_weight, backend, count=count, standardize=standardize, center=center, ddof=ddof
-        )
+    options = {"count": count, "standardize": standardize, "center": center, "ddof": ddof}
+    if _is_followed(X) or _is_followed(sample_weight):
+        with full_precision(X):
+            return _decomposed(X, sample_weight, backend, **options)
+    with (home := backend_of(X)).active():
+        return move_all(_decomposed(home.freely_shaped(X), sample_weight, backend, **options), home)
 
 
 def _decomposed(X: Array, sample_weight: Any, backend: str | None, **options: Any) -> Decomposition:

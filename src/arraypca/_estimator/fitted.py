@@ -1,8 +1,10 @@
 """What a fit leaves behind. Its public attributes are the model: every use reads them, so an edit takes effect."""
 
+import math
 from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import Any, cast
 
 from sklearn.exceptions import NotFittedError
@@ -27,10 +29,17 @@ from .._core.request import Request, check_count
 from .._core.weighting import full_width_model, narrow_request
 from .._kernels import Centre
 
-ATTRIBUTES = (
-    *("components_", "explained_variance_", "explained_variance_ratio_", "cumulative_variance_ratio_"),
-    *("singular_values_", "mean_", "scale_", "noise_variance_", "n_components_", "rank_", "solver_"),
-)
+# The components can be large, and are shared with the model. Its other arrays are copied, by a product with 1.
+_ARRAYS: dict[str, Callable[[Model], Array]] = {
+    "components_": lambda model: model.components,
+    "explained_variance_": lambda model: model.eigenvalues * 1,
+    "explained_variance_ratio_": lambda model: model.ratios,
+    "singular_values_": lambda model: model.singular_values,
+    "mean_": lambda model: model.preparation.centre.mean,
+    "scale_": lambda model: None if model.preparation.scale is None else model.preparation.scale * 1,
+    "noise_variance_": lambda model: HOST.xp.asarray(model.noise_variance),
+}
+ATTRIBUTES = (*_ARRAYS, "cumulative_variance_ratio_", "n_components_", "rank_", "solver_")
 _MODEL = ("components_", "mean_", "scale_", "explained_variance_")
 
 
@@ -62,7 +71,7 @@ class Fitted:
         seen, weights = self.model or cast(Accumulator, self.accumulator).summary, self.request.column_weights
         return seen.n_rows, seen.n_columns if weights is None else len(weights)
 
-    def holding(self, model: Model) -> "Fitted":
+    def with_model(self, model: Model) -> "Fitted":
         """Take in the model of the columns that have a weight."""
         model = full_width_model(model, self.request.column_weights)
         warn_of_constant_columns(model, self.names, self.request.center)
@@ -79,7 +88,7 @@ class Fitted:
             except ValueError as error:
                 raise NotFittedError(f"{error} Give partial_fit more rows first.") from None
             runner = resolve(backend_name(backend), summary.backend)
-            self.holding(fit_accumulated(self.accumulator, narrow_request(self.request), runner))
+            self.with_model(fit_accumulated(self.accumulator, narrow_request(self.request), runner))
         assert self.model is not None
         return self.model
 
@@ -87,32 +96,17 @@ class Fitted:
         if not self.attributes:
             model = self.solved(backend)
             with model.backend.active():
-                ratios, scale = model.ratios, model.preparation.scale
-                # The components can be large, and are shared. The model's other arrays are copied, by the product.
-                arrays: Sequence[Array] = (
-                    *(
-                        model.components,
-                        model.eigenvalues * 1,
-                        ratios,
-                        model.backend.xp.cumulative_sum(ratios),
-                    ),
-                    *(
-                        model.singular_values,
-                        model.preparation.centre.mean,
-                        None if scale is None else scale * 1,
-                    ),
-                    HOST.xp.asarray(model.noise_variance),
-                )
+                arrays = {name: read(model) for name, read in _ARRAYS.items()}
+                ratios = arrays["explained_variance_ratio_"]
+                arrays["cumulative_variance_ratio_"] = model.backend.xp.cumulative_sum(ratios)
                 if model.precision != "float64" or self.home is not HOST:
-                    arrays = [at_home(array, self.home, model.precision) for array in arrays]
-            *results, noise = arrays
-            results += [
-                noise[()] if self.home is HOST else noise,
-                model.n_components,
-                model.rank,
-                model.solver,
-            ]
-            self.attributes = dict(zip(ATTRIBUTES, results, strict=True))
+                    arrays = {
+                        name: at_home(each, self.home, model.precision) for name, each in arrays.items()
+                    }
+            if self.home is HOST:
+                arrays["noise_variance_"] = arrays["noise_variance_"][()]
+            counts = {"n_components_": model.n_components, "rank_": model.rank, "solver_": model.solver}
+            self.attributes = arrays | counts
         return self.attributes
 
 
@@ -124,64 +118,60 @@ def described_by(attribute: Callable[[str], Any], solved: Model) -> Model:
     times by more than their deviation.
     """
     backend, (centre, scale, gain) = solved.backend, solved.preparation
-    xp, values = backend.xp, [*map(attribute, _MODEL)]
+    xp, (components, mean, deviations, variances) = backend.xp, map(attribute, _MODEL)
     # On the host, all that follows takes longer than transforming a row, and seeing that it changes nothing does not.
-    exact = (centre.mean, scale, solved.eigenvalues) if backend is HOST else None
-    if exact and values[0] is solved.components and all(map(_has_bytes_of, values[1:], exact)):
-        return solved
+    if backend is HOST and components is solved.components:
+        pairs = (mean, centre.mean), (deviations, scale), (variances, solved.eigenvalues)
+        if all(starmap(_has_bytes_of, pairs)):
+            return solved
     with backend.active():
-        components, mean, deviations, eigenvalues = (_array_on(backend, value) for value in values)
-        if (unedited := _is_rounding(mean, centre.mean, backend)) is not None:
-            anchor = xp.where(unedited, centre.anchor, backend.cast(mean, "float64"))
-            centre = Centre(anchor, centre.offset * backend.cast(unedited, "float64"))
-        else:
-            zeros = xp.zeros_like(centre.offset)
-            centre = Centre(zeros if mean is None else zeros + backend.cast(mean, "float64"), zeros)
-        if eigenvalues is not None and eigenvalues.shape[0] == components.shape[0]:
-            eigenvalues = _with_digits(eigenvalues, solved.eigenvalues, backend)
-        else:  # Only the components were cut.
+        components, variances = _array_on(backend, components), _array_on(backend, variances)
+        if components.ndim != 2 or components.shape[1] != solved.n_columns:
+            raise ValueError(f"components_ must have a row of {solved.n_columns} values for each component.")
+        mean, unedited = _read("mean_", 0.0 if mean is None else mean, centre.mean)
+        centre = Centre(xp.where(unedited, centre.anchor, mean), xp.where(unedited, centre.offset, 0.0))
+        if deviations is not None:
+            deviations, unedited = _read("scale_", deviations, xp.ones_like(mean) if scale is None else scale)
+            deviations = deviations if scale is None else xp.where(unedited, scale, deviations)
+        if variances is None or variances.shape != components.shape[:1]:  # Only the components were cut.
             cosines = backend.cast(components, "float64") @ backend.cast(solved.components, "float64").T
-            eigenvalues = cosines**2 @ solved.eigenvalues
-        preparation = Preparation(centre, _with_digits(deviations, scale, backend), gain)
-    rank = min(solved.rank, components.shape[0])
-    return replace(solved, components=components, preparation=preparation, eigenvalues=eigenvalues, rank=rank)
+            variances = cosines**2 @ solved.eigenvalues
+        elif variances.shape == solved.eigenvalues.shape:
+            variances, unedited = _read("explained_variance_", variances, solved.eigenvalues)
+            variances = xp.where(unedited, solved.eigenvalues, variances)
+        variances = backend.cast(variances, "float64")
+    preparation, rank = Preparation(centre, deviations, gain), min(solved.rank, components.shape[0])
+    return replace(solved, components=components, preparation=preparation, eigenvalues=variances, rank=rank)
 
 
-def _has_bytes_of(value: Any, exact: Array | None) -> bool:
+def _has_bytes_of(value: Any, exact: Array | None) -> Any:
     if exact is None or type(value) is not HOST.xp.ndarray:
         return value is exact
-    return bool(
-        value.dtype.kind == "f" and value.tobytes() == exact.astype(value.dtype, copy=False).tobytes()
-    )
+    return value.dtype.kind == "f" and value.tobytes() == exact.astype(value.dtype, copy=False).tobytes()
+
+
+def _read(name: str, value: Any, exact: Array) -> tuple[Array, Array]:
+    """An attribute in float64, and for each entry whether it is still the rounding of the exact one."""
+    backend = backend_of(exact)
+    value = _array_on(backend, value)
+    if (size := math.prod(value.shape)) not in (1, exact.shape[0]):
+        raise ValueError(f"{name} has {size} values, but must have {exact.shape[0]}.")
+    value, dtype = backend.xp.reshape(value, (size,)), dtype_name(value)
+    rounded = backend.cast(backend.cast(exact, dtype), "float64") if "float" in dtype else exact
+    return (wide := backend.cast(value, "float64")), wide == rounded
 
 
 def _array_on(backend: Backend, value: Any) -> Array:
-    return None if value is None else move(value if is_array(value) else as_numpy(value), backend)
-
-
-def _is_rounding(value: Array | None, exact: Array | None, backend: Backend) -> Array | None:
-    """For each entry; or None if the value cannot be compared."""
-    if value is None or exact is None or value.shape != exact.shape or "float" not in dtype_name(value):
-        return None
-    return value == backend.cast(exact, dtype_name(value))
-
-
-def _with_digits(value: Array | None, exact: Array | None, backend: Backend) -> Array:
-    if value is None or dtype_name(value) == "float64":
-        return value
-    unedited, wide = _is_rounding(value, exact, backend), backend.cast(value, "float64")
-    return wide if unedited is None else backend.xp.where(unedited, exact, wide)
+    if value is not None and (not is_array(value) or dtype_name(value) in ("object", "float128")):
+        value = as_numpy(value).astype("float64")
+    return None if value is None else move(value, backend)
 
 
 def model_of(components: Any) -> Model:
     """One that only multiplies by these components."""
     backend = backend_of(components).precise if is_array(components) else HOST
     components = _array_on(backend, components)
-    with backend.active():
-        variances, zeros = (
-            backend.xp.zeros(size, dtype=backend.xp.float64, device=backend.device)
-            for size in components.shape
-        )
+    variances, zeros = map(backend.zeros, components.shape)
     return Model(
         preparation=Preparation(Centre(zeros, zeros)),
         components=components,

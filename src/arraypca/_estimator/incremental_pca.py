@@ -96,7 +96,7 @@ class IncrementalPCA(Principal):
             batches = (rows[start : start + step] for start in range(0, source.n_rows, step))
             fitted, kept = fit_bounded(open_source(batches, None, self.backend), request)
         return self._adopt(
-            Fitted(request, kept, source.home, source.names).holding(fitted), names, source.backend_name
+            Fitted(request, kept, source.home, source.names).with_model(fitted), names, source.backend_name
         )
 
     def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
@@ -151,9 +151,7 @@ class IncrementalPCA(Principal):
         assert state.accumulator is not None
         summary = state.accumulator.summary
         with summary.backend.active():
-            variances = at_home(
-                summary.variances * 1, state.home, summary.precision
-            )  # A copy, which may be edited.
+            variances = at_home(summary.variances * 1, state.home, summary.precision)  # A copy, to edit.
         super()._adopt(state, names, ran_on)
         self.var_, self.n_samples_seen_ = variances, summary.n_rows
         self.batch_size_ = self._batch_rows(summary.n_columns)

@@ -136,7 +136,7 @@ class PCA(Principal):
         else:
             rows = accumulate(None, source)
             solved = fit_accumulated(rows, narrow, source.backend)
-        fitted = Fitted(request, rows, source.home, source.names).holding(solved)
+        fitted = Fitted(request, rows, source.home, source.names).with_model(solved)
         return self._adopt(fitted, names, source.backend_name)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -164,7 +164,7 @@ class PCA(Principal):
         request, kept = request._replace(column_weights=weights), kept_columns(weights)
         summary = summary if kept is None else summary.to(HOST).columns(kept)
         solved = fit_summary(summary, narrow_request(request), backend)
-        fitted = Fitted(request, Accumulator.of_matrix(summary), home, names).holding(solved)
+        fitted = Fitted(request, Accumulator.of_matrix(summary), home, names).with_model(solved)
         return self._adopt(fitted, textual(names), backend.name)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
@@ -205,9 +205,8 @@ class PCA(Principal):
         Its arrays have the library, device and type of `like`, or else those of `components_`.
         """
         like = self.components_ if like is None else like
-        return projection_of(
-            untraced(self._host_model) if is_traced(like) else self._host_model(), self.whiten, like
-        )
+        fitted = untraced(self._host_model) if is_traced(like) else self._host_model()
+        return projection_of(fitted, self.whiten, like)
 
     def to_sklearn(self) -> Any:
         """Return the same transform as scikit-learn's own `PCA`, or as a `Pipeline` of a scaler and that.

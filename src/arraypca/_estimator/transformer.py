@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils._set_output import _get_output_config
 
 from .. import _store
-from .._backends import HOST, Array, Backend, arrays_in, backend_of, is_array, move, namespace
+from .._backends import HOST, Array, Backend, arrays_in, backend_of, is_array, move
 from .._backends.tracing import (
     carries_gradient,
     full_precision,
@@ -41,13 +41,11 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         No gradient flows through them, unless X is being traced.
         """
         if is_few_rows(X, self.backend) and "feature_names_in_" not in self.__dict__:
-            fitted = self._usable_model()
-            if fitted.backend is HOST and X.shape[1] == fitted.n_columns:
+            fitted = self._usable_model().to(HOST)
+            if X.shape[1] == fitted.n_columns:
                 with HOST.active():
                     scores = HOST.cast(model.affine(X, *model.projection(fitted, self._whitens)), X.dtype)
-                if (
-                    0 < scores.size == np.count_nonzero(np.isfinite(scores))
-                ):  # Otherwise the long way says why.
+                if 0 < scores.size == np.count_nonzero(np.isfinite(scores)):  # Else the long way says why.
                     return scores
         return uncompiled(self._applied)(X, inverse=False)
 
@@ -74,7 +72,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                 f"X has {scores.n_columns} columns, but inverse_transform takes the scores of the "
                 f"{fitted.n_components} components."
             )
-        return model.inverse_transform(self._beside(fitted, scores.backend.precise), scores, self._whitens)
+        return model.inverse_transform(self._model_on(fitted, scores.backend.precise), scores, self._whitens)
 
     def _usable_model(self) -> model.Model:
         """The model as the public attributes now describe it."""
@@ -84,19 +82,20 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """The same, for whatever is done in NumPy."""
         return self._usable_model().to(HOST)
 
-    def _beside(self, fitted: model.Model, backend: Backend) -> model.Model:
+    def _model_on(self, fitted: model.Model, backend: Backend) -> model.Model:
         """A model on the host is uploaded once, and again only when its values have changed.
 
         One on another device moves each time, since a copy could not be checked without reading that device.
         """
         if fitted.backend is not HOST or not backend.accelerated:
             return fitted.to(backend)
-        uploads: dict[str, tuple[object, model.Model]] = self.__dict__.get("_uploads", {})
-        contents = [fitted.rank, *((a.dtype, a.shape, a.tobytes()) for a in arrays_in(fitted.arrays))]
-        known = uploads.get(backend.name)
-        if known is None or known[0] != contents:
-            known = uploads[backend.name] = contents, fitted.to(backend)
-        return known[1]
+        uploads, arrays = self.__dict__.get("_uploads", {}), arrays_in(fitted.arrays)
+        values, uploaded = uploads.get(backend.name, ([], None))
+        if len(values) != len(arrays) or not all(map(np.array_equal, values, arrays)):
+            uploaded = fitted.to(backend)
+            move(uploaded.eigenvalues, HOST)  # The upload must have ended before another stream can find it.
+            uploads[backend.name] = deepcopy(arrays), uploaded
+        return cast(model.Model, uploaded)
 
     @property
     def _whitens(self) -> bool:
@@ -163,7 +162,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         fitted = self._usable_model()
         source = open_source(X, None, self.backend, width=fitted.n_components)
         self._check_columns(source, fitted.n_columns)
-        fitted = self._beside(fitted, source.backend.precise)
+        fitted = self._model_on(fitted, source.backend.precise)
         return narrow_model(fitted), narrow_source(_require_rows(source), fitted.kept_columns)
 
     def _check_columns(self, source: Source, expected: int) -> None:
@@ -215,10 +214,10 @@ def _over_leading_axes(of_rows: Callable[[Any], Array], X: Any) -> Array:
     _warn_of_gradient(X)
     if not (is_array(X) and X.ndim > 2):
         return of_rows(X)
-    with backend_of(X).active():
-        flat = namespace(X).reshape(X, (math.prod(X.shape[:-1]), X.shape[-1]))
-    rows = of_rows(flat)
-    return namespace(rows).reshape(rows, (*X.shape[:-1], rows.shape[-1]))
+    home = backend_of(X)
+    with home.active():
+        rows = of_rows(home.xp.reshape(home.freely_shaped(X), (math.prod(X.shape[:-1]), X.shape[-1])))
+        return move(home.xp.reshape(rows, (*X.shape[:-1], rows.shape[-1])), home)
 
 
 def _warn_of_gradient(X: Any) -> None:

@@ -84,7 +84,9 @@ class Block(NamedTuple):
         return None if array is None else move(array, self.backend, self.precision)
 
     def widen(self, array: Array) -> Array:
-        return move(array, self.backend.precise, "float64")
+        """In float64 where sums are kept, and never a view of an array that cannot be added to."""
+        wide = move(array, self.backend.precise, "float64")
+        return wide if self.backend.mutable else wide * 1
 
     def rounded(self, array: Array) -> Array:
         """The nearest float64 values that the block's precision can hold."""

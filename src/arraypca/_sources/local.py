@@ -57,7 +57,7 @@ class LocalSource(Source):
         self._use(self._reader.with_columns(columns))
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
-        if whole := self._whole(result_size, 0):
+        if whole := self._single_block(result_size, 0):
             with HOST.active():
                 return work(whole)
 
@@ -68,7 +68,7 @@ class LocalSource(Source):
         return self._retrying(attempt, result_size)
 
     def map(self, work: Callable[[Block], Array], width: int | None, checked: bool = True) -> Array:
-        if whole := self._whole(0, width or 1):
+        if whole := self._single_block(0, width or 1):
             with HOST.active():
                 result = HOST.cast(work(whole), self.precision)
             finite = np.isfinite(result).all()
@@ -144,9 +144,9 @@ class LocalSource(Source):
         kept._use(reader)  # noqa: SLF001
         return kept
 
-    def _whole(self, result_size: int, width: int) -> Block | None:
+    def _single_block(self, result_size: int, width: int) -> Block | None:
         plain = self.backend is self.home is HOST and not self._progress
-        window = self._divider.whole(result_size, width) if plain else None
+        window = self._divider.single_window(result_size, width) if plain else None
         return None if window is None else self._reader.block(window, self._arithmetic)
 
     def _over_rows(
@@ -175,8 +175,7 @@ class LocalSource(Source):
         needed = 3 * 8 * result_size + 5 * backend.copied_block_bytes // _SHRINK**_RETRIES
         raise MemoryError(
             f"{backend.name} ran out of device memory even with the smallest blocks ({cause}). This step needs "
-            f"about {needed / 1e6:,.0f} MB, and {backend.free_bytes() / 1e6:,.0f} MB is free. Free some "
-            'memory, keep fewer components or columns, or use backend="numpy".'
+            f'about {needed / 1e6:,.0f} MB. Free some, keep fewer components or columns, or use backend="numpy".'
         )
 
 

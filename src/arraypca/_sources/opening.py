@@ -1,7 +1,8 @@
 """From whatever the user passed to the source that reads it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,12 @@ def open_source(
     require_untraced(data)
     header, data = annotated_header(data), matrix_of(data)
     if is_stream(data):
-        return BatchSource(lambda: map(_as_batch, data), name, rereadable=False, sample_weight=sample_weight)
+        return BatchSource(
+            lambda: chain.from_iterable(map(_as_batches, data)),
+            name,
+            rereadable=False,
+            sample_weight=sample_weight,
+        )
     if is_sharded(data):
         from .sharded import ShardedSource
 
@@ -74,7 +80,7 @@ def open_source(
     return local(data, sample_weight, header=header)
 
 
-def _as_batch(rows: Any) -> Batch:
+def _as_batches(rows: Any) -> Iterable[Batch]:
     header, rows = annotated_header(rows), matrix_of(rows)
     if is_dask(rows):
         raise TypeError(
@@ -84,4 +90,8 @@ def _as_batch(rows: Any) -> Batch:
         raise TypeError(
             "A batch is a group of arrays, such as (X, y). Pass only the rows: (item[0] for item in batches)."
         )
-    return Batch(rows, header=header)
+    if is_sharded(rows):
+        from .._backends.jax_ import row_shards
+
+        return map(Batch, row_shards(rows))
+    return [Batch(rows, header=header)]

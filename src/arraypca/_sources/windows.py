@@ -34,7 +34,7 @@ class Divider:
         self._block_length = limits().block_length
         self._drops_rows = weights is not None and weights.min(initial=1) == 0
 
-    def whole(self, result_size: int, width: int) -> Window | None:
+    def single_window(self, result_size: int, width: int) -> Window | None:
         """One window, if the job is so small and plain that dividing it would be much of its cost."""
         n_rows, n_columns = self._reader.shape
         if self._reader.density or self._drops_rows or not 0 < n_rows * n_columns < _THREADED_VALUES:

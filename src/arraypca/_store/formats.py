@@ -187,12 +187,12 @@ def _principal(parameters: dict[str, Any]) -> Schema:
         "factor": Omissible(_FACTOR),
     }
     # These leave out the columns of weight 0.
-    tally = {
+    accumulated = {
         name: entry._replace(axes=entry.axes.replace("d", "u"))
         for name, entry in (_MOMENTS_ARRAYS | _FACTOR_ARRAYS).items()
     }
     weights = {"request/column_weights": Entry("d", given=("request", "weighted"))}
-    return Schema(_FORMAT_1["pca"].header | added, _MODEL_ARRAYS | tally | weights)
+    return Schema(_FORMAT_1["pca"].header | added, _MODEL_ARRAYS | accumulated | weights)
 
 
 _SVD_PARAMETERS = ("n_components", "algorithm", "n_iter", "n_oversamples", "power_iteration_normalizer")

@@ -10,7 +10,7 @@ from ..._kernels import Block, Centre
 from ..._sources import Source
 from .. import accuracy
 from ..eigen import sorted_eigenpairs
-from ..measure import check_modes, is_sound, summarize_block
+from ..measure import check_modes, passed_checks, summarize_block
 from ..request import Plan, Request
 from ..spectrum import how_many
 from ..standardize import Eigenpairs, Problem
@@ -24,7 +24,7 @@ def measure(source: Source, request: Request, plan: Plan) -> Summary:
     for defer_checks in check_modes(source):
         work = partial(_measure_block, request, plan.widened, defer_checks)
         parts = source.reduce_columns(work, _merge, source.n_rows**2)
-        if not parts or is_sound(parts[0].needs_recheck):
+        if not parts or passed_checks(parts[0].needs_recheck):
             break
     if not parts:
         return empty(source.n_columns, source.precision, diagonal=True)._replace(n_rows=source.n_rows)
