@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.neighbors import kneighbors_graph
 
 
 def correlated(n_rows, n_columns, dtype, *, deviations=None, seed=0):
@@ -30,6 +31,22 @@ def flat(n_rows, n_columns, dtype):
     """Five components stand out of noise, in which all the others lie."""
     deviations = np.r_[np.geomspace(6, 3, 5), np.ones(n_columns)][:n_columns]
     return correlated(n_rows, n_columns, dtype, deviations=deviations)
+
+
+def noise(n_rows, n_columns, dtype):
+    """Standard normal values, plus 0.3 times a product of rank 8. In wide data those eight stand far above the rest."""
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((n_rows, n_columns), dtype)
+    rows += 0.3 * rng.standard_normal((n_rows, 8), dtype) @ rng.standard_normal((8, n_columns), dtype)
+    return rows
+
+
+def graph_laplacian(n_points, neighbours=12):
+    """The normalized Laplacian of a graph of nearest neighbours, whose largest singular values are nearly equal."""
+    graph = kneighbors_graph(np.random.default_rng(0).standard_normal((n_points, 10)), neighbours)
+    graph = graph.maximum(graph.T)
+    scale = scipy.sparse.diags(np.asarray(graph.sum(axis=1)).ravel() ** -0.5)
+    return (scipy.sparse.identity(n_points) - scale @ graph @ scale).tocsr()
 
 
 def image_cube(n_rows, n_columns, dtype):

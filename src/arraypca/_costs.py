@@ -1,6 +1,7 @@
 """What a job costs in seconds and bytes: the one model behind the choice of solver and that of device."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from . import _kernels as kernels
@@ -24,6 +25,8 @@ class Job(NamedTuple):
     flat: bool = False
     #: Whether the data is on the accelerator already.
     resident: bool = False
+    #: Whether an iteration can start from an earlier answer.
+    warm: bool = False
 
 
 class Cost(NamedTuple):
@@ -36,6 +39,8 @@ class Pace(NamedTuple):
 
     rounds: float
     width: int | None
+    #: The most products between two orthogonalizations, where those cost more; 0 where they cost far less.
+    degree: int = 1
 
 
 class Rates(NamedTuple):
@@ -70,7 +75,7 @@ COMPILED = Rates(
     stored_pairs=2e9,
     few_eigenpairs=2.2e10,
     all_eigenpairs=9e9,
-    steps=400,
+    steps=2000,
     thin_columns=10,
 )
 PORTABLE = COMPILED._replace(
@@ -106,12 +111,19 @@ _FALLING_ROUNDS = {"float32": 7, "float64": 11}
 _FLAT_ROUNDS = {"float32": 26, "float64": 40}
 # The rounds fall with the width of a pass, in a straight line to this share of those.
 _NARROWEST_SHARE = 0.45
-_NARROW_WIDTHS = (16, 32, 64)
+_NARROW_WIDTHS = (4, 8, 16, 32, 64)
+# The share of the rounds that are left after an earlier answer; and the further rounds of a matrix's tolerance.
+_WARM_SHARE, _MATRIX_SHARE = 0.6, 1.3
+_HIGHEST_DEGREE = 12
+# Kernels multiply whole vectors of about this many values.
+_LANES = 8
 # In blocks. A longer basis saves few passes, and a shorter one costs many.
 _LONGEST_BASIS, _SHORTEST_BASIS, _AVERAGE_BASIS = 8, 4, 5
 _BASIS_BYTES = 2**28
 # Products with the basis in a step, and arrays the size of a block that it makes.
-_BASIS_PRODUCTS, _STEP_ARRAYS = 5, 60
+_BASIS_PRODUCTS, _STEP_ARRAYS = 5, 30
+# A matrix is iterated on if a falling spectrum would take this much less than a dense solver, since it may be flat.
+_WORTH_TRYING, _SMALLEST_ITERATED = 1.5, 300
 # The count that stands in for one that is not known yet.
 _USUAL_COUNT = 40
 # Rows for each column, for a stream of unknown length.
@@ -123,7 +135,26 @@ _SQUARES, _FACTORS, _BASES, _COMPONENTS = 5, 8, 2, 3
 
 
 def krylov_pace(job: Job) -> Pace:
-    return _Work(job, _rates_of(job)).pace()
+    return _Work(job, _rates_of(job)).passes().pace()
+
+
+def matrix_pace(
+    size: int, count: int, wanted: int, precision: str, accelerated: bool
+) -> tuple[Pace, float] | None:
+    """For `count` pairs of a matrix, with what `wanted` would cost a dense solver, in rounds; None if that is less."""
+    if size < _SMALLEST_ITERATED:
+        return None
+    work = _Work(
+        Job(size, size, wanted, precision, accelerated=accelerated), GPU if accelerated else COMPILED
+    )
+    iteration = work.on_matrix(size, count)
+    pace, dense = iteration.pace(), work.dense_eigenproblem(size)
+    seconds = iteration.seconds(pace)
+    return (
+        (pace._replace(degree=min(pace.degree, 1)), dense / seconds * pace.rounds)
+        if _WORTH_TRYING * seconds < dense
+        else None
+    )
 
 
 def _rates_of(job: Job) -> Rates:
@@ -221,6 +252,10 @@ class _Work:
         return self.stored * width * self.value_bytes / 8 / self.rates.stored_products + scores
 
     def eigenproblem(self, size: int) -> float:
+        dense, iteration = self.dense_eigenproblem(size), self.on_matrix(size, self.count)
+        return dense if size < _SMALLEST_ITERATED else min(dense, iteration.seconds(iteration.pace()))
+
+    def dense_eigenproblem(self, size: int) -> float:
         few = HOST.solves_few_eigenpairs(size, self.count)
         return size**3 / (self.rates.few_eigenpairs if few else self.rates.all_eigenpairs)
 
@@ -243,8 +278,8 @@ class _Work:
         square = square_bytes(self.rows)
         seconds = 2 * self.copy() + self.dense_product(self.rows + 2 * self.count)
         seconds += 2 * square / self.rates.writing + self.eigenproblem(self.rows)
-        # The components are made orthonormal by two products and an SVD.
-        seconds += 3 * self.columns * self.count**2 / self.rates.operations + self.svd(self.count)
+        # The components are made orthonormal by two products and a triangular inverse.
+        seconds += (3 * self.columns + 6 * self.count) * self.count**2 / self.rates.operations
         return Cost(seconds, square + self.kept_bytes)
 
     def qr(self) -> Cost:
@@ -257,21 +292,56 @@ class _Work:
 
     def krylov(self) -> Cost:
         memory = basis_bytes(self.columns, self.block - EXTRA_VECTORS) + self.kept_bytes
-        return Cost(self.read() + self.iteration(self.pace()), memory)
+        iteration = self.passes()
+        return Cost(self.read() + iteration.seconds(iteration.pace()), memory)
+
+    def rounds(self) -> float:
+        rounds = (_FLAT_ROUNDS if self.job.flat else _FALLING_ROUNDS)[self.job.precision]
+        return rounds * (_WARM_SHARE if self.job.warm else 1)
+
+    def passes(self) -> "_Iteration":
+        def product(width: int) -> float:
+            return self.read() + 2 * self.thin_product(math.ceil(width / _LANES) * _LANES)
+
+        # Each pass over a file or a cluster has costs that are not known.
+        return _Iteration(self.rates, self.columns, self.block, self.rounds(), product, self.job.in_memory)
+
+    def on_matrix(self, size: int, count: int) -> "_Iteration":
+        def product(width: int) -> float:
+            return size**2 * (8 / self.rates.reading + 2 * width / self.rates.operations)
+
+        return _Iteration(
+            self.rates, size, count + EXTRA_VECTORS, _MATRIX_SHARE * self.rounds(), product, True
+        )
+
+
+class _Iteration(NamedTuple):
+    """For vectors of `size` entries. `product` gives the seconds that multiplying so many takes."""
+
+    rates: Rates
+    size: int
+    block: int
+    #: Of a whole block.
+    rounds: float
+    product: Callable[[int], float]
+    may_narrow: bool
 
     def pace(self) -> Pace:
-        rounds = (_FLAT_ROUNDS if self.job.flat else _FALLING_ROUNDS)[self.job.precision]
         narrow = [
-            Pace(rounds * (_NARROWEST_SHARE + (1 - _NARROWEST_SHARE) * width / self.block), width)
+            Pace(self.rounds * (_NARROWEST_SHARE + (1 - _NARROWEST_SHARE) * width / self.block), width)
             for width in _NARROW_WIDTHS
-            # Each pass over a file or a cluster has costs that are not known.
-            if 2 * width <= self.block and self.job.in_memory
+            if width < self.block and self.may_narrow and (width > 4 or self.block - EXTRA_VECTORS <= 4)
         ]
-        return min([Pace(rounds, None), *narrow], key=self.iteration)
+        pace = min([Pace(self.rounds, None), *narrow], key=self.seconds)
+        width = pace.width or self.block
+        return pace._replace(degree=int(min(3 * self._algebra(width) / self.product(width), _HIGHEST_DEGREE)))
 
-    def iteration(self, pace: Pace) -> float:
-        rates, basis, width = self.rates, usual_basis(self.block - EXTRA_VECTORS), pace.width or self.block
-        algebra = 2 * _BASIS_PRODUCTS * self.columns * basis * width / rates.operations
-        algebra += _STEP_ARRAYS * 8 * self.columns * width / rates.writing + 1 / rates.steps
-        step = self.read() + 2 * self.thin_product(width) + algebra
-        return pace.rounds * (step * self.block / width + basis**3 / rates.all_eigenpairs)
+    def seconds(self, pace: Pace) -> float:
+        width, basis = pace.width or self.block, usual_basis(self.block - EXTRA_VECTORS)
+        step = self.product(width) + self._algebra(width)
+        return pace.rounds * (step * self.block / width + basis**3 / self.rates.all_eigenpairs)
+
+    def _algebra(self, width: int) -> float:
+        rates, basis = self.rates, usual_basis(self.block - EXTRA_VECTORS)
+        products = 2 * _BASIS_PRODUCTS * self.size * basis * width / rates.operations
+        return products + _STEP_ARRAYS * 8 * self.size * width / rates.writing + 1 / rates.steps

@@ -10,7 +10,7 @@ from oracle import assert_close, assert_orthonormal, correlated, fit_with, svd_p
 
 from arraypca import PCA
 from arraypca._config import limited
-from arraypca._core import eigen
+from arraypca._core import lanczos
 from arraypca._core.request import Request
 from arraypca._core.solvers import choice, qr
 from arraypca._core.solvers.choice import choose
@@ -110,7 +110,7 @@ def test_single_cells_go_straight_to_the_covariance(rng, passes, monkeypatch):
 
 
 def test_krylov_shares_its_own_products_among_threads(monkeypatch):
-    monkeypatch.setattr(eigen, "_THREADED_PRODUCTS", 0)
+    monkeypatch.setattr(lanczos, "_THREADED_PRODUCTS", 0)
     values = correlated(500, 300)
     assert_allclose(fit_with("krylov", values, 8).explained_variance_, svd_pca(values)[0][:8], rtol=1e-8)
 

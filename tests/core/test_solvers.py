@@ -17,9 +17,9 @@ from oracle import (
 )
 from sklearn.datasets import load_breast_cancer
 
-from arraypca import PCA, AccuracyWarning
+from arraypca import PCA
+from arraypca._core import eigen
 from arraypca._core.request import Plan
-from arraypca._core.solvers import krylov
 from arraypca._core.solvers.choice import choose
 from arraypca._costs import Job
 
@@ -166,7 +166,7 @@ def test_krylov_alone_copes_with_a_dominant_column(rng, precision):
     expected = svd_pca(dominant_first)[0]
     assert_allclose(pca.explained_variance_, expected[:5], rtol=KRYLOV_BOUND[precision])
     assert pca.noise_variance_ == pytest.approx(expected[5:].mean(), rel=1e-4)
-    assert PCA(5, svd_solver="randomized").fit(values).solver_ != "krylov"
+    assert PCA(5, svd_solver="randomized").fit(values).solver_ == "krylov"
 
 
 def test_krylov_hands_over_on_a_flat_spectrum(rng, passes):
@@ -177,10 +177,14 @@ def test_krylov_hands_over_on_a_flat_spectrum(rng, passes):
     assert_allclose(pca.explained_variance_, svd_pca(values)[0][:5], rtol=1e-12)
 
 
-def test_krylov_warns_when_it_runs_out_of_passes(rng, monkeypatch):
-    monkeypatch.setattr(krylov, "MAX_ROUNDS", 3)
-    with pytest.warns(AccuracyWarning, match="did not converge"):
-        fit_with("krylov", rng.standard_normal((600, 400)), 5)
+def test_an_iteration_that_does_not_converge_never_returns_what_it_has(rng, monkeypatch):
+    monkeypatch.setattr(eigen, "MAX_ROUNDS", 3)
+    values = rng.standard_normal((600, 400))
+    with pytest.raises(ArithmeticError, match=r"did not converge.*Raise tol"):
+        fit_with("krylov", values, 5)
+    pca = PCA(5, svd_solver=Plan("krylov", "covariance")).fit(values)
+    assert pca.solver_ == "covariance"
+    assert_allclose(pca.explained_variance_, svd_pca(values)[0][:5], rtol=1e-12)
 
 
 def test_tol_loosens_krylov(passes):

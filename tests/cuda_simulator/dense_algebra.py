@@ -32,6 +32,7 @@ def _multiply(
     result[...] = scalar(alpha, dtype) * product + kept
     # Each operand is taken to be read once, as if the cache held whatever a tile needs again.
     record().bytes_moved += result.nbytes + (left.nbytes if a == b else left.nbytes + right.nbytes)
+    record().multiplications += count * m * n * k
     record().longest_sum = max(record().longest_sum, k)
 
 

@@ -33,6 +33,8 @@ class Record:
     #: The most that was in use at once, beyond what was at the start.
     peak_bytes: int = 0
     waits: int = 0
+    #: Multiplications in products of matrices.
+    multiplications: int = 0
     #: The most terms that one product added up.
     longest_sum: int = 0
     #: Of each launch of one of our own kernels: its name and its stream.

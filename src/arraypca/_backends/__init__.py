@@ -6,5 +6,5 @@ from .device_csr import DeviceCsr
 from .dtypes import EPSILON, HUGE, TINY, dtype_name, itemsize, wider_dtype
 from .host import HOST
 from .threads import spans
-from .transfer import arrays_in, as_numpy, at_home, move, move_all, namespace, with_mask
+from .transfer import arrays_in, as_numpy, at_home, in_c_order, move, move_all, namespace, with_mask
 from .wide_values import lacks_arithmetic, may_be_wide, split_wide_values

@@ -7,6 +7,7 @@ from itertools import chain
 
 from . import staging
 from .base import MIB, Array, Backend
+from .threads import spans
 
 # Below this, setting up streams and threads costs more than overlapping saves.
 STAGED_BYTES = 4 * MIB
@@ -15,6 +16,8 @@ _DEVICE_ALGEBRA = 200
 # cuSOLVER's eigh is reported to fail from about 25,000². Its SVD is silently wrong from 19,000², and refuses a
 # long side of 50,000 however short the other. These leave a margin.
 _LARGEST_EIGH, _LARGEST_SVD = 20_000, 15_000
+# Narrower products are bound by memory, and each panel reads the rows again. Panels are whole tiles of cuBLAS's.
+_NARROWEST_TRIANGLE, _PANELS, _TILE = 768, 4, 128
 
 
 class CudaBackend(Backend, ABC):
@@ -42,6 +45,21 @@ class CudaBackend(Backend, ABC):
 
     def algebra(self, size: int) -> Backend:
         return self if size >= _DEVICE_ALGEBRA else self.host
+
+    def inner(self, left: Array, right: Array) -> Array:
+        """A symmetric product takes only the panels that cover its lower triangle.
+
+        SYRK has no batched form, and one short run at a time would leave most of a card idle.
+        """
+        size = left.shape[1]
+        if left is not right or size < _NARROWEST_TRIANGLE:
+            return super().inner(left, right)
+        product = self.zeros((size, size))
+        for panel in spans(size, max(1, size // _PANELS // _TILE) * _TILE):
+            part = super().inner(left[:, panel], left[:, : panel.stop])
+            product[: panel.stop, panel] = self.cast(part, "float64").T
+            product[panel, : panel.start] = part[:, : panel.start]
+        return product
 
     def leading_eigenpairs(self, matrix: Array, count: int) -> tuple[Array, Array]:
         if matrix.shape[0] <= _LARGEST_EIGH:

@@ -41,6 +41,12 @@ def move(array: Array, target: Backend, dtype: str | None = None) -> Array:
     return array if dtype is None else target.cast(array, dtype)
 
 
+def in_c_order(matrix: Array) -> Array:
+    """Flattening is the array API's way to ask for that."""
+    xp = namespace(matrix)
+    return xp.reshape(xp.reshape(matrix, (matrix.shape[0] * matrix.shape[1],)), matrix.shape)
+
+
 def at_home(array: Array | None, home: Backend, precision: str) -> Array:
     """A result for the caller, in the type of results unless `home` lacks it."""
     return None if array is None else move(array, home, precision if home.has_float64 else "float32")

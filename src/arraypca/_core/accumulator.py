@@ -1,12 +1,14 @@
 """What is kept of rows that arrive in batches and cannot be read again, and the fit of that.
 
-Rows wait in a factor until there are as many as columns, and then join the covariance matrix. So memory and time
+Rows wait in a factor until that is as large as the covariance matrix, and then join it. So memory and time
 follow min(n, d), and a small batch costs no pass over a large matrix. Only a caller that names a count of
 components lets the factor be truncated. That caller stands in for an SVD, so its matrix is formed in float64.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from .._backends import EPSILON, HOST, HUGE, Array, Backend, itemsize, move
@@ -20,7 +22,7 @@ from .factor import SKETCH_ROWS, Discarded, Factor, Piece
 from .fit import fit, fit_summary, solve
 from .measure import check_modes, passed_checks, summarize
 from .model import Model
-from .request import Request, check_columns, check_count
+from .request import Plan, Request, check_columns, check_count
 from .solvers import SOLVERS, plan_for
 from .standardize import Eigenpairs, Problem, standardize
 from .summary import Summary, about_zero, combine, empty, within_range
@@ -53,14 +55,22 @@ class Accumulator(NamedTuple):
         return cls(whole.diagonal(), whole)
 
     @classmethod
-    def after_fit(cls, source: Source, summary: Summary) -> "Accumulator | None":
-        """What lets more rows follow those of a fit, if that takes no large copy."""
+    def after_fit(cls, source: Source, summary: Summary) -> "Accumulator | Callable[[], Accumulator] | None":
+        """What lets more rows follow those of a fit, if that takes no large copy.
+
+        For sparse rows it is a function, since making them dense can take longer than the fit, and is seldom needed.
+        """
         if summary.covariance.ndim == 2:
             return cls.of_matrix(summary)
         size = summary.n_used * summary.n_columns * itemsize(summary.precision)
         if summary.n_used >= summary.n_columns or size > _COPIED_BYTES or 4 * size > source.memory_budget():
             return None
-        return cls(summary.diagonal(), waiting=factor.further_rows(source, summary))
+        rows, summary = source.sparse_copy(), summary.diagonal()
+        return cls._of_rows(source, summary) if rows is None else partial(cls._of_rows, rows, summary)
+
+    @classmethod
+    def _of_rows(cls, source: Source, summary: Summary) -> "Accumulator":
+        return cls(summary, waiting=factor.further_rows(source, summary))
 
     @classmethod
     def of_components(cls, summary: Summary, components: Array, singular_values: Array) -> "Accumulator":
@@ -146,7 +156,7 @@ def _with_part(
         waiting = kept.waiting + factor.further_rows(source, own, kept.summary)
         kept = kept._replace(summary=combine(kept.summary, own, defer_checks), waiting=waiting)
     height = factor.height(kept.waiting)
-    if folds and height >= size:
+    if folds and factor.size_in_bytes(kept.waiting) >= 8 * size**2:
         return Accumulator.of_matrix(kept.whole(bounded, defer_checks)), None
     if folds or count is None:
         return kept, None
@@ -190,7 +200,7 @@ def _truncated(kept: Accumulator, directions: int) -> Accumulator:
     return Accumulator(summary, waiting=cut.waiting, discarded=cut.discarded.plus(kept.discarded))
 
 
-def fit_bounded(source: Source, request: Request) -> tuple[Model, Accumulator | None]:
+def fit_bounded(source: Source, request: Request) -> tuple[Model, Accumulator]:
     """A fit of a count of components that more rows can always follow, since what is kept may be truncated."""
     check_columns(source)
     count, size, budget = request.fixed_count, source.n_columns, source.memory_budget()
@@ -200,7 +210,7 @@ def fit_bounded(source: Source, request: Request) -> tuple[Model, Accumulator | 
     exact = directions >= size or _matrix_is_affordable(None, size, budget, may_truncate=True)
     if exact and n_rows >= size:
         model, summary = fit(source, request._replace(solver="covariance"))
-        return model, Accumulator.after_fit(source, summary)
+        return model, Accumulator.of_matrix(summary)
     if exact or n_rows < min(size, tallest + 1):
         kept = accumulate(None, source, count)
     else:
@@ -239,14 +249,17 @@ def _eigenpairs_of_factor(problem: Problem, source: Source, exact: bool) -> Eige
         n_components=request.n_components if isinstance(request.n_components, float) else problem.wanted,
         ddof=0,
         solver="covariance" if request.solver == "covariance_eigh" else "auto",
-        tol=0.0,
+        tol=request.tolerance,
         center=False,
         ignore_memory_limit=not exact,
     )
     plan = plan_for(source, own)
-    pairs = solve(
-        standardize(SOLVERS[plan.solver].measure(source, own, plan), own, problem.backend), source, plan
-    )
+    # Passes over the factor multiply by C itself, so they need no moments of their own.
+    if plan.solver == "krylov" and (pairs := SOLVERS["krylov"].solve(problem, source, plan)):
+        return pairs._replace(floor=accuracy.noise_floor(problem, pairs.values[0], pairs.vectors))
+    plan = Plan(plan.fallback) if plan.fallback else plan
+    summary = SOLVERS[plan.solver].measure(source, own, plan)
+    pairs = solve(standardize(summary, own, problem.backend), source, plan)
     ratio = 1.0 if request.standardize else pairs.problem.divisor / problem.divisor
     values = pairs.values[: problem.wanted] * (pairs.problem.unit / problem.unit * ratio)
     vectors = pairs.vectors[:, : problem.wanted]

@@ -2,7 +2,7 @@
 
 import math
 
-from .._backends import HOST, HUGE, TINY, move_all
+from .._backends import HOST, HUGE, TINY, in_c_order, move_all
 from .._sources import Source
 from . import spectrum
 from .model import Model
@@ -33,14 +33,12 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
     ):
         raise out_of_range_error(summary.precision)
     components = backend.cast(spectrum.completed(vectors, count, backend).T, summary.precision)
-    # Flattening is the array API's way to ask for C order.
-    components = xp.reshape(components * spectrum.signs(components)[:, None], (count * summary.n_columns,))
     weights = problem.request.column_weights
     return Model(
         preparation=problem.preparation._replace(
             gain=None if weights is None else backend.from_host(weights**0.5)
         ),
-        components=xp.reshape(components, (count, summary.n_columns)),
+        components=in_c_order(components * spectrum.signs(components)[:, None]),
         eigenvalues=backend.from_host(eigenvalues),
         column_variances=problem.variances * problem.unit,
         noise_variance=noise * problem.unit,

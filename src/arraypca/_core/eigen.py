@@ -1,160 +1,318 @@
-"""Leading eigenpairs of a symmetric operator: of a matrix, or of anything that can multiply vectors."""
+"""Leading eigenpairs of a symmetric operator with no negative eigenvalue: a matrix, or a pass over the rows.
 
-import itertools
+Block Lanczos, in stages. A round multiplies one vector for each pair that is still sought. Where products are cheap
+it does so a few at a time, which reaches higher powers and so needs about half as many vectors. Each stage locks the
+pairs that it has found, and the next works in the space orthogonal to them.
+"""
+
 import math
-import operator
 from collections.abc import Callable
-from functools import reduce
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
-from .._backends import HOST, Array, backend_of, move_all, namespace
-from .spectrum import sort
+from .._backends import EPSILON, HOST, Array, backend_of, move, move_all
+from .._costs import EXTRA_VECTORS, Pace, basis_limit, matrix_pace
+from .lanczos import KrylovSpace
+from .request import Request
+from .spectrum import fewest_exceeding, sorted_eigenpairs
 
-# A direction of unit length that keeps less than this of its square, outside a space, lies inside it.
-_INSIDE = 1e-12
-# One that keeps more than this was orthogonal enough for the last projection to have been exact.
-_OUTSIDE = 0.25
-# Nearly all of a new image lies in the last pieces, so the first projection leaves out the others.
-_NEIGHBOURS = 3
-# Older pieces are joined until they are this wide, since a narrow product is mostly traffic.
-_JOINED_WIDTH = 64
-# A smaller product gains less from a thread than it costs to hand over.
-_THREADED_PRODUCTS = 2**24
+EPSILON_64 = EPSILON["float64"]
+MAX_ROUNDS, _FLAT_ROUNDS = 500, 22
+FIRST_COUNT_FOR_SHARE = 20
+# A looser rule stops before the leading directions have all appeared.
+_LOOSEST_TOLERANCE = 1e-2
+# Of a matrix: near what rounding has put into it, so that iterating is as exact as a dense solver.
+_MATRIX_TOLERANCE = {"float32": 1e-6, "float64": 1e-12}
+# Values within this many tolerances of each other may be copies of one. A loose rule would make most of them so.
+_CROWD_SPAN, _LOOSEST_NARROW_TOLERANCE = 10, 1e-4
+# A product is wrong by about this many ε of the largest eigenvalue that is not locked.
+_ROUNDINGS = 4
+# A stage locks no pair below this share of its largest. float32 products reach no pair below the second, of all.
+_LOCKED_SPAN, _FLOAT32_SPAN = 1e-3, 1e-4
+# An earlier answer knows nothing of a direction that is new, so it is blurred by this much.
+_BLUR = 0.02
+# A filter lifts the last wanted pair to cosh of the first of these, and the largest to no more than of the second.
+_LIFT, _LARGEST_LIFT = 2, 4
+# BLAS starts no threads for a smaller eigenproblem, and limiting them would be much of its time.
+_NEVER_THREADED = 100
+
+_Filter = tuple[int, float]
 
 
-def sorted_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
-    """The `count` largest eigenvalues of a symmetric matrix, and their vectors."""
-    return sort(*backend_of(matrix).leading_eigenpairs(matrix, count))
+class Operator(NamedTuple):
+    #: From vectors, and whether to multiply in float64, to their images.
+    apply: Callable[[Array, bool], Array]
+    #: Its diagonal and the sum of that; and how many of its entries are not 0.
+    diagonal: Array
+    trace: float
+    rank: int
+    #: Of a product that is not widened.
+    epsilon: float
+    #: From a count of pairs to the library's settings while they are sought.
+    settings: Callable[[int], AbstractContextManager[Any]]
+    #: From the largest eigenvalue and some vectors to the values that are only noise. None if all below ε·λ₁ are.
+    noise_floor: Callable[[float, Array], Array] | None = None
+    has_faint_columns: bool = False
 
 
-class KrylovSpace:
-    """The space that block Krylov iteration builds from `start`, orthogonal to `excluded`. `apply` multiplies by C.
+class _Stage(NamedTuple):
+    #: "graded" needs wider products, "crowded" wider steps, "flat" a filter, and "short" more pairs. "slow" gives up.
+    outcome: Literal["converged", "graded", "crowded", "flat", "short", "slow"]
+    space: KrylovSpace
+    #: How many of its pairs have converged.
+    found: int = 0
 
-    With Q the basis and F the frontier, all orthonormal, CQ = QH + FB. So the small matrices H and B give each Ritz
-    value and the length of its residual. They are kept on the host, and the long vectors where `start` is.
 
-    It begins with `size` vectors if it can, and never multiplies more at once than `start` has.
+class Search:
+    """A pair is found when ‖Cv − θv‖ ≤ tolerance · θ, which bounds its eigenvalue's relative error by that.
+
+    `patience` is the cost of another route, in rounds. The search gives up if it expects to need that many more, or
+    twice that in all.
     """
 
-    #: H's eigenvalues, descending, and its eigenvectors; H; and B.
-    values: Array
-    _rotation: Array
-    _inner: Array
-    _outer: Array
-
-    def __init__(self, apply: Callable[[Array], Array], start: Array, excluded: Array, size: int) -> None:
-        self._apply, self._backend = apply, backend_of(start)
-        self._excluded = [excluded] if excluded.shape[1] else []
-        # Q is kept in pieces, since joining them all would copy them at every step.
-        self._basis: list[Array] = []
-        first, _ = _extension(start, self._excluded, start[:, :0])
-        self._frontier, self._inner = first[:, :0], HOST.xp.zeros((0, 0))
-        self._add(first, HOST.xp.zeros((first.shape[1], 0)), self._inner)
-        self._extend_to(size)
-
-    @property
-    def size(self) -> int:
-        return int(self._inner.shape[0])
-
-    def residual_lengths(self, count: int) -> Array:
-        """‖Cv − θv‖ for the leading pairs, whose values are the first of `values`."""
-        return HOST.xp.linalg.vector_norm(self._outer @ self._rotation[:, :count], axis=0)
-
-    def vectors(self, count: int) -> Array:
-        return _combined(self._basis, self._backend.from_host(self._rotation[:, :count]))
-
-    def residuals(self, count: int) -> Array:
-        """Cv − θv for each of `vectors`."""
-        return self._frontier @ self._backend.from_host(self._outer @ self._rotation[:, :count])
-
-    def grow(self, pairs: Array, limit: int) -> None:
-        """Take in a vector for each of the pairs with these numbers. At `limit`, first drop the worse half."""
-        count, residuals = pairs.shape[0], self._outer @ self._rotation[:, pairs]
-        if self.size + count > limit:
-            self._shrink(self.size // 2)
-        size = self.size + count
-        if count < self._frontier.shape[1]:  # Their residuals span only a part of the frontier.
-            rotation = HOST.xp.linalg.qr(residuals, mode="complete")[0]
-            taken, left = rotation[:, :count], rotation[:, count:]
-            fresh, self._frontier = (self._frontier @ self._backend.from_host(part) for part in (taken, left))
-            self._add(fresh, taken.T @ self._outer, left.T @ self._outer)
-        self._extend_to(size)
-
-    def _extend_to(self, size: int) -> None:
-        while self.size < size and self._frontier.shape[1]:
-            fresh, self._frontier = self._frontier, self._frontier[:, :0]
-            self._add(fresh, self._outer, self._outer[:0, :])
-        self.values, self._rotation = sorted_eigenpairs(self._inner, self.size)
-
-    def _shrink(self, count: int) -> None:
-        best = self._rotation[:, :count]
-        self._basis = [self.vectors(count)]
-        self._inner, self._outer = best.T @ self._inner @ best, self._outer @ best
-
-    def _add(self, fresh: Array, across: Array, outer: Array) -> None:
-        """`across` and `outer` are the products of `fresh` and of the frontier with the images so far."""
-        xp, images = HOST.xp, self._apply(fresh)
-        self._basis = [*_joined(self._basis[:-1]), *self._basis[-1:], fresh]
-        pieces = [*self._excluded, *self._basis, self._frontier]
-        products = fresh.T @ images, self._frontier.T @ images
-        beyond, (further, within, earlier) = _extension(images, pieces, images, products)
-        self._frontier = self._backend.xp.concat([self._frontier, beyond], axis=1)
-        lower = xp.concat([across, (within + within.T) / 2], axis=1)
-        self._inner = xp.concat([xp.concat([self._inner, across.T], axis=1), lower])
-        zeros = xp.zeros((beyond.shape[1], outer.shape[1]))
-        self._outer = xp.concat([xp.concat([outer, zeros]), xp.concat([earlier, further])], axis=1)
-
-
-def _joined(pieces: list[Array]) -> list[Array]:
-    """With the narrow pieces at the end as one, if together they are not narrow."""
-    narrow = [*itertools.takewhile(lambda piece: piece.shape[1] < _JOINED_WIDTH, reversed(pieces))][::-1]
-    if sum(piece.shape[1] for piece in narrow) < _JOINED_WIDTH:
-        return pieces
-    return [*pieces[: -len(narrow)], namespace(narrow[0]).concat(narrow, axis=1)]
-
-
-def _combined(pieces: list[Array], weights: Array) -> Array:
-    """The pieces, side by side, times `weights`."""
-    ends = itertools.accumulate(piece.shape[1] for piece in pieces)
-    parts = [(piece, weights[end - piece.shape[1] : end, :]) for piece, end in zip(pieces, ends, strict=True)]
-    return _sum_of(lambda part: part[0] @ part[1], parts, pieces[0], math.prod(weights.shape))
-
-
-def _within(vectors: Array, pieces: list[Array]) -> Array:
-    """The part of the vectors that lies in the space of orthonormal pieces."""
-    products = vectors.shape[1] * sum(piece.shape[1] for piece in pieces)
-    return _sum_of(lambda piece: piece @ (piece.T @ vectors), pieces, vectors, products)
-
-
-def _sum_of(product: Callable[[Any], Array], tasks: list[Any], like: Array, products_a_row: int) -> Array:
-    """On the threads that make the passes. Those of BLAS would go on spinning during the next one."""
-    backend, large = backend_of(like), like.shape[0] * products_a_row >= _THREADED_PRODUCTS
-    return reduce(operator.iadd, backend.run(product, tasks, backend.workers(0) if large else 1))
-
-
-def _extension(
-    vectors: Array, pieces: list[Array], images: Array, others: tuple[Array, ...] = ()
-) -> tuple[Array, tuple[Array, ...]]:
-    """An orthonormal basis for what the vectors add to orthonormal pieces, by products alone, which are fast.
-
-    Also, on the host, its products with `images`, and `others`. They share a download with its own small matrix.
-    """
-    backend, xp = backend_of(vectors), namespace(vectors)
-    for projection in itertools.count():
-        lengths = xp.linalg.vector_norm(vectors, axis=0)
-        vectors = vectors / xp.where(lengths > 0, lengths, 1.0)
-        if near := [piece for piece in (pieces if projection else pieces[-_NEIGHBOURS:]) if piece.shape[1]]:
-            vectors -= _within(vectors, near)
-        gram, products, others = move_all(
-            (vectors.T @ vectors, vectors.T @ images if projection else None, others), HOST
+    def __init__(self, operator: Operator, tolerance: float, pace: Pace, patience: float, seed: int) -> None:
+        self._operator, self._backend = operator, backend_of(operator.diagonal)
+        self._tolerance, self._patience, self._seed = min(tolerance, _LOOSEST_TOLERANCE), patience, seed
+        self._width, self._degree = (
+            pace.width if tolerance <= _LOOSEST_NARROW_TOLERANCE else None,
+            pace.degree,
         )
-        squares, rotation = HOST.xp.linalg.eigh(gram)
-        if projection and squares[0] > _OUTSIDE:
-            rotation = rotation / HOST.xp.sqrt(squares)
-            return vectors @ backend.from_host(rotation), (rotation.T @ products, *others)
-        # What the first whole projection leaves may be little and still matter, so it is judged by the next.
-        count = int(HOST.xp.count_nonzero(squares > _INSIDE)) if projection > 1 else squares.shape[0]
-        if not count:
-            break
-        vectors = vectors @ backend.from_host(rotation[:, -count:])
-    return vectors[:, :0], (HOST.xp.zeros((0, images.shape[1])), *others)
+        # Where products cost far more than the algebra, a longer basis saves some of them.
+        self._shortest_block = 0 if pace.degree else 32
+        #: In rounds: so far, and for each product of this stage.
+        self._spent = self._cost = 0.0
+        #: Whether the pairs span so much that products are in float64, and the last may be only noise.
+        self.widened = False
+        #: The locked pairs, with their values on the host.
+        self.values, self.vectors = HOST.xp.zeros(0), self._backend.zeros((operator.diagonal.shape[0], 0))
+
+    def find(self, wanted: int, request: Request, guess: Array | None, affords: Callable[[int], Any]) -> bool:
+        """The `wanted` pairs, or for a share of the variance only enough of them; or else give up.
+
+        `guess` has about their span, as columns of unit length. `affords` tells whether to look for so many.
+        """
+        xp, backend, share = self._backend.xp, self._backend, request.n_components
+        total = share * self._operator.trace if isinstance(share, float) else math.inf
+        count = min(FIRST_COUNT_FOR_SHARE, wanted) if isinstance(share, float) else wanted
+        start = None if guess is None else guess + _BLUR * self._noise(guess.shape[1], salt=1)
+        polynomial: _Filter | None = None
+        while (known := self.values.shape[0]) < wanted and (lacking := total - self.values.sum()) >= 0:
+            if count == known:
+                count = min(2 * count, wanted)
+            if not affords(count):
+                return False
+            with self._operator.settings(count):
+                outcome, space, found = self._stage(count - known, start, polynomial, lacking, count < wanted)
+                if outcome == "slow":
+                    return False
+                if found:
+                    values, vectors = self._finished(space, found, filtered=polynomial is not None)
+                    self.values = HOST.xp.concat([self.values, values])
+                    self.vectors = xp.concat([self.vectors, vectors], axis=1)
+            self.widened |= outcome == "graded"
+            self._width = None if outcome in ("crowded", "graded") else self._width
+            polynomial = (
+                self._polynomial(space.values, count - known, polynomial) if outcome == "flat" else None
+            )
+            # Beside far larger pairs, the other Ritz vectors are mostly rounding.
+            resumes = known + found < count and outcome != "crowded" and not self.widened
+            start = space.vectors(count - known + EXTRA_VECTORS)[:, found:] if resumes else None
+            if outcome == "short":  # No further value is above the last, and they seldom stay that large.
+                values = space.values[: count - known]
+                count += int(
+                    min(max(count, 2 * (lacking - values.sum()) / (values[-1] or 1)), wanted - count)
+                )
+        order = HOST.xp.argsort(-self.values, stable=True)
+        self.values, self.vectors = self.values[order], backend.take(self.vectors, order, axis=1)
+        return True
+
+    def _stage(
+        self, most: int, start: Array | None, polynomial: _Filter | None, lacking: float, may_grow: bool
+    ) -> _Stage:
+        """Up to `most` pairs, but no more than it takes for their values to exceed `lacking`."""
+        operator, xp = self._operator, HOST.xp
+        block = min(max(most + EXTRA_VECTORS, self._width or 0), operator.rank - self.values.shape[0])
+        width = min(self._width or block, block)
+        apply = self._apply if polynomial is None else partial(_chebyshev, self._apply, *polynomial)
+        self._cost = width / block * (2 if self.widened and operator.epsilon > EPSILON_64 else 1)
+        self._cost /= 1 if polynomial is None else 2  # A filter's products come without their algebra.
+        space = KrylovSpace(apply, self._start(start, width), self.vectors, block)
+        if width < block and space.size < block:
+            return _Stage("crowded", space)
+        # A filter's residual bounds the operator's own only after division by the lift beyond 1.
+        tolerance = self._tolerance * (1 if polynomial is None else 1 - 1 / math.cosh(_LIFT))
+        epsilon = EPSILON_64 if self.widened else operator.epsilon
+        history: list[float] = []
+        rounds = 1
+        while True:
+            values, lengths = space.values[:block], space.residual_lengths(block)
+            count = most if lacking == math.inf else min(fewest_exceeding(values, lacking), most)
+            rounding, found, allowed = _ROUNDINGS * epsilon * float(values[0]), count, tolerance * values
+            # Early estimates of the smallest are too low, so they are trusted only after a few rounds.
+            trusted = len(history) >= 2 or bool(xp.all((lengths <= allowed)[:count]))
+            if (
+                trusted
+                and may_grow
+                and values[:most].sum() + lengths[:most].sum() <= lacking
+                and rounding < allowed[count - 1]
+            ):
+                return _Stage("short", space)
+            if operator.noise_floor is None:
+                allowed = xp.maximum(allowed, rounding)
+            elif trusted and self.widened and self._is_noise(space, block):  # That would never converge.
+                return _Stage("converged", space, count)
+            elif rounding > allowed[count - 1]:
+                # Lock the largest pairs, found to rounding, so that the others show.
+                span = min(max(_LOCKED_SPAN, 4 * _ROUNDINGS * epsilon / tolerance), 0.25)
+                largest = int(xp.count_nonzero(values[:count] >= span * values[0]))
+                reaches = self.widened or polynomial is not None or self._suits_float32(values, count)
+                if trusted and not reaches:
+                    return _Stage("graded", space)
+                if trusted or (reaches and xp.all(lengths[:largest] <= rounding)):
+                    found, allowed = largest, xp.full(block, rounding)
+            excess = lengths / xp.where(allowed > 0, allowed, epsilon**2)[: lengths.shape[0]]
+            history += [float(xp.max(excess[:found]))] * rounds
+            if history[-1] <= 1:
+                crowded = width < found and _is_crowded(values[:found], width, tolerance)
+                return _Stage("crowded", space) if crowded else _Stage("converged", space, found)
+            remaining = _remaining_rounds(history)
+            if max(remaining, (self._spent + remaining) / 2) > self._patience or self._spent > MAX_ROUNDS:
+                return _Stage("slow", space)
+            if (
+                found == most
+                and lacking == math.inf
+                and remaining > 3
+                and self._polynomial(values, count, polynomial)
+            ):
+                return _Stage("flat", space)
+            # Each look solves an eigenproblem, which far from the end is better saved.
+            far = remaining > 4 or (self._degree > 1 and (remaining > 1 or len(history) < 3))
+            rounds = 2 if far and found == count and polynomial is None else 1
+            limit = basis_limit(self.vectors.shape[0], max(block, self._shortest_block))
+            space.grow(xp.nonzero(excess > 1)[0], limit, rounds)
+
+    def _noise(self, count: int, salt: int = 0) -> Array:
+        """Of about unit length. Images are in proportion to the columns' deviations, and so all rounding is too."""
+        operator = self._operator
+        shares = self._backend.xp.sqrt(operator.diagonal / operator.trace)[:, None]
+        return self._backend.noise((shares.shape[0], count), self._seed + salt) * shares
+
+    def _start(self, known: Array | None, width: int) -> Array:
+        if known is None:
+            return self._noise(width)
+        if known.shape[1] > width:
+            return known @ self._backend.noise((known.shape[1], width), self._seed)
+        return self._backend.xp.concat([known, self._noise(width - known.shape[1])], axis=1)
+
+    def _apply(self, vectors: Array) -> Array:
+        """Without the directions that are locked."""
+        self._spent += self._cost
+        images = self._operator.apply(vectors, self.widened)
+        for _ in range(2 if self.values.shape[0] else 0):
+            images = images - self.vectors @ (self.vectors.T @ images)
+        return images
+
+    def _is_noise(self, space: KrylovSpace, count: int) -> bool:
+        if not self.values.shape[0] or self._operator.noise_floor is None:
+            return False
+        floor = self._operator.noise_floor(float(self.values[0]), space.vectors(count))
+        return bool(HOST.xp.all(space.values[:count] <= move(floor, HOST)))
+
+    def _suits_float32(self, values: Array, count: int) -> bool:
+        """Locking takes away the rounding that the largest pairs bring, but not that of the whole trace."""
+        operator, smallest = self._operator, float(values[count - 1])
+        largest = float(self.values[0] if self.values.shape[0] else values[0])
+        reaches = operator.epsilon**2 * operator.trace < (self._tolerance / 2) ** 2 * smallest
+        return operator.epsilon > EPSILON_64 and reaches and smallest > _FLOAT32_SPAN * largest
+
+    def _polynomial(self, values: Array, count: int, current: _Filter | None) -> _Filter | None:
+        """The degree and the cut of a Chebyshev filter, if products are cheap enough and the values flat enough.
+
+        One that is in use is replaced once the Ritz values have risen far above its cut.
+        """
+        if current is not None:
+            if values[count - 1] < math.cosh(2 * _LIFT):
+                return None
+            values = current[1] * HOST.xp.cosh(HOST.xp.acosh(values[:count]) / 2 / current[0]) ** 2
+        for degree in range(self._degree, 2, -1):
+            cut = float(values[count - 1]) / math.cosh(_LIFT / 2 / degree) ** 2
+            if cut > 0 and degree * math.acosh(2 * float(values[0]) / cut - 1) <= _LARGEST_LIFT:
+                return degree, cut
+        return None
+
+    def _finished(self, space: KrylovSpace, count: int, filtered: bool) -> tuple[Array, Array]:
+        """After one power step, Cv/θ, which makes the entries of small columns, and so their loadings, right."""
+        backend, xp, operator = self._backend, self._backend.xp, self._operator
+        values, vectors = backend.from_host(space.values[:count]), space.vectors(count)
+        # A basis that reaches far below these values is large in faint columns, and hides them in its rounding.
+        deep = space.values[-1] < (operator.epsilon / self._tolerance) ** 2 * space.values[0]
+        if filtered or deep or self.widened or operator.has_faint_columns:
+            images = self._apply(vectors)
+            values = xp.sum(vectors * images, axis=0) if filtered else values
+            residuals = images - vectors * values
+        else:
+            residuals = space.residuals(count)
+        small = xp.linalg.vector_norm(residuals, axis=0) < min(100 * self._tolerance, 0.1) * values
+        vectors = vectors + xp.where(small, residuals / xp.where(small, values, 1.0), 0.0)
+        gram, values = move_all((vectors.T @ vectors, values), HOST)
+        return values, vectors @ backend.from_host(HOST.xp.linalg.inv(HOST.xp.linalg.cholesky(gram).T))
+
+
+def _chebyshev(apply: Callable[[Array], Array], degree: int, cut: float, vectors: Array) -> Array:
+    """The images under the polynomial that stays within ±1 from 0 to `cut`, and grows fastest above."""
+    before, now = vectors, apply(vectors) * (2 / cut) - vectors
+    for _ in range(degree - 1):
+        after = apply(now)
+        after *= 2 / cut
+        after -= now
+        after *= 2
+        after -= before
+        before, now = now, after
+    return now
+
+
+def _is_crowded(values: Array, width: int, tolerance: float) -> bool:
+    """Steps of `width` vectors find at most that many copies of a value, so half as many are suspect."""
+    run = width // 2
+    return bool(HOST.xp.any(values[run:] >= (1 - _CROWD_SPAN * tolerance) * values[:-run]))
+
+
+def _remaining_rounds(history: list[float]) -> float:
+    if len(history) < 3:
+        return 0.0
+    # Convergence speeds up as the basis grows, so the latest rate overstates what is left. Early on it says little,
+    # and few spectra need more than a flat one does.
+    gain = max(math.log(history[-3] / history[-1]) / 2, 0.05)
+    return min(math.log(history[-1]) / gain / 2, max(_FLAT_ROUNDS - len(history), len(history)))
+
+
+def matrix_eigenpairs(
+    matrix: Array, wanted: int, request: Request, precision: str, guess: Array | None = None
+) -> tuple[Array, Array]:
+    """The leading pairs, descending, of a matrix of products of this precision: by iteration where that is cheaper.
+
+    For a share of the variance, there may be fewer than `wanted`, but enough.
+    """
+    backend, size = backend_of(matrix), matrix.shape[0]
+    first = min(FIRST_COUNT_FOR_SHARE, wanted) if isinstance(request.n_components, float) else wanted
+    plan = partial(matrix_pace, size, wanted=wanted, precision=precision, accelerated=backend.accelerated)
+    if route := plan(first):
+        diagonal = backend.diagonal(matrix)
+        trace, rank = move_all((backend.xp.sum(diagonal), backend.xp.count_nonzero(diagonal)), HOST)
+        # BLAS takes a wide, flat result faster than a tall one.
+        operator = Operator(
+            lambda vectors, _: (vectors.T @ matrix).T,
+            diagonal,
+            float(trace),
+            int(rank),
+            EPSILON_64,
+            settings=lambda _: backend.between_passes(size**3),
+        )
+        search = Search(operator, max(request.tolerance, _MATRIX_TOLERANCE[precision]), *route, request.seed)
+        if search.find(wanted, request, guess, affords=lambda count: 2 * count < rank and plan(count)):
+            return backend.from_host(search.values), search.vectors
+    # A few pairs gain little from threads, which would then spin during the next pass.
+    few = size > _NEVER_THREADED and HOST.solves_few_eigenpairs(size, wanted)
+    with backend.between_passes(4 * size**3) if few else nullcontext():
+        return sorted_eigenpairs(matrix, wanted)

@@ -14,6 +14,8 @@ class Plan(NamedTuple):
     fallback_rounds: float = math.inf
     #: The most vectors that Krylov multiplies in one pass. None is a whole round's.
     width: int | None = None
+    #: The most passes that it makes between two orthogonalizations.
+    degree: int = 1
     #: Whether to multiply in float64, whatever the type of the data.
     widened: bool = False
 
@@ -25,7 +27,7 @@ class Request(NamedTuple):
     ddof: float = 1
     #: One of scikit-learn's `svd_solver` names, or one of our solvers' own.
     solver: str = "auto"
-    #: Krylov's stopping rule; 0 for the default.
+    #: The relative error that an iteration may leave in an eigenvalue; 0 for the default.
     tol: float = 0.0
     seed: int = 0
     #: False takes the moments about 0.
@@ -36,6 +38,12 @@ class Request(NamedTuple):
     ignore_memory_limit: bool = False
     #: If given, it is followed whatever it costs.
     plan: Plan | None = None
+    #: The components of an earlier fit to most of the same rows, for an iteration to start from.
+    guess: Array | None = None
+
+    @property
+    def tolerance(self) -> float:
+        return self.tol**2 if self.solver == "arpack" else self.tol  # SciPy squares it before ARPACK sees it.
 
     @property
     def fixed_count(self) -> int | None:

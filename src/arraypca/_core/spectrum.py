@@ -18,6 +18,11 @@ def sort(values: Array, vectors: Array) -> tuple[Array, Array]:
     return xp.flip(xp.where(values > 0, values, 0.0), axis=-1), xp.flip(vectors, axis=-1)
 
 
+def sorted_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """The `count` largest eigenvalues of a symmetric matrix and their vectors, by a dense solver."""
+    return sort(*backend_of(matrix).leading_eigenpairs(matrix, count))
+
+
 def ratios(eigenvalues: Array, column_variances: Array) -> Array:
     """Each component's share of the total variance, however many are kept."""
     xp = namespace(eigenvalues)

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, move_all
+from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, move, move_all
 from .._kernels import Centre
 from .preparation import Preparation
 from .request import Request, check_count
@@ -47,6 +47,13 @@ class Problem(NamedTuple):
     @property
     def n_varying(self) -> int:
         return int(self.varying.shape[0])
+
+    def guess(self) -> Array | None:
+        """The request's, as columns here. The caller may have changed it in any way."""
+        if self.request.guess is None:
+            return None
+        guess = move(self.request.guess, self.backend, "float64").T
+        return self.backend.xp.where((abs(guess) <= 1) & (self.variances > 0)[:, None], guess, 0.0)
 
     def covariance(self) -> Array:
         """C, from a summary that holds the whole matrix."""

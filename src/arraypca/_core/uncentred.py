@@ -4,7 +4,7 @@ import operator
 from functools import partial
 
 from .. import _kernels as kernels
-from .._backends import HOST, Array, move
+from .._backends import HOST, Array, in_c_order, move
 from .._kernels import Block, Centre
 from .._sources import Source
 from . import factor
@@ -40,9 +40,7 @@ def _score_squares(source: Source, centre: Centre, model: Model) -> Array:
     with model.backend.active():
         # In units of the largest score's size, the squares neither overflow nor underflow.
         unit = float(model.eigenvalues[0]) ** 0.5 or 1.0
-        matrix = model.components.T / unit
-    if model.backend is HOST:
-        matrix = HOST.xp.asarray(matrix, order="C")
+        matrix = in_c_order(model.components.T / unit)
     squares = source.reduce(partial(_block_squares, centre, matrix), operator.add, model.n_components)
     return move(squares, HOST) * unit * unit
 

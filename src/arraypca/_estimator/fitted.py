@@ -48,22 +48,30 @@ class Fitted:
     """After `partial_fit` there is no model until a result is first needed."""
 
     request: Request
-    #: What `partial_fit` continues from, if it can.
-    accumulator: Accumulator | None
+    #: What `partial_fit` continues from, if it can; or a function that makes that.
+    kept: Accumulator | Callable[[], Accumulator] | None
     #: Where results belong.
     home: Backend
     names: Sequence[Any] | None = None
     #: As it was solved, at home if that has float64. It holds the digits that the attributes were rounded from.
     model: Model | None = None
+    #: The components of the last model of fewer rows, of the columns that have a weight, until this one is solved.
+    guess: Array | None = None
     #: Empty until they are first handed out.
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Fitted":
         # The accumulator is never changed, and a backend exists once.
-        memo |= {id(shared): shared for shared in (self.accumulator, self.home)}
+        memo |= {id(shared): shared for shared in (self.kept, self.home)}
         twin = memo[id(self)] = copy(self)
         vars(twin).update(deepcopy(vars(self), memo))
         return twin
+
+    @property
+    def accumulator(self) -> Accumulator | None:
+        if callable(kept := self.kept):
+            kept = self.kept = kept()
+        return kept
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -75,7 +83,7 @@ class Fitted:
         """Take in the model of the columns that have a weight."""
         model = full_width_model(model, self.request.column_weights)
         warn_of_constant_columns(model, self.names, self.request.center)
-        self.model = model.to(self.home.precise)
+        self.model, self.guess = model.to(self.home.precise), None
         return self
 
     def solved(self, backend: str | None) -> Model:
@@ -88,7 +96,8 @@ class Fitted:
             except ValueError as error:
                 raise NotFittedError(f"{error} Give partial_fit more rows first.") from None
             runner = resolve(backend_name(backend), summary.backend)
-            self.with_model(fit_accumulated(self.accumulator, narrow_request(self.request), runner))
+            request = narrow_request(self.request)._replace(guess=self.guess)
+            self.with_model(fit_accumulated(self.accumulator, request, runner))
         assert self.model is not None
         return self.model
 

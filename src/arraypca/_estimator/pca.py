@@ -32,9 +32,9 @@ class PCA(Principal):
     svd_solver : {"auto", "covariance_eigh", "full", "arpack", "randomized"}, default="auto"
         Every choice is accurate; "auto" is the fastest.
     tol : float, default=0.0
-        Loosens the Krylov solver: the relative error allowed in an eigenvalue.
+        The relative error that an iteration may leave in an eigenvalue. 0 keeps the full accuracy.
     random_state : int, RandomState or None, default=None
-        Seeds the Krylov solver. None gives the same result every time.
+        Seeds the iterations. None gives the same result every time.
     standardize : bool, default=False
         Divide each column by its standard deviation, so that the correlation matrix is analysed.
     center : bool, default=True

@@ -82,7 +82,10 @@ class Principal(Transformer):
                 'svd_solver="covariance_eigh".'
             )
         rows = accumulate(earlier.accumulator if earlier else None, source, truncate_to, later=request)
-        return self._adopt(Fitted(request, rows, home, labels), names, source.backend_name)
+        guess = earlier and (
+            earlier.guess if earlier.model is None else narrow_model(earlier.model).components
+        )
+        return self._adopt(Fitted(request, rows, home, labels, guess=guess), names, source.backend_name)
 
     def _adopt(self, state: Fitted, names: Sequence[str] | None, ran_on: str) -> Self:
         """Replace the whole fit. Everything that can fail comes first."""

@@ -29,7 +29,7 @@ class TruncatedSVD(Transformer):
     algorithm : {"randomized", "arpack"}, default="randomized"
         Both are accurate. "randomized" takes the fastest solver, and "arpack" is as in `PCA`.
     tol : float, default=0.0
-        With "arpack", loosens the Krylov solver.
+        The relative error that an iteration may leave in a squared singular value. "arpack" squares it first.
     random_state : int, RandomState or None, default=None
         Seeds the Krylov solver. None gives the same result every time.
     backend : str or None, default=None
@@ -89,9 +89,9 @@ class TruncatedSVD(Transformer):
         names, count = feature_names(source), int(self.n_components)
         if source.n_rows and count <= source.n_columns:
             count = min(count, source.n_rows)
-        request = Request(count, ddof=0, seed=seed_of(self.random_state), center=False)
+        request = Request(count, ddof=0, tol=float(self.tol), seed=seed_of(self.random_state), center=False)
         if self.algorithm == "arpack" and source.rereadable:
-            request = request._replace(solver="arpack", tol=float(self.tol))
+            request = request._replace(solver="arpack")
         fitted, variances, ratios = fit_uncentred(source, request)
         with fitted.backend.active():
             arrays = (fitted.components, fitted.singular_values, variances, ratios)

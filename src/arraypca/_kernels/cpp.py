@@ -101,7 +101,7 @@ def scatter(z: Block, matrix: Array) -> Array:
     shift, sums = _shift(z, matrix), np.zeros(matrix.shape[1])
     for _, rows in _calls(z._replace(offset=None), z.precision, width):
         extension.run("sparse_scatter", *rows, matrix, shift, total, sums, row_bytes=row_bytes)
-    if z.offset is not None:
+    if z.offset is not None and z.offset.any():
         total -= z.offset[:, None] * sums
     return total
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Generator
 from contextlib import closing
-from copy import copy
+from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
@@ -132,6 +132,12 @@ class LocalSource(Source):
         except (TypeError, ValueError):
             return None  # The first pass names the value, and its row.
         return move(rows, self.backend.precise)
+
+    def sparse_copy(self) -> Source | None:
+        if not (self.density and self.in_memory and self.backend is self.home is HOST):
+            return None
+        twin: Source = deepcopy(self, {id(shared): shared for shared in (HOST, self.header)})
+        return twin
 
     def shares_passes(self, result_size: int) -> bool:
         return self._divider.workers(result_size) > 1

@@ -83,6 +83,10 @@ class Source(ABC):
         """`count` evenly spaced rows, dense; or None if they cannot be had for next to nothing."""
         return None
 
+    def sparse_copy(self) -> "Source | None":
+        """The same rows in memory of their own, if they are a sparse matrix on the host."""
+        return None
+
     def shares_passes(self, result_size: int) -> bool:
         """Whether a pass runs on threads of our own, and so needs none from BLAS."""
         return False

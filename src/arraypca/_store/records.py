@@ -4,7 +4,7 @@ from typing import Any
 
 from .._backends import HOST
 from .._core.accumulator import Accumulator
-from .._core.factor import Discarded, Piece, orthogonalize_rows
+from .._core.factor import Discarded, Piece, height, orthogonalize_rows
 from .._core.model import Model
 from .._core.preparation import Preparation
 from .._core.request import Request
@@ -79,7 +79,10 @@ def get_summary(saved: Saved, group: str = "moments") -> Summary | None:
 
 
 def put_accumulator(saved: Saved, accumulator: Accumulator) -> None:
-    if accumulator.folded is not None:
+    # A factor with more rows than columns is kept only for speed.
+    if accumulator.folded is not None or (
+        accumulator.discarded is None and height(accumulator.waiting) >= accumulator.summary.n_columns
+    ):
         put_summary(saved, accumulator.whole())
         return
     put_summary(saved, accumulator.summary, "factor")

@@ -6,6 +6,7 @@ import cuda_simulator
 import numpy as np
 import pytest
 from oracle import (
+    assert_close,
     assert_eigenvalues,
     correlated,
     exact_eigenvalues_of_flags,
@@ -14,7 +15,7 @@ from oracle import (
     with_singular_values,
 )
 
-from arraypca import PCA
+from arraypca import PCA, Moments
 from arraypca._backends.cuda import CudaBackend
 from arraypca._core import accumulator
 from arraypca._core.measure import summarize_block
@@ -52,7 +53,9 @@ def small_budgets(monkeypatch):
         (100, "F", 1.3),
         (129, "C", 3.5),
         (255, "F", 3.5),
-        (768, "C", 3.5),
+        (767, "C", 3.5),
+        # From here each panel of the triangle reads the rows again, to save two fifths of the arithmetic.
+        (768, "C", 6.7),
     ],
 )
 def test_memory_moved_in_units_of_the_data(simulated, rng, width, order, target):
@@ -66,6 +69,18 @@ def test_memory_moved_in_units_of_the_data(simulated, rng, width, order, target)
     n_rows = 8192 * max(1, 128 // width)
     passes = growth(moved, (n_rows, 4 * n_rows)) / (4 * width)
     assert 1 <= passes <= target
+
+
+@pytest.mark.parametrize("setting", ["", "portable"])
+@pytest.mark.parametrize(("width", "dtype"), [(768, "float32"), (1030, "float32"), (900, "float64")])
+def test_a_wide_covariance_multiplies_little_more_than_its_triangle(
+    simulated, monkeypatch, rng, width, dtype, setting
+):
+    monkeypatch.setenv("ARRAYPCA_KERNELS", setting)
+    values = rng.standard_normal((4200, width), dtype)
+    rows, found = simulated.asarray(values), []
+    assert recorded(lambda: found.append(Moments.of(rows))).multiplications <= 0.65 * len(values) * width**2
+    assert_close(found[0].covariance(), np.cov(values.T), 1e-6 if dtype == "float32" else 1e-14)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ _OUR_NAME = {"covariance_eigh": "covariance", "full": "qr", "arpack": "krylov", 
 _PATIENCE_SECONDS = 30
 # Krylov, if it is asked for by name or is to find a share, may take this many times its estimate.
 _OVERRUN = 4
+# For a shorter iteration, trying it costs little more than judging the spectrum from a sample.
+_SAMPLED_SECONDS = 0.03
 # Up to here the covariance always wins, and comparing costs would be a noticeable part of a small fit.
 _FEW_COLUMNS = 100
 
@@ -40,6 +42,7 @@ def plan_for(source: Source, request: Request) -> Plan:
         in_memory=source.in_memory,
         free_bytes=source.memory_budget(),
         compiled=kernels.are_compiled(backend),
+        warm=request.guess is not None,
         resident=backend.accelerated and source.home is backend,
     )
     if request.ignore_memory_limit:
@@ -47,7 +50,9 @@ def plan_for(source: Source, request: Request) -> Plan:
             free_bytes=max(job.free_bytes, min(cost.memory for cost in estimate(job).values()))
         )
     plan = choose(job, request.solver)
-    if plan.solver != "krylov" or request.fixed_count is None:
+    if plan.solver != "krylov" or request.fixed_count is None or job.warm:
+        return plan
+    if estimate(job)["krylov"].seconds < _SAMPLED_SECONDS:
         return plan
     if_flat = choose(job._replace(flat=True), request.solver)
     if if_flat.solver == "krylov":
@@ -79,17 +84,19 @@ def choose(job: Job, requested: str = "auto") -> Plan:
     if "krylov" not in fitting:
         assert exact is not None
         return Plan(exact)
-    rounds, width = krylov_pace(job)
+    rounds, width, degree = krylov_pace(job)
     if exact is None:
-        return Plan("krylov", width=width)
+        return Plan("krylov", width=width, degree=degree)
     one_round, exact_seconds = costs["krylov"].seconds / rounds, costs[exact].seconds
     if isinstance(job.n_components, float):
         iterate = exact_seconds > max(_PATIENCE_SECONDS, _OVERRUN * costs["krylov"].seconds)
     else:
         # The R of wide data is as large as the data, and would bring all of it to one process.
         iterate = requested == "krylov" or exact == "qr" or costs["krylov"].seconds < exact_seconds
+    # Should Krylov turn out slow, the spectrum is flat, and that slows the other solver too.
+    exact_seconds = estimate(job._replace(flat=True))[exact].seconds
     patience = max(exact_seconds / one_round, _OVERRUN * rounds if requested == "krylov" else 0)
-    return Plan("krylov", exact, patience, width) if iterate else Plan(exact)
+    return Plan("krylov", exact, patience, width, degree) if iterate else Plan(exact)
 
 
 def _too_large(job: Job, costs: dict[str, Cost], requested: str) -> MemoryError:

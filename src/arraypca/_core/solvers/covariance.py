@@ -4,7 +4,7 @@ from ..._backends import Array
 from ..._errors import AccuracyWarning, warn
 from ..._sources import Source
 from .. import accuracy
-from ..eigen import sorted_eigenpairs
+from ..eigen import matrix_eigenpairs
 from ..measure import summarize
 from ..request import Plan, Request
 from ..spectrum import embedded
@@ -18,7 +18,12 @@ def measure(source: Source, request: Request, plan: Plan) -> Summary:
 
 def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | None:
     summary, matrix = problem.summary, problem.covariance()
-    values, vectors = varying_eigenpairs(problem, matrix, problem.wanted)
+    guess, size = problem.guess(), summary.n_columns
+    if guess is not None and problem.n_varying < size:
+        guess = problem.backend.xp.take(guess, problem.varying, axis=0)
+    varying = varying_part(problem, matrix)
+    values, vectors = matrix_eigenpairs(varying, problem.wanted, problem.request, summary.precision, guess)
+    vectors = vectors if varying is matrix else embedded(vectors, problem.varying, size)
     if problem.has_faint_columns:
         vectors = accuracy.refine_small_entries(problem, values, vectors, matrix @ vectors)
     if summary.has_wider_products:  # They lose next to nothing, so the data's own rounding sets the floor.
@@ -37,13 +42,14 @@ def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | N
     return Eigenpairs(problem, values, vectors, floor, "covariance")
 
 
-def varying_eigenpairs(problem: Problem, matrix: Array, count: int) -> tuple[Array, Array]:
+def varying_part(problem: Problem, matrix: Array) -> Array:
     """Without the constant columns, which would mix with other directions of no variance."""
-    xp, columns, size = problem.backend.xp, problem.varying, matrix.shape[0]
-    if problem.n_varying == size:
-        return sorted_eigenpairs(matrix, count)
-    values, vectors = sorted_eigenpairs(xp.take(xp.take(matrix, columns, axis=0), columns, axis=1), count)
-    return values, embedded(vectors, columns, size)
+    xp, columns = problem.backend.xp, problem.varying
+    return (
+        matrix
+        if problem.n_varying == matrix.shape[0]
+        else xp.take(xp.take(matrix, columns, axis=0), columns, axis=1)
+    )
 
 
 def _warn_if_unresolved(problem: Problem, values: Array, errors: Array) -> None:

@@ -3,8 +3,8 @@
 from ..._backends import HOST, backend_of, dtype_name, move
 from ..._costs import EXTRA_VECTORS
 from ..._sources import Source
-from ..eigen import sorted_eigenpairs
 from ..request import Request
+from ..spectrum import sorted_eigenpairs
 
 _ROWS_A_VECTOR, _FEWEST_ROWS = 4, 160
 # From the cut to twice as far. Noise gives 1, and variances that fall as 1/rank give more than 3.

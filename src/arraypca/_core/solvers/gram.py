@@ -9,7 +9,7 @@ from ..._backends import HOST, Array, move
 from ..._kernels import Block, Centre
 from ..._sources import Source
 from .. import accuracy
-from ..eigen import sorted_eigenpairs
+from ..eigen import matrix_eigenpairs
 from ..measure import check_modes, passed_checks, summarize_block
 from ..request import Plan, Request
 from ..spectrum import how_many
@@ -42,16 +42,17 @@ def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | N
     if not math.isfinite(move(xp.linalg.trace(gram), HOST)):
         raise out_of_range_error("float64")
     with backend.between_passes(summary.n_used**3):
-        values, left = sorted_eigenpairs(gram, problem.wanted)
+        values, left = matrix_eigenpairs(gram, problem.wanted, problem.request, summary.precision)
     epsilon = accuracy.EPSILON_64 if widened else max(summary.epsilon, summary.rounding)
     errors = accuracy.rounding_error(values, left, xp.linalg.diagonal(gram), epsilon)
     if accuracy.count_unresolved(problem, values, errors):
         return None
     spanning = _spanning(problem, source, values, left, widened)
-    # The columns are nearly orthogonal, so a Cholesky factor is as good as Householder's R.
-    triangle = xp.linalg.cholesky(backend.inner(spanning, spanning)).T
-    rotation, singular, _ = backend.svd(triangle)
-    values, vectors = singular * singular, spanning @ xp.linalg.solve(triangle, rotation)
+    # The columns are nearly orthogonal. All that is left to take from each is what larger ones leaked into it.
+    triangle = xp.linalg.cholesky(backend.inner(spanning, spanning))
+    values = backend.diagonal(triangle) ** 2
+    order = xp.argsort(-values, stable=True)
+    values, vectors = xp.take(values, order), spanning @ xp.take(xp.linalg.inv(triangle).T, order, axis=1)
     floor = accuracy.noise_floor(problem, values[0], vectors) if widened else xp.zeros_like(values)
     return Eigenpairs(problem, values, vectors, floor, "gram")
 

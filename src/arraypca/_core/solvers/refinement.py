@@ -7,11 +7,11 @@ from ... import _kernels as kernels
 from ..._backends import Array, move, namespace
 from ..._kernels import Block, Centre
 from ..._sources import Source
-from ..eigen import sorted_eigenpairs
 from ..request import Plan
+from ..spectrum import embedded, sorted_eigenpairs
 from ..standardize import Eigenpairs, Problem
 from . import gram, qr
-from .covariance import varying_eigenpairs
+from .covariance import varying_part
 
 # With fewer rows for each column, two more eigenproblems cost more than Householder's QR does.
 _TALL = 4
@@ -36,9 +36,11 @@ def _rotated_factor(problem: Problem, source: Source) -> Array:
     deviations = xp.sqrt(problem.variances)
     # Those of the correlation matrix, so that a column in small units is not rounded with the large ones.
     inverse = 1 / xp.where(deviations > 0, deviations, xp.inf)
-    rotation = varying_eigenpairs(
-        problem, problem.covariance() * inverse * inverse[:, None], problem.n_varying
-    )[1]
+    correlation = varying_part(problem, problem.covariance() * inverse * inverse[:, None])
+    rotation = embedded(
+        sorted_eigenpairs(correlation, problem.n_varying)[1], problem.varying, inverse.shape[0]
+    )
+    del correlation
     work = partial(
         _score_products, preparation.centre, rotation * (inverse * preparation.multipliers)[:, None]
     )

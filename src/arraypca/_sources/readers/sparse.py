@@ -17,7 +17,7 @@ from .sparse_check import checked
 
 # A block is a view, so it can be long enough for making and merging results to cost little.
 _BLOCK_VALUES, _VALUES_A_RESULT = 2**22, 16
-_BLOCK_ROWS = 2**17
+_BLOCK_ROWS, _SORTED_VALUES = 2**17, 2**20
 # The workers' results together hold at most this many numbers.
 _RESULT_VALUES = 2**24
 # A chunk with fewer values than this in a column holds less than its result does.
@@ -42,6 +42,19 @@ class SparseReader(Reader):
         narrow = copy(self)
         narrow._hold(self._columns_of_rows(columns))  # noqa: SLF001
         return narrow
+
+    def kept_on(self, backend: Backend) -> Reader:
+        # Each pass would sort the rows again. A copy that is no larger than a block is sorted once.
+        if (
+            not self.in_memory
+            or self._by_row.nnz > _SORTED_VALUES
+            or getattr(self._by_row, "has_canonical_format", True)
+        ):
+            return self
+        kept, rows = copy(self), self._by_row.copy()
+        rows.sum_duplicates()
+        kept._hold(rows)  # noqa: SLF001
+        return kept
 
     def _columns_of_rows(self, columns: Array) -> Any:
         return self._by_row[:, columns]
