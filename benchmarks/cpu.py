@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 import sklearn.decomposition
-from data import correlated, graded, image_cube, single_cell, sparse_rows, tf_idf
+from data import correlated, graded, graph_laplacian, image_cube, noise, single_cell, sparse_rows, tf_idf
 from harness import (
     describe_machine,
     exact_eigenvalues,
@@ -58,6 +58,9 @@ CASES = {
     "sparse": Case(100_000, 2000, "float32", 50, 3, partial(sparse_rows, density=0.05)),
     "cells-tall": Case(100_000, 2000, "float32", 50, 4, partial(single_cell, density=0.08)),
     "cells-wide": Case(30_000, 20_000, "float32", 50, 2.5, partial(single_cell, density=0.04)),
+    "noise-square": Case(9000, 9000, "float32", 12, 0.6, noise),
+    "noise-many": Case(6000, 5000, "float32", 50, 0.6, noise),
+    "noise-small": Case(1000, 1000, "float32", 12, 1, noise),
 }
 
 
@@ -243,8 +246,24 @@ def text(shrink):
     )
 
 
+def graph(shrink):
+    rows = graph_laplacian(15_000 // shrink)
+    print(f"graph: TruncatedSVD(3).fit of a normalized Laplacian {rows.shape}, {rows.nnz:,} values")
+
+    def squares(kind, algorithm):
+        return kind(3, algorithm=algorithm, random_state=0).fit(rows).singular_values_ ** 2
+
+    contenders = {
+        OURS: partial(squares, TruncatedSVD, "randomized"),
+        THEIRS: partial(squares, sklearn.decomposition.TruncatedSVD, "arpack"),
+        f"{OURS}, arpack": partial(squares, TruncatedSVD, "arpack"),
+    }
+    compare("beside ARPACK", contenders, contenders[THEIRS](), 1, 6 / shrink)
+
+
 OTHERS = {
     "text": text,
+    "graph": graph,
     "pipeline": pipeline,
     "one-row": one_row,
     "variants": variants,

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from data import correlated
+from data import correlated, noise
 from harness import (
     describe_machine,
     exact_eigenvalues,
@@ -46,11 +46,11 @@ def streamed(kind, rows, batch_rows, reads=False):
     return pca.explained_variance_
 
 
-def stream(kind, n_batches, batch_rows, n_columns, target, reads=False):
-    rows = correlated(n_batches * batch_rows, n_columns, "float32")
+def stream(kind, n_batches, batch_rows, n_columns, target, reads=False, make=correlated):
+    rows = make(n_batches * batch_rows, n_columns, "float32")
     reading = ", reading the ratios after each" if reads else ""
     print(
-        f"{kind.__name__}.partial_fit: {n_batches} batches of {batch_rows:,} × {n_columns:,} float32{reading}"
+        f"{kind.__name__}.partial_fit: {n_batches} batches of {batch_rows:,} × {n_columns:,} float32, {make.__name__}{reading}"
     )
     ours, theirs = (partial(streamed, each, rows, batch_rows, reads) for each in (kind, IncrementalPCA))
     report({"arraypca": ours, "IncrementalPCA": theirs}, exact_eigenvalues(rows, COUNT), target)
@@ -67,8 +67,9 @@ def wide(shrink):
     stream(PCA, 8, 64, 2048 // shrink, 1, reads=True)
     stream(arraypca.IncrementalPCA, 20, 64, 150_528 // shrink**2, 1.5)
     # These go past the point where the rows outnumber the columns, and where the factor is truncated.
-    stream(PCA, 200, 32, 4096 // shrink, 1)
-    stream(PCA, 48, 64, 2048 // shrink, 1, reads=True)
+    stream(PCA, 200, 32, 4096 // shrink, 2)
+    for make in (correlated, noise):
+        stream(PCA, 50, 56, 1900 // shrink, 0.5, reads=True, make=make)
     stream(arraypca.IncrementalPCA, 40, 128, 20_000 // shrink, 1)
 
 

@@ -5,7 +5,15 @@ import pytest
 import scipy.sparse
 from libraries import to_numpy
 from numpy.testing import assert_allclose
-from oracle import assert_close, assert_eigenvalues, assert_orthonormal, correlated, fit_with, svd_pca
+from oracle import (
+    assert_close,
+    assert_eigenvalues,
+    assert_orthonormal,
+    correlated,
+    fit_with,
+    svd_pca,
+    with_singular_values,
+)
 
 from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD
 from arraypca._core import eigen
@@ -106,6 +114,13 @@ def test_a_graded_spectrum_locks_its_largest_pairs_and_stays_in_float32(rng, mon
     assert pca.solver_ == "krylov"
     assert_allclose(pca.explained_variance_, expected, rtol=1e-5)
     assert_orthonormal(pca.components_, 1e-6)
+
+
+@pytest.mark.parametrize("copies", [8, 11])
+def test_locking_leaves_no_copy_of_a_large_value_behind(copies):
+    singular = np.r_[np.full(copies, 15.0), np.linspace(1, 0.5, 200)]
+    pca = fit_with("krylov", with_singular_values(singular, 400, 300).astype("float32"), 14, width=8)
+    assert_allclose(pca.singular_values_, singular[:14], rtol=1e-5)
 
 
 @pytest.mark.parametrize("patience", [5, 10])

@@ -223,9 +223,8 @@ class Backend:
     def run_length(self, width: int, precision: str) -> int:
         """The most rows that one product sums: as few as is cheap, which depends on the size of its result."""
         if self.accelerated:
-            return min(
-                math.ceil(_DEVICE_RUN_ASPECT * width / SHORT_RUN) * SHORT_RUN, LONG_DEVICE_RUN[precision]
-            )
+            runs = math.ceil(_DEVICE_RUN_ASPECT * width / SHORT_RUN)
+            return min(runs * SHORT_RUN, LONG_DEVICE_RUN[precision])
         if precision == "float64":
             return 2**62
         return min(max(SHORT_RUN, 1 << (8 * width).bit_length() >> 1), _LONG_RUN)

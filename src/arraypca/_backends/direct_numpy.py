@@ -6,8 +6,6 @@ import numpy as np
 
 from .base import Array
 
-_REVERSED = (slice(None, None, -1),)
-
 
 def __getattr__(name: str) -> Any:
     if name.startswith("__") and name != "__array_namespace_info__":
@@ -41,9 +39,7 @@ def cumulative_sum(x: Array, /, **options: Any) -> Array:
 
 
 def flip(x: Array, /, *, axis: int | None = None) -> Array:
-    return (
-        np.flip(x) if axis is None and x.ndim != 1 else x[(slice(None),) * ((axis or 0) % x.ndim) + _REVERSED]
-    )
+    return x[..., ::-1] if axis == -1 else np.flip(x, axis)
 
 
 def argmax(x: Array, /, **options: Any) -> Array:

@@ -263,6 +263,5 @@ def _eigenpairs_of_factor(problem: Problem, source: Source, exact: bool) -> Eige
     ratio = 1.0 if request.standardize else pairs.problem.divisor / problem.divisor
     values = pairs.values[: problem.wanted] * (pairs.problem.unit / problem.unit * ratio)
     vectors = pairs.vectors[:, : problem.wanted]
-    return Eigenpairs(
-        problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), pairs.solver
-    )
+    floor = accuracy.noise_floor(problem, values[0], vectors)
+    return Eigenpairs(problem, values, vectors, floor, pairs.solver)

@@ -33,11 +33,9 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
     ):
         raise out_of_range_error(summary.precision)
     components = backend.cast(spectrum.completed(vectors, count, backend).T, summary.precision)
-    weights = problem.request.column_weights
+    gain = None if (weights := problem.request.column_weights) is None else backend.from_host(weights**0.5)
     return Model(
-        preparation=problem.preparation._replace(
-            gain=None if weights is None else backend.from_host(weights**0.5)
-        ),
+        preparation=problem.preparation._replace(gain=gain),
         components=in_c_order(components * spectrum.signs(components)[:, None]),
         eigenvalues=backend.from_host(eigenvalues),
         column_variances=problem.variances * problem.unit,

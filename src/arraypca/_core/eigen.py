@@ -19,7 +19,7 @@ from .spectrum import fewest_exceeding, sorted_eigenpairs
 
 EPSILON_64 = EPSILON["float64"]
 MAX_ROUNDS, _FLAT_ROUNDS = 500, 22
-FIRST_COUNT_FOR_SHARE = 20
+_FIRST_COUNT_FOR_SHARE = 20
 # A looser rule stops before the leading directions have all appeared.
 _LOOSEST_TOLERANCE = 1e-2
 # Of a matrix: near what rounding has put into it, so that iterating is as exact as a dense solver.
@@ -37,6 +37,7 @@ _LIFT, _LARGEST_LIFT = 2, 4
 # BLAS starts no threads for a smaller eigenproblem, and limiting them would be much of its time.
 _NEVER_THREADED = 100
 
+# A Chebyshev polynomial's degree, and the value up to which it damps.
 _Filter = tuple[int, float]
 
 
@@ -74,10 +75,8 @@ class Search:
     def __init__(self, operator: Operator, tolerance: float, pace: Pace, patience: float, seed: int) -> None:
         self._operator, self._backend = operator, backend_of(operator.diagonal)
         self._tolerance, self._patience, self._seed = min(tolerance, _LOOSEST_TOLERANCE), patience, seed
-        self._width, self._degree = (
-            pace.width if tolerance <= _LOOSEST_NARROW_TOLERANCE else None,
-            pace.degree,
-        )
+        self._width = pace.width if tolerance <= _LOOSEST_NARROW_TOLERANCE else None
+        self._degree = pace.degree
         # Where products cost far more than the algebra, a longer basis saves some of them.
         self._shortest_block = 0 if pace.degree else 32
         #: In rounds: so far, and for each product of this stage.
@@ -94,7 +93,7 @@ class Search:
         """
         xp, backend, share = self._backend.xp, self._backend, request.n_components
         total = share * self._operator.trace if isinstance(share, float) else math.inf
-        count = min(FIRST_COUNT_FOR_SHARE, wanted) if isinstance(share, float) else wanted
+        count = min(_FIRST_COUNT_FOR_SHARE, wanted) if isinstance(share, float) else wanted
         start = None if guess is None else guess + _BLUR * self._noise(guess.shape[1], salt=1)
         polynomial: _Filter | None = None
         while (known := self.values.shape[0]) < wanted and (lacking := total - self.values.sum()) >= 0:
@@ -120,9 +119,8 @@ class Search:
             start = space.vectors(count - known + EXTRA_VECTORS)[:, found:] if resumes else None
             if outcome == "short":  # No further value is above the last, and they seldom stay that large.
                 values = space.values[: count - known]
-                count += int(
-                    min(max(count, 2 * (lacking - values.sum()) / (values[-1] or 1)), wanted - count)
-                )
+                fewest = (lacking - values.sum()) / (values[-1] or 1)
+                count = int(min(count + max(count, 2 * fewest), wanted))
         order = HOST.xp.argsort(-self.values, stable=True)
         self.values, self.vectors = self.values[order], backend.take(self.vectors, order, axis=1)
         return True
@@ -151,12 +149,8 @@ class Search:
             rounding, found, allowed = _ROUNDINGS * epsilon * float(values[0]), count, tolerance * values
             # Early estimates of the smallest are too low, so they are trusted only after a few rounds.
             trusted = len(history) >= 2 or bool(xp.all((lengths <= allowed)[:count]))
-            if (
-                trusted
-                and may_grow
-                and values[:most].sum() + lengths[:most].sum() <= lacking
-                and rounding < allowed[count - 1]
-            ):
+            falls_short = may_grow and (values + lengths)[:most].sum() <= lacking
+            if trusted and falls_short and rounding < allowed[count - 1]:
                 return _Stage("short", space)
             if operator.noise_floor is None:
                 allowed = xp.maximum(allowed, rounding)
@@ -171,20 +165,16 @@ class Search:
                     return _Stage("graded", space)
                 if trusted or (reaches and xp.all(lengths[:largest] <= rounding)):
                     found, allowed = largest, xp.full(block, rounding)
-            excess = lengths / xp.where(allowed > 0, allowed, epsilon**2)[: lengths.shape[0]]
+            excess = lengths / xp.where(allowed > 0, allowed, epsilon**2)
             history += [float(xp.max(excess[:found]))] * rounds
             if history[-1] <= 1:
-                crowded = width < found and _is_crowded(values[:found], width, tolerance)
+                crowded = width < most and _is_crowded(values[:found], width, tolerance)
                 return _Stage("crowded", space) if crowded else _Stage("converged", space, found)
             remaining = _remaining_rounds(history)
             if max(remaining, (self._spent + remaining) / 2) > self._patience or self._spent > MAX_ROUNDS:
                 return _Stage("slow", space)
-            if (
-                found == most
-                and lacking == math.inf
-                and remaining > 3
-                and self._polynomial(values, count, polynomial)
-            ):
+            may_filter = found == most and lacking == math.inf and remaining > 3
+            if may_filter and self._polynomial(values, count, polynomial):
                 return _Stage("flat", space)
             # Each look solves an eigenproblem, which far from the end is better saved.
             far = remaining > 4 or (self._degree > 1 and (remaining > 1 or len(history) < 3))
@@ -295,7 +285,7 @@ def matrix_eigenpairs(
     For a share of the variance, there may be fewer than `wanted`, but enough.
     """
     backend, size = backend_of(matrix), matrix.shape[0]
-    first = min(FIRST_COUNT_FOR_SHARE, wanted) if isinstance(request.n_components, float) else wanted
+    first = min(_FIRST_COUNT_FOR_SHARE, wanted) if isinstance(request.n_components, float) else wanted
     plan = partial(matrix_pace, size, wanted=wanted, precision=precision, accelerated=backend.accelerated)
     if route := plan(first):
         diagonal = backend.diagonal(matrix)

@@ -67,10 +67,8 @@ def as_source(factor: Factor, backend: Backend) -> Source:
         weights = HOST.xp.concat([HOST.xp.full(piece.rows.shape[0], piece.weight) for piece in factor])
     with backend.active():
         dtype = reduce(wider_dtype, (dtype_name(piece.rows) for piece in factor))
-        rows = backend.deliver(
-            (move(piece.rows, backend, dtype) for piece in factor), backend, height(factor)
-        )
-        return open_local(rows, weights, backend)
+        parts = (move(piece.rows, backend, dtype) for piece in factor)
+        return open_local(backend.deliver(parts, backend, height(factor)), weights, backend)
 
 
 def orthogonalize_rows(factor: Factor, precision: str) -> Piece:

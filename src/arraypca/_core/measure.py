@@ -92,9 +92,8 @@ def _moved_shift(block: Block, centre: Centre, offset: Array | None, drifted: Ar
     # A remainder far below the spacing of the values is rounding. Dropping it makes a constant column 0.
     spacing = 1.0 if block.exact else EPSILON[block.precision] * xp.abs(anchor)
     rest = xp.where(xp.abs(rest) < spacing / 32, 0.0, rest)
-    return xp.where(drifted, anchor, centre.anchor), xp.where(
-        drifted, rest, 0.0 if offset is None else offset
-    )
+    unmoved = 0.0 if offset is None else offset
+    return xp.where(drifted, anchor, centre.anchor), xp.where(drifted, rest, unmoved)
 
 
 def _allowed_drift(block: Block) -> float:

@@ -63,9 +63,8 @@ class Problem(NamedTuple):
         matrix *= multipliers[:, None]
         if self.preparation.scale is None:
             return matrix
-        return xp.where(
-            xp.eye(summary.n_columns, dtype=xp.bool, device=self.backend.device), self.variances, matrix
-        )
+        on_diagonal = xp.eye(summary.n_columns, dtype=xp.bool, device=self.backend.device)
+        return xp.where(on_diagonal, self.variances, matrix)
 
 
 class Eigenpairs(NamedTuple):
@@ -129,11 +128,9 @@ def standardize(measured: Summary, request: Request, backend: Backend = HOST) ->
         unit = unit * root * root
         if not (math.isfinite(largest) and 0 < unit < math.inf):
             raise out_of_range_error("float64")
-    mean = summary.centre.mean
+    (anchor, offset), mean = summary.centre, summary.centre.mean
     near_zero = xp.abs(mean) <= deviations
-    centre = Centre(
-        xp.where(near_zero, 0.0, summary.centre.anchor), xp.where(near_zero, mean, summary.centre.offset)
-    )
+    centre = Centre(xp.where(near_zero, 0.0, anchor), xp.where(near_zero, mean, offset))
     check_count(request, summary.n_used, summary.n_columns)
     preparation, trace, multiplied = Preparation(centre, scale, gain), float(xp.sum(variances)), variances
     if not request.center:

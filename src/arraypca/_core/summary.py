@@ -98,10 +98,8 @@ def of_moments(count: float, mean: Array, covariance: Array, precision: str) -> 
 
 
 def empty(n_columns: int, precision: str, diagonal: bool = False) -> Summary:
-    zeros = HOST.xp.zeros
-    return of_moments(
-        0.0, zeros(n_columns), zeros(n_columns if diagonal else (n_columns, n_columns)), precision
-    )
+    covariance = HOST.zeros(n_columns if diagonal else (n_columns, n_columns))
+    return of_moments(0.0, HOST.zeros(n_columns), covariance, precision)
 
 
 def merge(first: Summary, second: Summary, *, overwrites: bool = True) -> Summary:
@@ -143,9 +141,8 @@ def about_zero(summary: Summary) -> Summary:
     zeros = summary.backend.xp.zeros_like(mean)
     products = mean * mean if summary.covariance.ndim == 1 else mean[:, None] * mean
     products += summary.covariance
-    return summary._replace(
-        centre=Centre(zeros, zeros), covariance=products, varies=summary.varies | (mean != 0)
-    )
+    varies = summary.varies | (mean != 0)
+    return summary._replace(centre=Centre(zeros, zeros), covariance=products, varies=varies)
 
 
 def combine(first: Summary, second: Summary, defer_checks: bool = False) -> Summary:

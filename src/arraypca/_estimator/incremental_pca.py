@@ -95,9 +95,8 @@ class IncrementalPCA(Principal):
             rows = X.tocsr() if hasattr(X, "tocsr") else X
             batches = (rows[start : start + step] for start in range(0, source.n_rows, step))
             fitted, kept = fit_bounded(open_source(batches, None, self.backend), request)
-        return self._adopt(
-            Fitted(request, kept, source.home, source.names).with_model(fitted), names, source.backend_name
-        )
+        state = Fitted(request, kept, source.home, source.names).with_model(fitted)
+        return self._adopt(state, names, source.backend_name)
 
     def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
         """Add a batch of any size, which is checked whatever `check_input` says. Threads run one at a time."""

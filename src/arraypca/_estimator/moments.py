@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from .._backends import HOST, Array, Backend, as_numpy, at_home, backend_of, is_
 from .._core.fit import measure_covariance
 from .._core.summary import Summary, combine, from_covariance, require_representable
 from .._sources import open_source, pooled_names, require_width
-
-#: The summary, the names of its columns, and where results belong.
-Contents = tuple[Summary, Sequence[Any] | None, Backend]
 
 
 class Moments:
@@ -47,7 +44,7 @@ class Moments:
 
     @classmethod
     def _restored(cls, saved: _store.Saved) -> Self:
-        return cls._with_contents(*_contents_of_saved(saved))
+        return cls._with_contents(cast(Summary, _store.get_summary(saved)), saved.header["names"], HOST)
 
     @classmethod
     def of(cls, X: Any, sample_weight: Any = None) -> Self:
@@ -127,7 +124,7 @@ class Moments:
         return _store.as_plain(self._saved(self._names))
 
     def __setstate__(self, plain: dict[str, Any]) -> None:
-        self._summary, self._names, self._home = _contents_of_saved(_store.from_plain(plain))
+        vars(self).update(vars(self._restored(_store.from_plain(plain))))
 
     # It never changes, so it is its own copy, and keeps a device's arrays as a pickle cannot.
 
@@ -150,11 +147,6 @@ def _on_host(values: Any) -> Array:
     return array
 
 
-def contents_of(moments: Moments) -> Contents:
+def contents_of(moments: Moments) -> tuple[Summary, Sequence[Any] | None, Backend]:
+    """The summary, the names of its columns, and where results belong."""
     return moments._summary, moments._names, moments._home  # noqa: SLF001
-
-
-def _contents_of_saved(saved: _store.Saved) -> Contents:
-    summary = _store.get_summary(saved)
-    assert summary is not None
-    return summary, saved.header["names"], HOST

@@ -83,6 +83,5 @@ def apply_to_traced(fitted: Model, whiten: bool, X: Array, inverse: bool) -> Arr
     else:
         anchor = centre.mean.astype(np.float64 if is_wide else np.float32)
         floats = floats - beside(anchor, floats)
-    return replace(projection, mean=beside((centre.anchor - anchor) + centre.offset, floats, floats.dtype))(
-        floats
-    )
+    remainder = beside((centre.anchor - anchor) + centre.offset, floats, floats.dtype)
+    return replace(projection, mean=remainder)(floats)

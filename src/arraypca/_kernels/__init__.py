@@ -124,6 +124,5 @@ def has_sparse_moments(density: float, precision: str, compiled: bool) -> bool:
 def multiplies_stored_values(z: Block) -> bool:
     """The same for these sparse rows. On a device, dense chunks are always the faster way."""
     density = z.values.nnz / (z.n_rows * z.n_columns)
-    return not isinstance(z.values, DeviceCsr) and has_sparse_moments(
-        density, z.precision, are_compiled(z.backend)
-    )
+    on_host = not isinstance(z.values, DeviceCsr)
+    return on_host and has_sparse_moments(density, z.precision, are_compiled(z.backend))

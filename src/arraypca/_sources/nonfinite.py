@@ -22,9 +22,8 @@ def refuse_nonfinite(block: Block) -> None:
             row = int(np.searchsorted(values.indptr, entry, side="right")) - 1
             _refuse(block.place, float(values.data[entry]), row, int(values.indices[entry]))
     elif "float" in dtype_name(values):
-        for span in spans(
-            block.n_rows, block.backend.chunk_rows(block.n_columns * itemsize(block.precision), 1)
-        ):
+        step = block.backend.chunk_rows(block.n_columns * itemsize(block.precision), 1)
+        for span in spans(block.n_rows, step):
             if not bool(xp.all(xp.isfinite(values[span, :]))):
                 chunk = block.backend.to_host(values[span, :])
                 row, column = np.argwhere(~np.isfinite(chunk))[0]

@@ -14,8 +14,8 @@ _OUR_NAME = {"covariance_eigh": "covariance", "full": "qr", "arpack": "krylov", 
 _PATIENCE_SECONDS = 30
 # Krylov, if it is asked for by name or is to find a share, may take this many times its estimate.
 _OVERRUN = 4
-# For a shorter iteration, trying it costs little more than judging the spectrum from a sample.
-_SAMPLED_SECONDS = 0.03
+# A matrix gives more exact pairs, and lets `partial_fit` continue, which is worth this much.
+_MATRIX_SECONDS = 0.02
 # Up to here the covariance always wins, and comparing costs would be a noticeable part of a small fit.
 _FEW_COLUMNS = 100
 
@@ -46,13 +46,10 @@ def plan_for(source: Source, request: Request) -> Plan:
         resident=backend.accelerated and source.home is backend,
     )
     if request.ignore_memory_limit:
-        job = job._replace(
-            free_bytes=max(job.free_bytes, min(cost.memory for cost in estimate(job).values()))
-        )
+        leanest = min(cost.memory for cost in estimate(job).values())
+        job = job._replace(free_bytes=max(job.free_bytes, leanest))
     plan = choose(job, request.solver)
     if plan.solver != "krylov" or request.fixed_count is None or job.warm:
-        return plan
-    if estimate(job)["krylov"].seconds < _SAMPLED_SECONDS:
         return plan
     if_flat = choose(job._replace(flat=True), request.solver)
     if if_flat.solver == "krylov":
@@ -92,7 +89,8 @@ def choose(job: Job, requested: str = "auto") -> Plan:
         iterate = exact_seconds > max(_PATIENCE_SECONDS, _OVERRUN * costs["krylov"].seconds)
     else:
         # The R of wide data is as large as the data, and would bring all of it to one process.
-        iterate = requested == "krylov" or exact == "qr" or costs["krylov"].seconds < exact_seconds
+        is_faster = costs["krylov"].seconds + _MATRIX_SECONDS < exact_seconds
+        iterate = requested == "krylov" or exact == "qr" or is_faster
     # Should Krylov turn out slow, the spectrum is flat, and that slows the other solver too.
     exact_seconds = estimate(job._replace(flat=True))[exact].seconds
     patience = max(exact_seconds / one_round, _OVERRUN * rounds if requested == "krylov" else 0)

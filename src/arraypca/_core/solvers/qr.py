@@ -37,9 +37,8 @@ def from_factor(problem: Problem, factor: Array) -> Eigenpairs:
     singular = singular[: problem.wanted]
     values, vectors = singular * singular, embedded(right[: problem.wanted, :].T, columns, size)
     if problem.has_faint_columns:
-        vectors = accuracy.refine_small_entries(
-            problem, values, vectors, factor.T @ (left[:, : problem.wanted] * singular)
-        )
+        images = factor.T @ (left[:, : problem.wanted] * singular)
+        vectors = accuracy.refine_small_entries(problem, values, vectors, images)
     return Eigenpairs(problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), "qr")
 
 

@@ -41,9 +41,8 @@ def _rotated_factor(problem: Problem, source: Source) -> Array:
         sorted_eigenpairs(correlation, problem.n_varying)[1], problem.varying, inverse.shape[0]
     )
     del correlation
-    work = partial(
-        _score_products, preparation.centre, rotation * (inverse * preparation.multipliers)[:, None]
-    )
+    matrix = rotation * (inverse * preparation.multipliers)[:, None]
+    work = partial(_score_products, preparation.centre, matrix)
     products = move(source.reduce(work, operator.iadd, problem.summary.n_columns**2), problem.backend)
     return _root(products / problem.divisor) @ (rotation.T * deviations)
 

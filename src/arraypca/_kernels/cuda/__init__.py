@@ -9,10 +9,8 @@ from .self_check import passes
 
 
 def offers(kernel: str, z: Block, width: int) -> bool:
-    is_faster = kernel == "moments" or (
-        kernel == "project" and width <= FEW_COMPONENTS and z.n_columns <= PANEL
-    )
-    if not is_faster or z.is_sparse or extension.portable_is_forced():
+    projects = kernel == "project" and width <= FEW_COMPONENTS and z.n_columns <= PANEL
+    if not (kernel == "moments" or projects) or z.is_sparse or extension.portable_is_forced():
         return False
     stored = dtype_name(z.values)
     return stored in TYPES and memory_of(z.values) is not None and passes(z.backend, stored, z.precision)
