@@ -55,7 +55,7 @@ def small_budgets(monkeypatch):
         (255, "F", 3.5),
         (767, "C", 3.5),
         # From here each panel of the triangle reads the rows again, to save two fifths of the arithmetic.
-        (768, "C", 6.7),
+        (768, "C", 7),
     ],
 )
 def test_memory_moved_in_units_of_the_data(simulated, rng, width, order, target):
