@@ -49,9 +49,8 @@ def streamed(kind, rows, batch_rows, reads=False):
 def stream(kind, n_batches, batch_rows, n_columns, target, reads=False, make=correlated):
     rows = make(n_batches * batch_rows, n_columns, "float32")
     reading = ", reading the ratios after each" if reads else ""
-    print(
-        f"{kind.__name__}.partial_fit: {n_batches} batches of {batch_rows:,} × {n_columns:,} float32, {make.__name__}{reading}"
-    )
+    batches = f"{n_batches} batches of {batch_rows:,} × {n_columns:,} float32"
+    print(f"{kind.__name__}.partial_fit: {batches}, {make.__name__}{reading}")
     ours, theirs = (partial(streamed, each, rows, batch_rows, reads) for each in (kind, IncrementalPCA))
     report({"arraypca": ours, "IncrementalPCA": theirs}, exact_eigenvalues(rows, COUNT), target)
     peak = peak_megabytes(ours)

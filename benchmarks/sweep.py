@@ -141,8 +141,8 @@ def main():
         ("its default, where that is over 1% wrong", [ratio for _, ratio, wrong in results if wrong], 0.5),
     ):
         if ratios:
-            summary = f"median {statistics.median(ratios):.2f}×, worst {min(ratios):.2f}× {verdict(min(ratios), target)}"
-            print(f"Beside {title}, in {len(ratios)} jobs: {summary}")
+            summary = f"median {statistics.median(ratios):.2f}×, worst {min(ratios):.2f}×"
+            print(f"Beside {title}, in {len(ratios)} jobs: {summary} {verdict(min(ratios), target)}")
 
 
 if __name__ == "__main__":

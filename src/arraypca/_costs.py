@@ -150,11 +150,7 @@ def matrix_pace(
     iteration = work.on_matrix(size, count)
     pace, dense = iteration.pace(), work.dense_eigenproblem(size)
     seconds = iteration.seconds(pace)
-    return (
-        (pace._replace(degree=min(pace.degree, 1)), dense / seconds * pace.rounds)
-        if _WORTH_TRYING * seconds < dense
-        else None
-    )
+    return (pace, dense / seconds * pace.rounds) if _WORTH_TRYING * seconds < dense else None
 
 
 def _rates_of(job: Job) -> Rates:
@@ -278,8 +274,8 @@ class _Work:
         square = square_bytes(self.rows)
         seconds = 2 * self.copy() + self.dense_product(self.rows + 2 * self.count)
         seconds += 2 * square / self.rates.writing + self.eigenproblem(self.rows)
-        # The components are made orthonormal by two products and a triangular inverse.
-        seconds += (3 * self.columns + 6 * self.count) * self.count**2 / self.rates.operations
+        # The components are made orthonormal by two products and an SVD.
+        seconds += 3 * self.columns * self.count**2 / self.rates.operations + self.svd(self.count)
         return Cost(seconds, square + self.kept_bytes)
 
     def qr(self) -> Cost:

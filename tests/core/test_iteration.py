@@ -18,6 +18,7 @@ from oracle import (
 from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD
 from arraypca._core import eigen
 from arraypca._core.request import Plan
+from arraypca._costs import Pace
 
 SIZE = 600
 TAIL = np.linspace(1, 0.1, SIZE)
@@ -60,7 +61,7 @@ def searches(monkeypatch):
 def iterating(monkeypatch):
     """Call with a width, for matrices to be iterated on where a dense solver would be as fast."""
     return lambda width=None: monkeypatch.setattr(
-        eigen, "matrix_pace", lambda *_, **__: (eigen.Pace(0, width), np.inf)
+        eigen, "matrix_pace", lambda *_, **__: (Pace(0, width), np.inf)
     )
 
 
@@ -204,6 +205,37 @@ def test_a_last_answer_does_not_hide_a_new_direction(iterating, searches, lead, 
     pca.components_[0] = np.nan  # Whatever the caller has done to it.
     assert_eigenvalues(pca.partial_fit(values[first_rows:]), svd_pca(values)[0], 1e-5)
     assert len(searches) == 2
+
+
+@pytest.mark.parametrize(
+    ("scale", "precision", "tol"), [(1e5, "float32", 0), (1e4, "float64", 1e-3), (100, "float64", 1e-2)]
+)
+def test_nor_does_it_beside_a_column_in_large_units(rng, iterating, scale, precision, tol):
+    iterating()
+    values = 0.3 * rng.standard_normal((1302, 600))
+    values[:, :16] *= np.linspace(4, 3, 16)
+    values[:, 0] *= scale
+    values[:, -1] = 0
+    values[-2:] = values[:-2].mean(axis=0)
+    values[-2:, -1] = [28, -28]
+    values = values.astype(precision)
+    pca = PCA(16, tol=tol).partial_fit(values[:-2])
+    assert not pca.components_[:, -1].any()
+    assert_allclose(
+        pca.partial_fit(values[-2:]).explained_variance_, svd_pca(values)[0][:16], rtol=tol or 1e-4
+    )
+
+
+@pytest.mark.filterwarnings("ignore::arraypca.AccuracyWarning")
+@pytest.mark.parametrize("scale", [1e6, 1e7])
+def test_a_column_in_large_units_costs_a_matrix_no_digits(iterating, searches, scale):
+    iterating()
+    values = correlated(1000, 400, offset=0)
+    values[:, 0] *= scale
+    values = values.astype("float32")
+    pca = PCA(10).partial_fit(values)
+    assert_close(np.abs(pca.components_), np.abs(svd_pca(values)[1][:10]), 2e-5)
+    assert [found for found, _ in searches] == [True]
 
 
 def test_a_stream_that_is_taller_than_wide_is_saved_as_its_matrix(tmp_path):

@@ -12,13 +12,15 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from .._backends import EPSILON, HOST, Array, backend_of, move, move_all
-from .._costs import EXTRA_VECTORS, Pace, basis_limit, matrix_pace
+from .._costs import EXTRA_VECTORS, basis_limit, matrix_pace
 from .lanczos import KrylovSpace
-from .request import Request
+from .request import Plan, Request
 from .spectrum import fewest_exceeding, sorted_eigenpairs
 
 EPSILON_64 = EPSILON["float64"]
-MAX_ROUNDS, _FLAT_ROUNDS = 500, 22
+MAX_ROUNDS = 500
+# Even a flat spectrum seldom needs more narrow rounds than this.
+_USUAL_ROUNDS = 22
 _FIRST_COUNT_FOR_SHARE = 20
 # A looser rule stops before the leading directions have all appeared.
 _LOOSEST_TOLERANCE = 1e-2
@@ -30,8 +32,9 @@ _CROWD_SPAN, _LOOSEST_NARROW_TOLERANCE = 10, 1e-4
 _ROUNDINGS = 4
 # A stage locks no pair below this share of its largest. float32 products reach no pair below the second, of all.
 _LOCKED_SPAN, _FLOAT32_SPAN = 1e-3, 1e-4
-# An earlier answer knows nothing of a direction that is new, so it is blurred by this much.
-_BLUR = 0.02
+# An earlier answer knows nothing of a direction that is new, so noise is added to it: this much, and
+# enough for removing it to take rounds in which such a direction grows.
+_BLUR, _BLUR_TOLERANCES = 0.02, 400
 # A filter lifts the last wanted pair to cosh of the first of these, and the largest to no more than of the second.
 _LIFT, _LARGEST_LIFT = 2, 4
 # BLAS starts no threads for a smaller eigenproblem, and limiting them would be much of its time.
@@ -52,8 +55,8 @@ class Operator(NamedTuple):
     epsilon: float
     #: From a count of pairs to the library's settings while they are sought.
     settings: Callable[[int], AbstractContextManager[Any]]
-    #: From the largest eigenvalue and some vectors to the values that are only noise. None if all below ε·λ₁ are.
-    noise_floor: Callable[[float, Array], Array] | None = None
+    #: From the largest eigenvalue and some vectors to the values that are only noise.
+    noise_floor: Callable[[float, Array], Array]
     has_faint_columns: bool = False
 
 
@@ -68,21 +71,24 @@ class _Stage(NamedTuple):
 class Search:
     """A pair is found when ‖Cv − θv‖ ≤ tolerance · θ, which bounds its eigenvalue's relative error by that.
 
-    `patience` is the cost of another route, in rounds. The search gives up if it expects to need that many more, or
-    twice that in all.
+    It gives up if it expects to need more further rounds than the plan's fallback costs, or twice as many in all.
     """
 
-    def __init__(self, operator: Operator, tolerance: float, pace: Pace, patience: float, seed: int) -> None:
+    def __init__(self, operator: Operator, tolerance: float, plan: Plan, seed: int) -> None:
         self._operator, self._backend = operator, backend_of(operator.diagonal)
-        self._tolerance, self._patience, self._seed = min(tolerance, _LOOSEST_TOLERANCE), patience, seed
-        self._width = pace.width if tolerance <= _LOOSEST_NARROW_TOLERANCE else None
-        self._degree = pace.degree
+        self._tolerance, self._patience, self._seed = (
+            min(tolerance, _LOOSEST_TOLERANCE),
+            plan.fallback_rounds,
+            seed,
+        )
+        self._width = plan.width if tolerance <= _LOOSEST_NARROW_TOLERANCE else None
+        self._degree, self._has_cheap_products = plan.degree, plan.degree > 1
         # Where products cost far more than the algebra, a longer basis saves some of them.
-        self._shortest_block = 0 if pace.degree else 32
+        self._shortest_block = 0 if plan.degree else 32
         #: In rounds: so far, and for each product of this stage.
         self._spent = self._cost = 0.0
         #: Whether the pairs span so much that products are in float64, and the last may be only noise.
-        self.widened = False
+        self.widened = plan.widened
         #: The locked pairs, with their values on the host.
         self.values, self.vectors = HOST.xp.zeros(0), self._backend.zeros((operator.diagonal.shape[0], 0))
 
@@ -94,7 +100,7 @@ class Search:
         xp, backend, share = self._backend.xp, self._backend, request.n_components
         total = share * self._operator.trace if isinstance(share, float) else math.inf
         count = min(_FIRST_COUNT_FOR_SHARE, wanted) if isinstance(share, float) else wanted
-        start = None if guess is None else guess + _BLUR * self._noise(guess.shape[1], salt=1)
+        start = None if guess is None or self._operator.has_faint_columns else self._blurred(guess)
         polynomial: _Filter | None = None
         while (known := self.values.shape[0]) < wanted and (lacking := total - self.values.sum()) >= 0:
             if count == known:
@@ -152,11 +158,9 @@ class Search:
             falls_short = may_grow and (values + lengths)[:most].sum() <= lacking
             if trusted and falls_short and rounding < allowed[count - 1]:
                 return _Stage("short", space)
-            if operator.noise_floor is None:
-                allowed = xp.maximum(allowed, rounding)
-            elif trusted and self.widened and self._is_noise(space, block):  # That would never converge.
+            if trusted and self.widened and self._is_noise(space, block):  # That would never converge.
                 return _Stage("converged", space, count)
-            elif rounding > allowed[count - 1]:
+            if rounding > allowed[count - 1]:
                 # Lock the largest pairs, found to rounding, so that the others show.
                 span = min(max(_LOCKED_SPAN, 4 * _ROUNDINGS * epsilon / tolerance), 0.25)
                 largest = int(xp.count_nonzero(values[:count] >= span * values[0]))
@@ -177,16 +181,23 @@ class Search:
             if may_filter and self._polynomial(values, count, polynomial):
                 return _Stage("flat", space)
             # Each look solves an eigenproblem, which far from the end is better saved.
-            far = remaining > 4 or (self._degree > 1 and (remaining > 1 or len(history) < 3))
+            far = remaining > 4 or (self._has_cheap_products and (remaining > 1 or len(history) < 3))
             rounds = 2 if far and found == count and polynomial is None else 1
             limit = basis_limit(self.vectors.shape[0], max(block, self._shortest_block))
             space.grow(xp.nonzero(excess > 1)[0], limit, rounds)
 
-    def _noise(self, count: int, salt: int = 0) -> Array:
+    def _noise(self, count: int) -> Array:
         """Of about unit length. Images are in proportion to the columns' deviations, and so all rounding is too."""
         operator = self._operator
         shares = self._backend.xp.sqrt(operator.diagonal / operator.trace)[:, None]
-        return self._backend.noise((shares.shape[0], count), self._seed + salt) * shares
+        return self._backend.noise((shares.shape[0], count), self._seed) * shares
+
+    def _blurred(self, guess: Array) -> Array:
+        """Evenly in every column, since beside a large one the others have almost no share of the trace."""
+        operator, backend = self._operator, self._backend
+        size = max(_BLUR, _BLUR_TOLERANCES * self._tolerance) / math.sqrt(operator.rank)
+        noise = backend.noise(guess.shape, self._seed + 1)
+        return guess + backend.xp.where(operator.diagonal[:, None] > 0, size * noise, 0.0)
 
     def _start(self, known: Array | None, width: int) -> Array:
         if known is None:
@@ -204,7 +215,7 @@ class Search:
         return images
 
     def _is_noise(self, space: KrylovSpace, count: int) -> bool:
-        if not self.values.shape[0] or self._operator.noise_floor is None:
+        if not self.values.shape[0]:
             return False
         floor = self._operator.noise_floor(float(self.values[0]), space.vectors(count))
         return bool(HOST.xp.all(space.values[:count] <= move(floor, HOST)))
@@ -271,36 +282,37 @@ def _is_crowded(values: Array, width: int, tolerance: float) -> bool:
 def _remaining_rounds(history: list[float]) -> float:
     if len(history) < 3:
         return 0.0
-    # Convergence speeds up as the basis grows, so the latest rate overstates what is left. Early on it says little,
-    # and few spectra need more than a flat one does.
+    # Convergence speeds up as the basis grows, so the latest rate overstates what is left. Early on it says little.
     gain = max(math.log(history[-3] / history[-1]) / 2, 0.05)
-    return min(math.log(history[-1]) / gain / 2, max(_FLAT_ROUNDS - len(history), len(history)))
+    return min(math.log(history[-1]) / gain / 2, max(_USUAL_ROUNDS - len(history), len(history)))
 
 
 def matrix_eigenpairs(
-    matrix: Array, wanted: int, request: Request, precision: str, guess: Array | None = None
+    matrix: Array, wanted: int, request: Request, precision: str, guess: Callable[[], Array | None]
 ) -> tuple[Array, Array]:
     """The leading pairs, descending, of a matrix of products of this precision: by iteration where that is cheaper.
 
-    For a share of the variance, there may be fewer than `wanted`, but enough.
+    For a share of the variance, there may be fewer than `wanted`, but enough. Only an iteration calls `guess`.
     """
     backend, size = backend_of(matrix), matrix.shape[0]
     first = min(_FIRST_COUNT_FOR_SHARE, wanted) if isinstance(request.n_components, float) else wanted
-    plan = partial(matrix_pace, size, wanted=wanted, precision=precision, accelerated=backend.accelerated)
-    if route := plan(first):
+    pace = partial(matrix_pace, size, wanted=wanted, precision=precision, accelerated=backend.accelerated)
+    if route := pace(first):
         diagonal = backend.diagonal(matrix)
         trace, rank = move_all((backend.xp.sum(diagonal), backend.xp.count_nonzero(diagonal)), HOST)
-        # BLAS takes a wide, flat result faster than a tall one.
+
+        def noise_floor(largest: float, vectors: Array) -> Array:
+            return size**0.5 * EPSILON_64 * (diagonal @ (vectors * vectors) + EPSILON_64 * largest)
+
         operator = Operator(
-            lambda vectors, _: (vectors.T @ matrix).T,
-            diagonal,
-            float(trace),
-            int(rank),
-            EPSILON_64,
-            settings=lambda _: backend.between_passes(size**3),
+            lambda vectors, _: (vectors.T @ matrix).T,  # BLAS is faster with the thin operand first.
+            *(diagonal, float(trace), int(rank), EPSILON_64),
+            lambda _: backend.between_passes(size**3),
+            noise_floor,
         )
-        search = Search(operator, max(request.tolerance, _MATRIX_TOLERANCE[precision]), *route, request.seed)
-        if search.find(wanted, request, guess, affords=lambda count: 2 * count < rank and plan(count)):
+        plan = Plan("matrix", "dense", route[1], route[0].width, min(route[0].degree, 1), widened=True)
+        search = Search(operator, max(request.tolerance, _MATRIX_TOLERANCE[precision]), plan, request.seed)
+        if search.find(wanted, request, guess(), affords=lambda count: 2 * count < rank and pace(count)):
             return backend.from_host(search.values), search.vectors
     # A few pairs gain little from threads, which would then spin during the next pass.
     few = size > _NEVER_THREADED and HOST.solves_few_eigenpairs(size, wanted)

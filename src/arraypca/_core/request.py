@@ -14,7 +14,7 @@ class Plan(NamedTuple):
     fallback_rounds: float = math.inf
     #: The most vectors that Krylov multiplies in one pass. None is a whole round's.
     width: int | None = None
-    #: The most passes that it makes between two orthogonalizations.
+    #: The most passes that it makes between two orthogonalizations; 0 if a pass costs far more than one.
     degree: int = 1
     #: Whether to multiply in float64, whatever the type of the data.
     widened: bool = False

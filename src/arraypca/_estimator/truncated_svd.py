@@ -31,7 +31,7 @@ class TruncatedSVD(Transformer):
     tol : float, default=0.0
         The relative error that an iteration may leave in a squared singular value. "arpack" squares it first.
     random_state : int, RandomState or None, default=None
-        Seeds the Krylov solver. None gives the same result every time.
+        Seeds the iterations. None gives the same result every time.
     backend : str or None, default=None
         Where the work runs. None follows `arraypca.get_config`.
     n_iter, n_oversamples, power_iteration_normalizer

@@ -15,7 +15,7 @@ _PATIENCE_SECONDS = 30
 # Krylov, if it is asked for by name or is to find a share, may take this many times its estimate.
 _OVERRUN = 4
 # A matrix gives more exact pairs, and lets `partial_fit` continue, which is worth this much.
-_MATRIX_SECONDS = 0.02
+_MATRIX_SECONDS = 0.05
 # Up to here the covariance always wins, and comparing costs would be a noticeable part of a small fit.
 _FEW_COLUMNS = 100
 

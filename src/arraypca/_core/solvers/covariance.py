@@ -18,9 +18,12 @@ def measure(source: Source, request: Request, plan: Plan) -> Summary:
 
 def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | None:
     summary, matrix = problem.summary, problem.covariance()
-    guess, size = problem.guess(), summary.n_columns
-    if guess is not None and problem.n_varying < size:
-        guess = problem.backend.xp.take(guess, problem.varying, axis=0)
+    size = summary.n_columns
+
+    def guess() -> Array | None:
+        vectors = problem.guess()
+        return None if vectors is None else problem.backend.xp.take(vectors, problem.varying, axis=0)
+
     varying = varying_part(problem, matrix)
     values, vectors = matrix_eigenpairs(varying, problem.wanted, problem.request, summary.precision, guess)
     vectors = vectors if varying is matrix else embedded(vectors, problem.varying, size)

@@ -41,18 +41,18 @@ def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | N
     gram *= (1 if problem.request.standardize else summary.weight / problem.divisor) / problem.unit
     if not math.isfinite(move(xp.linalg.trace(gram), HOST)):
         raise out_of_range_error("float64")
+    guess = partial(_guessed_scores, problem, source)
     with backend.between_passes(summary.n_used**3):
-        values, left = matrix_eigenpairs(gram, problem.wanted, problem.request, summary.precision)
+        values, left = matrix_eigenpairs(gram, problem.wanted, problem.request, summary.precision, guess)
     epsilon = accuracy.EPSILON_64 if widened else max(summary.epsilon, summary.rounding)
     errors = accuracy.rounding_error(values, left, xp.linalg.diagonal(gram), epsilon)
     if accuracy.count_unresolved(problem, values, errors):
         return None
     spanning = _spanning(problem, source, values, left, widened)
-    # The columns are nearly orthogonal. All that is left to take from each is what larger ones leaked into it.
-    triangle = xp.linalg.cholesky(backend.inner(spanning, spanning))
-    values = backend.diagonal(triangle) ** 2
-    order = xp.argsort(-values, stable=True)
-    values, vectors = xp.take(values, order), spanning @ xp.take(xp.linalg.inv(triangle).T, order, axis=1)
+    # The columns are nearly orthogonal, so a Cholesky factor is as good as Householder's R.
+    triangle = xp.linalg.cholesky(backend.inner(spanning, spanning)).T
+    rotation, singular, _ = backend.svd(triangle)
+    values, vectors = singular * singular, spanning @ xp.linalg.solve(triangle, rotation)
     floor = accuracy.noise_floor(problem, values[0], vectors) if widened else xp.zeros_like(values)
     return Eigenpairs(problem, values, vectors, floor, "gram")
 
@@ -69,6 +69,15 @@ def by_qr(problem: Problem, source: Source) -> Eigenpairs:
     if problem.has_faint_columns:
         vectors = accuracy.refine_small_entries(problem, values, vectors, spanning @ (back.T * singular))
     return Eigenpairs(problem, values, vectors, accuracy.noise_floor(problem, values[0], vectors), "gram")
+
+
+def _guessed_scores(problem: Problem, source: Source) -> Array | None:
+    """ZV for the guessed components, with columns of unit length."""
+    if (guess := problem.guess()) is None or not guess.shape[1]:
+        return None
+    xp, scores = problem.backend.xp, source.reduce_columns(partial(_scores, problem, guess), operator.iadd)
+    lengths = xp.linalg.vector_norm(scores := move(scores, problem.backend), axis=0)
+    return scores / xp.where(lengths > 0, lengths, 1.0)
 
 
 def _spanning(problem: Problem, source: Source, values: Array, left: Array, widened: bool) -> Array:
@@ -120,6 +129,11 @@ def _triangle(problem: Problem, block: Block, span: slice) -> Array:
     columns = kernels.transposed(z).values
     columns *= multipliers
     return stacked_factor(columns)
+
+
+def _scores(problem: Problem, vectors: Array, block: Block, span: slice) -> Array:
+    z, multipliers = _prepared(problem, block, span)
+    return z.widen(kernels.project(z, z.widen(vectors[span, :]) * multipliers))
 
 
 def _times(problem: Problem, widened: bool, left: Array, block: Block, span: slice) -> tuple[Array]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ... import _kernels as kernels
 from ..._backends import Array, backend_of, in_c_order, move
-from ..._costs import EXTRA_VECTORS, Pace, basis_bytes, usual_basis
+from ..._costs import EXTRA_VECTORS, basis_bytes, usual_basis
 from ..._errors import amount
 from ..._kernels import Block, Centre
 from ..._sources import Source
@@ -50,8 +50,7 @@ def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | N
     sizes = problem.variances, problem.trace, problem.n_varying, summary.epsilon
     rows = Operator(passes, *sizes, settings, floor, problem.has_faint_columns)
     default = (_ARPACK_TOLERANCE if request.solver == "arpack" else _TOLERANCE)[summary.precision]
-    pace = Pace(0, plan.width, plan.degree)
-    search = Search(rows, max(request.tolerance, default), pace, plan.fallback_rounds, request.seed)
+    search = Search(rows, max(request.tolerance, default), plan, request.seed)
     if search.find(problem.wanted, request, problem.guess(), affords):
         values, vectors = backend.from_host(search.values), search.vectors
         noise = floor(values[0], vectors) if search.widened else backend.xp.zeros_like(values)
