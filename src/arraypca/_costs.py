@@ -126,6 +126,8 @@ _BASIS_PRODUCTS, _STEP_ARRAYS = 5, 30
 _WORTH_TRYING, _SMALLEST_ITERATED = 1.5, 300
 # The count that stands in for one that is not known yet.
 _USUAL_COUNT = 40
+# Slicing sparse columns and transposing them, in both passes, takes as long as reading them this often.
+_TRANSPOSING_READS = 80
 # Rows for each column, for a stream of unknown length.
 _USUAL_ASPECT = 100
 # Householder's QR takes as long as this many symmetric products, and an SVD as this many eigenproblems.
@@ -271,8 +273,20 @@ class _Work:
         )
 
     def gram(self) -> Cost:
-        square = square_bytes(self.rows)
-        seconds = 2 * self.copy() + self.dense_product(self.rows + 2 * self.count)
+        job, square = self.job, square_bytes(self.rows)
+        if (
+            job.density
+            and not job.accelerated
+            and kernels.has_sparse_moments(job.density, job.precision, job.compiled)
+        ):
+            pairs = self.stored * self.rows * job.density / 2
+            seconds = (
+                _TRANSPOSING_READS * self.read()
+                + pairs / self.rates.stored_pairs
+                + self.thin_product(self.count)
+            )
+        else:
+            seconds = 2 * self.copy() + self.dense_product(self.rows + 2 * self.count)
         seconds += 2 * square / self.rates.writing + self.eigenproblem(self.rows)
         # The components are made orthonormal by two products and an SVD.
         seconds += 3 * self.columns * self.count**2 / self.rates.operations + self.svd(self.count)

@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
-from oracle import assert_close, correlated, svd_pca
+from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
 
 from arraypca import PCA
 from arraypca import _kernels as kernels
 from arraypca._backends import HOST
 from arraypca._backends.threads import BLAS
 from arraypca._cli import main
+from arraypca._config import limited
 from arraypca._kernels import Block, cpp, extension
 
 needs_compiled = pytest.mark.skipif(not kernels.are_compiled(HOST), reason="only the portable kernels run")
@@ -208,3 +209,16 @@ def test_an_index_that_is_not_whole_is_refused():
     matrix.indices = matrix.indices + 0.5
     with pytest.raises(ValueError, match=r"malformed: it holds the index 0\.5"):
         PCA(2).fit(matrix)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_gram_matrix_of_sparse_rows_comes_from_their_stored_values(monkeypatch, standardize, weighted):
+    rng = np.random.default_rng(0)
+    dense = rng.exponential(size=(60, 900)) * (rng.random((60, 900)) < 0.004)
+    dense[0], dense[:, :3] = 1, 1e6 + rng.standard_normal((60, 3))
+    weights = rng.integers(1, 4, 60) if weighted else None
+    monkeypatch.delattr("arraypca._kernels.portable_sparse.densified")
+    with limited(block_length=450):
+        pca = fit_with("gram", scipy.sparse.csr_array(dense), 5, weights, standardize=standardize)
+    assert_eigenvalues(pca, svd_pca(dense, weights, standardize=standardize)[0])

@@ -43,13 +43,26 @@ def scatter(z: Block, matrix: Array) -> Array:
 
 
 def gram(z: Block, multipliers: Array) -> Sums:
-    """The moments of Zᵀ, whose products are ZZᵀ, after each column of Z is multiplied by its own number."""
+    """ZZᵀ and its rounding, after each column of Z is multiplied by its own number. The other sums mean nothing."""
+    if _transposes_stored_values(z):
+        columns, roots = _portable(z).transposed(z, multipliers)
+        sums = moments(columns, diagonal=False)
+        if z.offset is not None:  # Subtracted from the rows, it would make them dense.
+            offset = z.offset * multipliers
+            across = columns.values.T @ offset - (offset @ offset / 2) * roots
+            for lines in spans(z.n_rows, HOST.chunk_rows(8 * z.n_rows, 1)):
+                sums.products[lines] -= across[lines, None] * roots + roots[lines, None] * across
+        return sums._replace(rounding=2 * sums.rounding)
     native = _native("gram", z, z.n_rows)
     return native(z, multipliers) if native else moments(transposed(z, multipliers), diagonal=False)
 
 
 def project_columns(z: Block, matrix: Array) -> Array:
     """ZᵀU, in the precision of the rows."""
+    if _transposes_stored_values(z):
+        (columns, roots), matrix = _portable(z).transposed(z), z.widen(matrix)
+        scores = project(columns, matrix)
+        return z.operand(scores if z.offset is None else scores - z.offset[:, None] * (roots @ matrix))
     native = _native("project_columns", z, matrix.shape[1])
     return native(z, z.operand(matrix)) if native else project(transposed(z), matrix)
 
@@ -90,6 +103,10 @@ def _native(kernel: str, z: Block, width: int) -> Any:
         return None
     module = _module(z.backend.native_kernels)
     return getattr(module, kernel) if module.offers(kernel, z, width) else None
+
+
+def _transposes_stored_values(z: Block) -> bool:
+    return z.is_sparse and z.backend is HOST and multiplies_stored_values(z)
 
 
 def _portable(z: Block) -> Any:

@@ -53,6 +53,18 @@ def scatter(z: Block, matrix: Array) -> Array:
     return scatter_chunks(z, _product_chunks(z, matrix), matrix)
 
 
+def transposed(z: Block, multipliers: Array | None = None) -> tuple[Block, Array]:
+    """Zᵀ without the offset, sparse and in float64, with each row times its multiplier; and Z's roots."""
+    chunks = [rows for _, rows in _shifted(z._replace(offset=None, precision="float64"), 0)]
+    columns = (chunks[0] if len(chunks) == 1 else scipy.sparse.vstack(chunks, "csr")).T.tocsr()
+    if multipliers is not None:
+        columns.data *= np.repeat(multipliers, np.diff(columns.indptr))
+    if z.roots is not None:
+        columns.data *= z.roots[columns.indices]
+    roots = np.ones(z.n_rows) if z.roots is None else z.roots
+    return Block(HOST, columns, "float64", np.zeros(z.n_rows)), roots
+
+
 def densified(z: Block, at_least: int) -> Iterator[Block]:
     """The same rows as dense parts on the backend, of `at_least` rows if there are that many."""
     for span in spans(z.n_rows, _dense_rows(z, at_least)):

@@ -55,6 +55,13 @@ class Divider:
         fitting = self._arithmetic.backend.copied_block_bytes // (
             n_rows * itemsize(self._arithmetic.precision)
         )
+        if (
+            density := self._reader.density
+        ):  # Their products cost little beside making each block's n × n result.
+            fitting, workers = (
+                max(fitting, n_rows),
+                workers if n_rows * n_columns * density >= _THREADED_VALUES else 1,
+            )
         step = _even_step(n_columns, (self._block_length or max(fitting, _FEWEST_COLUMNS)) // shrink, workers)
         return self._division([(slice(0, n_rows), columns) for columns in spans(n_columns, step)], workers)
 

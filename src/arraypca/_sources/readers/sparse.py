@@ -75,7 +75,8 @@ class SparseReader(Reader):
         return kernels.sparse_view(self._by_row, rows)
 
     def _columns(self, columns: slice) -> Any:
-        return self._by_column[:, columns].tocsr()
+        is_whole = self.in_memory and columns == slice(0, self.shape[1])
+        return self._by_row if is_whole else self._by_column[:, columns].tocsr()
 
     def block_rows(self, arithmetic: Arithmetic, result_size: int, width: int, drops_rows: bool) -> int:
         values = _BLOCK_VALUES if drops_rows else max(_BLOCK_VALUES, _VALUES_A_RESULT * result_size)
