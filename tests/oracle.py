@@ -18,6 +18,7 @@ def svd_pca(values, weights=None, *, standardize=False, ddof=1, center=True):
     centred = values.astype(np.float64)
     for _ in range(3 if center else 0):
         centred = centred - np.average(centred, axis=0, weights=weights)
+    weights = weights / min(1, np.average(weights, weights=weights))
     centred = centred * np.sqrt(weights / (weights.sum() - ddof))[:, None]
     if standardize:
         centred = centred / np.linalg.norm(centred, axis=0)

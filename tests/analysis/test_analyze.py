@@ -101,9 +101,9 @@ def test_every_kind_of_input(frame, kind, tmp_path):
         ],
         "nullable": frame.convert_dtypes,
     }[kind]()
-    result = pickle.loads(pickle.dumps(analyze(data)))
+    result = analyze(data)
     close(result.scores, svd_scores(frame[ACTIVE]))
-    close(result.transform(data), svd_scores(frame[ACTIVE]))
+    close(pickle.loads(pickle.dumps(result)).transform(data), svd_scores(frame[ACTIVE]))
 
 
 def test_index_is_kept(frame):
@@ -225,7 +225,7 @@ class TestWeights:
             (np.r_[np.ones(59), -2], "row 59: the weight is -2"),
             (np.r_[np.nan, np.ones(59)], "row 0: the weight is missing"),
             (np.ones((60, 2)), "shape"),
-            (np.full(60, 0.01), "ddof=0"),
+            (np.r_[1, np.full(59, 1e-12)], "ddof=0"),
             (np.zeros(60), "weight"),
             ("team", "column 'team': '.*' is not a number"),
         ],
@@ -309,9 +309,13 @@ def test_total_row_and_units_are_warned_of(frame):
         analyze(frame.assign(price=[f"${row}.50" for row in range(60)]))
 
 
-def test_integers_that_float64_rounds_are_warned_of(frame):
-    with pytest.warns(UserWarning, match="'time' differ only in digits"):
-        analyze(frame.assign(time=1_700_000_000_000_000_000 + np.arange(60) ** 2))
+@pytest.mark.parametrize("power", [1, 2])
+def test_integers_that_float64_rounds_are_refused(frame, power, tmp_path):
+    table = frame[ACTIVE].assign(time=1_700_000_000_000_000_000 + np.arange(60) ** power)
+    table.to_csv(tmp_path / "times.csv", index=False)
+    for data in (table, tmp_path / "times.csv", table.astype(object).to_numpy().tolist()):
+        with pytest.raises(ValueError, match=r"column ('time'|\d) differ only in digits"):
+            analyze(data)
 
 
 def test_transform_matches_columns_by_name(frame):

@@ -118,7 +118,7 @@ def test_a_tensor_that_is_reordered_or_pickled(rng):
     rows = pytest.importorskip("torch").tensor(rng.normal(size=(30, 4)))
     result = analyze(rows, 2)
     copied = pickle.loads(pickle.dumps(result))
-    assert_allclose(copied.scores.var(), np.linalg.eigvalsh(np.corrcoef(rows.numpy().T))[:1:-1])
+    assert_allclose(copied.transform(rows).var(), np.linalg.eigvalsh(np.corrcoef(rows.numpy().T))[:1:-1])
     rows[:] = rows.flip(0)
     with pytest.raises(ValueError, match="changed since"):
         _ = result.scores

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+import arraypca
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a shell, signals and /dev/full")
 
 # The identifiers draw a warning, so that standard error has something to say.
@@ -30,7 +32,8 @@ def shell(command, folder):
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 def test_a_signal_leaves_no_draft_and_the_earlier_file(tmp_path, name):
     number = getattr(signal, name)
-    (tmp_path / "model.npz").write_text("earlier")
+    arraypca.Moments.of([[0.0], [1.0]]).save(tmp_path / "model.npz")
+    earlier = (tmp_path / "model.npz").read_bytes()
     result = subprocess.run(
         [sys.executable, "-c", SIGNALLED_WHILE_WRITING, str(int(number))],
         input=TABLE.replace("id", "c"),
@@ -41,7 +44,7 @@ def test_a_signal_leaves_no_draft_and_the_earlier_file(tmp_path, name):
     )
     assert (result.returncode, result.stderr.count("\n")) == (128 + number, 1)
     assert name in result.stderr
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"model.npz": "earlier"}
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"model.npz": earlier}
 
 
 @pytest.mark.parametrize(

@@ -84,3 +84,36 @@ def test_a_mistyped_command(tmp_path, words, message):
     status, _, errors = run(tmp_path, *words)
     assert (status, errors.count("\n")) == (2, 1)
     assert message in errors
+
+
+SPAWNING = """
+import multiprocessing
+import numpy as np
+from sklearn.decomposition import PCA
+
+class Mine(PCA):
+    pass
+
+def refitted(pca):
+    return pca.fit(pca.inverse_transform(np.eye(3, 2)))
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pca = pool.apply(refitted, (Mine(2).fit(np.eye(4)),))
+    print(type(pca).__name__, pca.backend_, pca.transform(np.eye(4)).shape)
+"""
+
+
+def test_a_subclass_travels_to_a_spawned_worker_and_back(tmp_path):
+    (tmp_path / "script.py").write_text(SPAWNING)
+    command = [sys.executable, "-m", "arraypca", "run", tmp_path / "script.py"]
+    assert subprocess.check_output(command, text=True, timeout=120) == "Mine numpy (4, 2)\n"
+
+
+@pytest.mark.parametrize("name", ["absent", "absent.inner", "json.absent", "email"])
+def test_no_such_module_is_one_message(name):
+    result = subprocess.run(
+        [sys.executable, "-m", "arraypca", "run", "-m", name], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert f"There is no module '{name}" in result.stderr

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from copy import deepcopy
 from pathlib import Path
 
 import dask.array as da
@@ -121,8 +122,9 @@ def test_streams_moments_files_and_pickles(n_rows, standardize, tmp_path):
     check(clone(pca).fit(iter(np.array_split(holed, 4))), values)
     check(clone(pca).fit_moments(Moments.of(values)), values)
     for started in (clone(pca).partial_fit(holed[:20]), clone(pca).fit(holed[:20])):
-        started.save(tmp_path / "model.npz")
-        for copy in (arraypca.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(started))):
+        started.save(tmp_path / "model.npz", resumable=True)
+        loaded = arraypca.load(tmp_path / "model.npz")
+        for copy in (deepcopy(loaded), pickle.loads(pickle.dumps(loaded))):
             assert_array_equal(copy.column_weights, WEIGHTS)
             assert_close(copy.transform(holed), started.transform(holed), 1e-12)
             check(copy.partial_fit(holed[20:]), values)

@@ -5,7 +5,7 @@ from libraries import to_numpy
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import BOUND, assert_close, assert_orthonormal, correlated, svd_pca
 
-from arraypca import PCA, AccuracyWarning, decompose
+from arraypca import PCA, decompose
 
 SHAPES = {"tall": (40, 6), "wide": (7, 20)}
 
@@ -104,7 +104,7 @@ def with_value(value):
         (batch("wide") * 1e-200, {}, "Change the units"),
         (batch("tall") * np.r_[1e-200, np.ones(5)], {"standardize": True}, "Change the units"),
         (batch("tall"), {"sample_weight": np.arange(-1, 39)}, r"weight of row \[0, 0, 0\] is -1"),
-        (batch("tall"), {"sample_weight": np.arange(3)[:, None]}, r"X\[0, 0\] sum to 0"),
+        (batch("tall"), {"sample_weight": np.arange(3)[:, None]}, r"X\[0, 0\] count as 0"),
         (batch("tall"), {"sample_weight": np.ones((2, 40))}, r"mask\[:, None, :\]"),
         (batch("tall"), {"n_components": 7}, "from 1 to"),
         (batch("tall"), {"n_components": 0.9}, "use PCA"),
@@ -164,8 +164,8 @@ def test_masks_and_byte_order(rng):
     assert_allclose(decompose(rows.astype(">f8")).explained_variance, svd_pca(rows)[0])
 
 
-def test_scores_of_integers_too_long_for_the_mean_are_warned_of():
+def test_scores_of_integers_too_long_for_the_mean_are_refused():
     steps = np.array([[0, 0], [3, 4], [6, 8]])
-    with pytest.warns(AccuracyWarning, match="Subtract a typical value"):
+    with pytest.raises(ValueError, match="Subtract a typical value"):
         decompose(steps + 17 * 10**17, 1).transform(steps + 17 * 10**17)
     assert_allclose(decompose(steps + 10**15, 1).transform(steps + 10**15), [[-5], [0], [5]], atol=1e-12)

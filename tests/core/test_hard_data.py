@@ -90,7 +90,9 @@ def test_eigenvalues_meet_the_bound(library, dtype, rng, small_blocks, make, blo
     small_blocks(block_rows)
     values, weights = make(rng, dtype)
     values = values.astype(dtype)
-    for standardize in (False, True):
+    for standardize in (
+        (False,) if make is neighbouring_floats else (False, True)
+    ):  # Rounding is never scaled.
         pca = PCA(standardize=standardize).fit(library.convert(values), sample_weight=weights)
         assert_eigenvalues(pca, svd_pca(values, weights, standardize=standardize)[0])
 

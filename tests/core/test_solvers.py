@@ -244,7 +244,7 @@ def test_a_job_too_large_is_refused_at_once(passes):
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_rank_does_not_depend_on_the_solver_or_on_other_columns(rng, solver):
-    values = (rng.integers(0, 3, (200, 3)) + 1e7).astype("float32")
+    values = (rng.integers(0, 3, (200, 3)) + 1e6).astype("float32")
     twice = rng.standard_normal((200, 1), "float32").repeat(2, axis=1)
     assert fit_with(solver, values, 3).rank_ == 3
     assert fit_with(solver, np.hstack([values, twice]), 5).rank_ == 4

@@ -92,14 +92,14 @@ def test_a_large_fit_keeps_no_copy_and_says_so():
 def test_saving_and_pickling_between_batches(tmp_path, rng, first):
     values, weights = WIDE + 1e9, rng.random(40) + 1
     pca = PCA(3, standardize=True).partial_fit(values[:first], sample_weight=weights[:first])
-    pca.save(tmp_path / "model.npz")
+    pca.save(tmp_path / "model.npz", resumable=True)
     pca = arraypca.load(tmp_path / "model.npz").partial_fit(values[first:30], sample_weight=weights[first:30])
     pca = pickle.loads(pickle.dumps(pca)).partial_fit(values[30:], sample_weight=weights[30:])
     assert_eigenvalues(pca, svd_pca(values, weights, standardize=True)[0])
 
 
-def test_a_file_holds_the_covariance_and_not_the_rows(tmp_path):
-    PCA(3).fit(WIDE).save(tmp_path / "model.npz")
+def test_a_resumable_file_holds_an_orthogonal_factor(tmp_path):
+    PCA(3).fit(WIDE).save(tmp_path / "model.npz", resumable=True)
     rows = np.load(tmp_path / "model.npz")["factor/rows"]
     assert_close(rows.T @ rows / 39, np.cov(WIDE.T), 1e-13)
     assert_close(rows @ rows.T, np.diag(np.sum(rows**2, axis=1)), 1e-13)

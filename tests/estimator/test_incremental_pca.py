@@ -1,4 +1,3 @@
-import pickle
 import tracemalloc
 import warnings
 
@@ -96,8 +95,8 @@ class TestTruncated:
 
     def test_what_was_discarded_is_saved(self, rng, tmp_path):
         values = rng.standard_normal((100, 80))
-        truncated(values).save(tmp_path / "model.npz")
-        loaded = pickle.loads(pickle.dumps(arraypca.load(tmp_path / "model.npz")))
+        truncated(values).save(tmp_path / "model.npz", resumable=True)
+        loaded = arraypca.load(tmp_path / "model.npz")
         assert_allclose(loaded.var_, values.var(axis=0))
         with pytest.warns(AccuracyWarning, match="discarded"):
             loaded.partial_fit(values[:1]).transform(values)

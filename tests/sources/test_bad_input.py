@@ -84,7 +84,7 @@ def test_not_data(data):
         (np.ones(5), r"shape \(5,\), expected \(300,\)"),
         (np.ones((300, 1)), "one for each row"),
         (np.zeros(300), "weights are zero"),
-        (np.full(300, 1 / 512), "ddof=0"),
+        (np.r_[0.5, np.full(299, 1e-12)], "ddof=0"),
         (["heavy"] * 300, "real number"),
         (np.ones(300, complex), "real number"),
     ],
@@ -154,3 +154,10 @@ def test_failed_fit_changes_nothing(rng):
 def test_a_polars_frame_is_refused_with_the_place(columns, message):
     with pytest.raises(ValueError, match=message):
         PCA().fit(pl.DataFrame(columns))
+
+
+@pytest.mark.parametrize("solver", ["auto", "arpack", "randomized", "full", "covariance_eigh"])
+@pytest.mark.parametrize("n_columns", [5, 500])
+def test_no_rows_with_any_solver(solver, n_columns):
+    with pytest.raises(ValueError, match="0 sample"):
+        PCA(2, svd_solver=solver).fit(np.empty((0, n_columns)))

@@ -21,8 +21,8 @@ def path(tmp_path):
     return tmp_path / "model.npz"
 
 
-def reloaded(thing, path):
-    thing.save(path)
+def reloaded(thing, path, **options):
+    thing.save(path, **options)
     return arraypca.load(path)
 
 
@@ -48,7 +48,7 @@ def test_names_output_and_a_random_state_survive(path):
 
 def test_continuing_from_a_file(path):
     values = DATA + 1e9
-    pca = reloaded(PCA(3).partial_fit(values[:1]), path).partial_fit(values[1:100])
+    pca = reloaded(PCA(3).partial_fit(values[:1]), path, resumable=True).partial_fit(values[1:100])
     assert pca.n_components_ == 3
     assert_eigenvalues(reloaded(pca, path).partial_fit(values[100:]), svd_pca(values)[0])
     merged = reloaded(Moments.of(values[:100]), path) + reloaded(Moments.of(values[:0]), path)

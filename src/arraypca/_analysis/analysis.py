@@ -16,7 +16,7 @@ from .language import translate
 from .not_applicable import NotApplicableError
 from .output import notebook, terminal
 from .output.notes import all_notes
-from .output.paths import output_of
+from .output.paths import REPORT, WORKBOOK, checked_output
 from .output.wording.checks import PHRASES
 from .provenance import Imputation
 from .rotation import Rotation
@@ -145,7 +145,9 @@ class Analysis:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything but the rows to a file that `arraypca.load` and `arraypca transform` open."""
-        _store.write(output_of(self._fitted, path), saved.as_saved(self._fitted))
+        _store.write(
+            checked_output(path, _store.SAVED_FILE, self._fitted.files), saved.as_saved(self._fitted)
+        )
 
     def to_html(
         self,
@@ -157,16 +159,18 @@ class Analysis:
         bootstrap: int | None = None,
         components: tuple[int, int] = (1, 2),
         ellipses: str | None = None,
+        labels: str | None = None,
     ) -> str:
         """A report that works offline, also written to `path` if one is given. `lang` is "en" or "ja".
 
         `rotate` adds that rotation, and `bootstrap` the intervals from so many resamples. `color`, `components`
-        and `ellipses` are as in `plot_scores`.
+        and `ellipses` are as in `plot_scores`. The page holds only the row names that it shows, unless `labels`
+        is "all": then every row is named under the pointer.
         """
         from .output import plots, report
 
-        target = None if path is None else output_of(self._fitted, path)
-        look = plots.Look(color, lang, components, ellipses)
+        target = None if path is None else checked_output(path, REPORT, self._fitted.files)
+        look = plots.Look(color, lang, components, ellipses, labels)
         page = report.render(self._fitted, run_checks(self._fitted, rotate, bootstrap), look)
         if target is not None:
             report.write(page, target)
@@ -178,7 +182,7 @@ class Analysis:
         """Write an xlsx workbook with a sheet for each table. `rotate` and `bootstrap` add theirs."""
         from .output.workbook import write_workbook
 
-        target = output_of(self._fitted, path)
+        target = checked_output(path, WORKBOOK, self._fitted.files)
         checks = run_checks(self._fitted, rotate, bootstrap)
         write_workbook(self._fitted, checks, target)
         for subject, found in (("rotation", checks.rotation), ("intervals", checks.intervals)):
@@ -292,7 +296,7 @@ class Analysis:
         """
         rotated = rotation.rotate(self._fitted, method)
         return Rotation(
-            method, rotated.loadings, rotated.summary, rotated.correlations, self._fitted, rotated
+            method, rotated.loadings, rotated.summary, rotated.correlations, self._fitted, rotated, self
         )
 
     def influence(self, new: Any = None) -> "DataFrame":
@@ -331,6 +335,25 @@ class Analysis:
         from .output import plots
 
         return plots.influence(self._fitted, ax, confidence=confidence, color=color, lang=lang)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What `save` writes, and so no rows."""
+        return _store.as_plain(saved.as_saved(self._fitted))
+
+    def __setstate__(self, plain: dict[str, Any]) -> None:
+        if "_fitted" in plain:
+            raise ValueError(
+                "This pickle of an Analysis opens only in the release that wrote it. Save it there."
+            )
+        self._fitted = saved.from_saved(_store.from_plain(plain))
+
+    # A copy stays in this process, so it keeps the rows. The record never changes.
+
+    def __copy__(self) -> "Analysis":
+        return type(self)(self._fitted)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Analysis":
+        return type(self)(self._fitted)
 
     def __repr__(self) -> str:
         return terminal.render(self._fitted, bar="#")

@@ -8,7 +8,7 @@ from .._core.model import Model, hotelling_t2, reconstruction_error, transform, 
 from .._core.request import Request
 from .._core.spectrum import fewest_exceeding, how_many, signs
 from .._core.standardize import standardize
-from .._core.summary import Summary, from_covariance
+from .._core.summary import LEAST_FREEDOM, Summary, from_covariance
 from .._sources import Source
 
 

@@ -1,8 +1,9 @@
 """The plain record of an analysis. The diagnostics and the outputs are functions of it."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import wraps
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from .core import Model, Summary
@@ -28,10 +29,27 @@ class Supplement:
     v_tests: Floats
     eta2: Floats | None
     """For each column in `categories`. None if a file was saved without it."""
+    guide: Floats | None = None
+    """The loadings of the column that orients the components, if it has no other role."""
+    revealing: frozenset[int] = frozenset()
+    """The places of the categories whose means would give a single row away."""
 
     @property
     def texts(self) -> list[Hashable]:
         return list(dict.fromkeys(name for name, _ in self.categories))
+
+    def shareable(self) -> "Supplement":
+        """Without the revealing categories."""
+        kept = [place for place in range(len(self.categories)) if place not in self.revealing]
+        names = {self.categories[place][0] for place in kept}
+        return replace(
+            self,
+            categories=[self.categories[place] for place in kept],
+            scores=self.scores[kept],
+            v_tests=self.v_tests[kept],
+            eta2=None if self.eta2 is None else self.eta2[[name in names for name in self.texts]],
+            revealing=frozenset(),
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,6 +74,8 @@ class Fitted:
     """None in an analysis that was loaded, or made from a matrix."""
     backend: str | None
     """Where further work runs. None follows the configuration."""
+    files: Sequence[Path] = ()
+    """Those that were analysed, which no output may replace."""
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

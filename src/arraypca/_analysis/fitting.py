@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,6 +120,7 @@ def oriented(
         loadings=supplement.loadings[:count] * signs,
         scores=supplement.scores * signs,
         v_tests=supplement.v_tests * signs,
+        guide=correlations * signs if len(supplement.numbers) > count else None,
     )
 
 
@@ -128,6 +130,7 @@ def recorded(
     supplement: Supplement,
     descriptives: Floats,
     rows: PreparedTable | None,
+    files: list[Path],
 ) -> Fitted:
     ratios = found.whole.ratios
     return Fitted(
@@ -143,6 +146,7 @@ def recorded(
         filler=rows.recipe.filler if rows else None,
         rows=rows,
         backend=found.backend,
+        files=files,
     )
 
 

@@ -22,7 +22,7 @@ class Scree:
     variances: Floats
     """Of those columns, as analysed."""
     rows: float
-    """The sum of the weights."""
+    """How many the weights stand for."""
 
     @classmethod
     def of(cls, model: Model, eigenvalues: Floats) -> "Scree":
@@ -34,7 +34,7 @@ class Scree:
             model.rank, len(retention.significant(eigenvalues)) if model.rank == model.n_components else 0
         )
         real = eigenvalues[: min(count, len(variances))]
-        return cls(np.pad(real, (0, len(variances) - len(real))), variances, model.weight)
+        return cls(np.pad(real, (0, len(variances) - len(real))), variances, model.sample_size)
 
     @property
     def ratios(self) -> Floats:

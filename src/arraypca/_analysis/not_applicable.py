@@ -63,6 +63,11 @@ _REASONS: Phrasebook = {
         "This needs the whole correlation matrix, which is not kept beyond 1,000 columns.",
         "相関行列全体が必要ですが、1,000 変数を超える場合は保持していません。",
     ),
+    "matrix_not_saved": (
+        "This needs the correlation matrix, which is not saved for a table with no more rows than columns, since it "
+        "would give the rows away. Analyze the data again.",
+        "相関行列が必要ですが、行数が変数の数以下の表では各行を復元できてしまうため、保存していません。もう一度分析してください。",
+    ),
     "costly": (
         "Left out, because finding all the eigenvalues of so large a table takes long. To wait for them, use "
         "--diagnostics, suggested_components or control_limits().",

@@ -58,7 +58,7 @@ def variables_of_matrix(
         )
     summary = from_covariance(matrix, float(count), np.zeros(len(names)), ddof, "float64")
     variables = Variables(table.source, summary, names, named=table.named or names[0] not in table.kinds)
-    variables.readings, variables.doubts = table.readings, table.doubts
+    variables.readings, variables.doubts, variables.files = table.readings, table.doubts, table.files
     return variables
 
 
@@ -102,7 +102,7 @@ def fit_matrix(
         from_matrix=True,
     )
     described = _descriptives(whole, request.ddof)[[*active, *others[: len(numbers)]]]
-    return recorded(found._replace(model=model), provenance, supplement, described, None)
+    return recorded(found._replace(model=model), provenance, supplement, described, None, variables.files)
 
 
 def _correlations(whole: Summary, model: Model, active: Any, others: Any, ddof: float) -> Floats:

@@ -100,4 +100,4 @@ def fit_rows(
         supplementary_rows=len(recipe.placed),
     )
     descriptives = seen.descriptives.table(request.ddof)
-    return recorded(found._replace(model=model), provenance, supplement, descriptives, prepared)
+    return recorded(found._replace(model=model), provenance, supplement, descriptives, prepared, table.files)

@@ -1,7 +1,8 @@
 """Where an analysis came from: what was read, what was done to it, and what deserves a second look."""
 
+import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -10,6 +11,10 @@ from .tables.table import Skips
 Role = Literal["active", "supplementary", "label", "weights", "text", "date", "empty", "unused"]
 SET_ASIDE: tuple[Role, ...] = ("text", "date", "empty", "unused")
 MISSING_RULES = ("error", "drop", "mean", "iterative", "pairwise")
+
+
+def file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
 
 
 class Imputation(NamedTuple):
@@ -76,6 +81,20 @@ class Provenance:
     @cached_property
     def logarithms(self) -> dict[Hashable, str]:
         return dict.fromkeys(self.logged, "log10") | dict.fromkeys(self.log1p, "log1p")
+
+    def without_paths(self, text: str) -> str:
+        """Folders can name people and projects, and mean nothing to a reader elsewhere."""
+        for path in sorted((path for path, _ in self.readings), key=len, reverse=True):
+            text = text.replace(path, file_name(path))
+        return text
+
+    def without_folders(self) -> "Provenance":
+        return replace(
+            self,
+            source=self.without_paths(self.source),
+            readings=[(file_name(path), facts) for path, facts in self.readings],
+            notes=[*map(self.without_paths, self.notes)],
+        )
 
     def shown(self, name: Hashable) -> Hashable:
         """What a reader should see for a column as it was analysed."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 from .diagnostics.rotation import Rotated, rotated_scores
@@ -28,6 +29,7 @@ class Rotation:
     """Between the components' scores: the identity after varimax."""
     _fitted: Fitted = field(repr=False)
     _rotated: Rotated = field(repr=False)
+    _analysis: Any = field(repr=False)
 
     @cached_property
     def scores(self) -> "DataFrame":
@@ -79,6 +81,10 @@ class Rotation:
         return plots.circle(
             plots.Pattern.of(self._fitted, self._rotated), ax, components=components, lang=lang
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds what `Analysis.save` writes, and so no rows."""
+        return methodcaller("rotate", self.method), (self._analysis,)
 
     def __repr__(self) -> str:
         return f"{self.method} rotation\n{self.summary.round(4)!r}\n\n{self.loadings.round(4)!r}"

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _store
+from .._store import encoded, hashable
 from .fitted import Fitted, Supplement
 from .provenance import Imputation, Provenance, Transposition
 from .statistics.imputation import Filler
@@ -14,11 +15,13 @@ _DESCRIPTIVES = ("analysis/descriptives", "analysis/supplementary_descriptives")
 
 
 def as_saved(fitted: Fitted) -> _store.Saved:
-    supplement = fitted.supplement
+    supplement = fitted.supplement.shareable()
     header: dict[str, Any] = {
-        "account": {key: _encoded(value) for key, value in _account(fitted.provenance).items()},
-        "numbers": _encoded(supplement.numbers),
-        "categories": _encoded(supplement.categories),
+        "account": {
+            key: encoded(value) for key, value in _account(fitted.provenance.without_folders()).items()
+        },
+        "numbers": encoded(supplement.numbers),
+        "categories": encoded(supplement.categories),
     }
     arrays = {
         "analysis/eigenvalues": fitted.eigenvalues,
@@ -33,13 +36,16 @@ def as_saved(fitted: Fitted) -> _store.Saved:
         arrays |= zip(_DESCRIPTIVES, np.split(fitted.descriptives, [fitted.model.n_columns]), strict=True)
     if supplement.categories and supplement.eta2 is not None:
         header["has_eta2"], arrays["analysis/eta2"] = True, supplement.eta2
+    if supplement.guide is not None:
+        header["has_guide"], arrays["analysis/guide"] = True, supplement.guide
     if fitted.filler is not None:
         arrays["analysis/filler_mean"] = fitted.filler.mean
         arrays["analysis/filler_scale"] = fitted.filler.scale
         arrays["analysis/filler_directions"] = fitted.filler.directions
     saved = _store.Saved("analysis", header, arrays)
     _store.put_model(saved, fitted.model)
-    if fitted.moments is not None:
+    # With no more rows than columns, the covariance would give the rows away.
+    if fitted.moments is not None and fitted.moments.n_used > fitted.moments.n_columns:
         _store.put_summary(saved, fitted.moments)
     return saved
 
@@ -55,12 +61,13 @@ def from_saved(saved: _store.Saved) -> Fitted:
             directions=arrays["analysis/filler_directions"],
         )
     supplement = Supplement(
-        numbers=list(_hashable(header["numbers"])),
+        numbers=list(hashable(header["numbers"])),
         loadings=arrays["analysis/supplementary_loadings"],
-        categories=list(_hashable(header["categories"])),
+        categories=list(hashable(header["categories"])),
         scores=arrays["analysis/category_scores"],
         v_tests=arrays["analysis/category_v_tests"],
         eta2=arrays.get("analysis/eta2") if header["categories"] else np.empty((0, model.n_components)),
+        guide=arrays.get("analysis/guide"),
     )
     described = [arrays[name] for name in _DESCRIPTIVES if name in arrays]
     return Fitted(
@@ -123,49 +130,35 @@ def _provenance(account: dict[str, Any]) -> Provenance:
         imputation = Imputation(
             filled=filled, share=share, n_components=count, rounds=rounds, converged=converged
         )
-    turned, skips = _hashable(account.get("transposition")), account.get("skips")
+    turned, skips = hashable(account.get("transposition")), account.get("skips")
     return Provenance(
         source=account["source"],
-        readings=[(name, list(_hashable(facts))) for name, facts in account["readings"]],
+        readings=[(name, list(hashable(facts))) for name, facts in account["readings"]],
         rows_read=account["rows_read"],
         rows_used=account["rows_used"],
         total_weight=account["total_weight"],
-        roles=dict(_hashable(account["roles"])),
-        active=list(_hashable(account["active"])),
-        label=_hashable(account["label"]),
+        roles=dict(hashable(account["roles"])),
+        active=list(hashable(account["active"])),
+        label=hashable(account["label"]),
         named_columns=account["named_columns"],
         named_rows=account["named_rows"],
-        logged=list(_hashable(account["logged"])),
+        logged=list(hashable(account["logged"])),
         missing=account["missing"],
-        missing_counts=dict(_hashable(account["missing_counts"])),
-        supplementary_blanks=dict(_hashable(account["supplementary_blanks"])),
+        missing_counts=dict(hashable(account["missing_counts"])),
+        supplementary_blanks=dict(hashable(account["supplementary_blanks"])),
         standardize=account["standardize"],
         ddof=account["ddof"],
-        orient=_hashable(account["orient"]),
+        orient=hashable(account["orient"]),
         backend=account["backend"],
         notes=account["notes"],
         rule=account.get("rule"),
         imputation=imputation,
-        log1p=list(_hashable(account.get("log1p", []))),
+        log1p=list(hashable(account.get("log1p", []))),
         na_values=account.get("na_values", []),
         transposition=turned and Transposition(turned[0], list(turned[1])),
         skips=skips and Skips(skips[0], set(skips[1])),
-        descriptions=dict(_hashable(account.get("descriptions", []))),
+        descriptions=dict(hashable(account.get("descriptions", []))),
         supplementary_rows=account.get("supplementary_rows", 0),
         from_matrix=account.get("from_matrix", False),
         rotation=account.get("rotation"),
     )
-
-
-def _encoded(value: Any) -> Any:
-    """As JSON can hold it. Other names, such as dates, become their text, by which columns still match."""
-    if isinstance(value, dict | list | tuple):
-        return [_encoded(item) for item in (value.items() if isinstance(value, dict) else value)]
-    if isinstance(value, np.number | np.bool_):
-        return value.item()
-    return value if value is None or isinstance(value, str | int | float) else str(value)
-
-
-def _hashable(value: Any) -> Any:
-    """With tuples for lists, which cannot be names."""
-    return tuple(map(_hashable, value)) if isinstance(value, list) else value

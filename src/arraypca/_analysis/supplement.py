@@ -25,11 +25,13 @@ def relate(
         return Supplement([], nothing, [], nothing, nothing, nothing), {}
 
     correlations = supplementary.Correlations()
-    categories = [_Categories(2 * kept) for _ in texts]
+    categories = [_Categories(2 * kept + 1) for _ in texts]
     blanks = np.zeros(len(numbers) + len(texts), dtype=np.int64)
+    n_used = 0
     for block in rows.prepared.further_columns(numbers, texts):
         blanks[: len(numbers)] += np.isnan(block.numbers).sum(axis=0)
         scores, weights = rows.scores(block), block.frequencies
+        n_used += int(np.count_nonzero(weights))
         if numbers:
             correlations.update(block.numbers, scores, weights)
         for field, cells in enumerate(block.texts):
@@ -37,9 +39,9 @@ def relate(
             blanks[len(numbers) + field] += (codes < 0).sum()
             if values:
                 powers = np.hstack([scores, scores * scores])
-                categories[field].add(
-                    values, supplementary.category_sums(powers, weights, codes, len(values))
-                )
+                sums = supplementary.category_sums(powers, weights, codes, len(values))
+                members = np.bincount(codes[(codes >= 0) & (weights > 0)], minlength=len(values))
+                categories[field].add(values, np.column_stack([sums, members]))
     counts = {name: int(count) for name, count in zip([*numbers, *texts], blanks, strict=True) if count}
 
     found = [column.sorted() for column in categories]
@@ -47,11 +49,23 @@ def relate(
     sums = np.concatenate([np.empty((0, kept + 1)), *(sums[:, : kept + 1] for _, sums in found)])
     weight, squares = rows.totals
     loadings = correlations.value(squares) if numbers else nothing
-    eta2 = [supplementary.eta_squared(*np.hsplit(sums, [kept + 1])) for values, sums in found if values]
-    centroids, v_tests = supplementary.centroids(sums), supplementary.v_tests(sums, squares, weight)
-    return Supplement(
-        numbers, loadings, pairs, centroids, v_tests, np.vstack([nothing, *eta2]) * (squares > 0)
-    ), counts
+    eta2 = [
+        supplementary.eta_squared(*np.hsplit(sums[:, :-1], [kept + 1])) for values, sums in found if values
+    ]
+    centroids, unit = supplementary.centroids(sums), rows.model.row_weight
+    v_tests = supplementary.v_tests(sums / unit, squares / unit, weight / unit)
+    marks = np.concatenate([np.empty(0, bool), *(_reveals(sums[:, -1], n_used) for _, sums in found)])
+    revealing, shares = frozenset(np.flatnonzero(marks).tolist()), np.vstack([nothing, *eta2]) * (squares > 0)
+    return Supplement(numbers, loadings, pairs, centroids, v_tests, shares, revealing=revealing), counts
+
+
+def _reveals(members: Floats, n_rows: int) -> NDArray[np.bool_]:
+    """For the categories of a column: those of one row. Scores sum to 0, so a single row that is left out could be
+    told from the others' means, and then the smallest of those is left out with it."""
+    marks: NDArray[np.bool_] = members == 1
+    if n_rows - members[~marks].sum() == 1 and not marks.all():
+        marks[np.where(marks, np.inf, members).argmin()] = True
+    return marks
 
 
 class _Categories:

@@ -18,7 +18,7 @@ import numpy as np
 from .base import TRACED, Array
 from .choice import backend_of
 from .dtypes import dtype_name
-from .transfer import is_tensor, move, namespace
+from .transfer import as_numpy, is_tensor, move, namespace
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -91,7 +91,19 @@ def rounds_products(array: Array) -> bool:
 
 
 def stacked_eigh(matrices: Array) -> tuple[Array, ...]:
-    """`eigh` over any leading axes. On CUDA it goes in groups, since cuSOLVER is reported to refuse a long stack."""
+    """`eigh` over any leading axes, in float64 as NumPy's is: float32 would lose the small eigenvalues."""
+    xp = namespace(matrices)
+    if isinstance(matrices, np.ndarray) or matrices.dtype != xp.float32:
+        return _grouped_eigh(matrices)
+    if has_float64(matrices):
+        return tuple(xp.astype(part, xp.float32) for part in _grouped_eigh(xp.astype(matrices, xp.float64)))
+    if is_traced(matrices) or carries_gradient(matrices):
+        return _grouped_eigh(matrices)
+    return tuple(beside(part, matrices) for part in np.linalg.eigh(as_numpy(matrices)))
+
+
+def _grouped_eigh(matrices: Array) -> tuple[Array, ...]:
+    """On CUDA it goes in groups, since cuSOLVER is reported to refuse a long stack."""
     xp, leading, size = namespace(matrices), matrices.shape[:-2], matrices.shape[-1]
     on_cuda = matrices.is_cuda if is_tensor(matrices) else compat.is_cupy_array(matrices)
     count = math.prod(leading)

@@ -14,7 +14,7 @@ from .._analysis.diagnostics.requested import RequestedChecks, run_checks
 from .._analysis.diagnostics.rotation import Rotated
 from .._analysis.fitted import Fitted
 from .._analysis.output import json_object, terminal
-from .._analysis.output.paths import checked_output
+from .._analysis.output.paths import REPORT, WORKBOOK, checked_output
 from .._analysis.output.replacement import replacing_results
 from .._analysis.saved import as_saved
 from .._analysis.tables.messages import find_column, printable
@@ -69,17 +69,19 @@ def _named_outputs(arguments: Namespace) -> list[str]:
 
 def _check_outputs(arguments: Namespace, table: Table) -> None:
     """Refuse before the work starts what would fail, or destroy something, after it."""
-    files = [Path(name).expanduser() for name in _named_outputs(arguments)]
+    named = ((arguments.save, _store.SAVED_FILE), (arguments.report, REPORT), (arguments.workbook, WORKBOOK))
+    files: list[tuple[Path, _store.Output | None]]
+    files = [(Path(name).expanduser(), kind) for name, kind in named if name is not None]
     if arguments.out is not None:
         from .._analysis.output.folder import FILE_NAMES
 
         folder = Path(arguments.out).expanduser()
         if folder.exists() and not folder.is_dir():
             raise ValueError(f"--out {printable(folder)}: this is a file. Name a folder.")
-        files += [folder / name for name in FILE_NAMES]
+        files += [(folder / name, None) for name in FILE_NAMES]  # Any that are not ours are moved aside.
     seen = set()
-    for path in files:
-        checked_output(path, table.files)
+    for path, kind in files:
+        checked_output(path, kind, table.files)
         if path.resolve() in seen:
             raise ValueError(f"{printable(path)} would be written twice. Give each output its own name.")
         seen.add(path.resolve())
@@ -92,7 +94,9 @@ def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace
         if arguments.out is not None or arguments.report is not None:
             from .._analysis.output import folder, plots, report
 
-            look = plots.Look(color, arguments.lang, tuple(arguments.components), arguments.ellipses)
+            look = plots.Look(
+                color, arguments.lang, tuple(arguments.components), arguments.ellipses, arguments.labels
+            )
         if arguments.out is not None:
             out = Path(arguments.out).expanduser()
             draft = stack.enter_context(replacing_results(out, folder.FILE_NAMES))

@@ -140,6 +140,7 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
         help="the pair that the plots show (default: 1 2)",
     )
     add("--ellipses", choices=("data", "mean"), help="at 95%%, around each group's rows or its centre")
+    add("--labels", choices=("all",), help="in the report, name every row under the pointer")
     add(
         "--plot-format",
         choices=("png", "svg", "pdf"),

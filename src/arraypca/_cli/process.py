@@ -3,9 +3,10 @@
 import io
 import os
 import signal
+import stat
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn, TextIO
 
@@ -25,6 +26,18 @@ def prepare_streams() -> None:
 def require_output() -> None:
     if sys.stdout is None:
         raise ValueError(f"Standard output is closed. To discard the output, send it to {os.devnull}.")
+
+
+def require_other_output(inputs: Iterable[str]) -> None:
+    """The shell may have been told to send the results into one of the inputs."""
+    for name in inputs:
+        with suppress(OSError):  # One that is missing has a message of its own, and a stream may be no file.
+            output = os.fstat(sys.stdout.fileno())
+            found = os.fstat(0) if name == "-" else os.stat(os.path.expanduser(name))
+            if stat.S_ISREG(output.st_mode) and os.path.samestat(output, found):
+                raise ValueError(
+                    f"{name} is an input, and also where the output goes. Send that to another file."
+                )
 
 
 def abandon(stream: TextIO) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from .._analysis.tables.codes import MissingCodes
 from .._analysis.tables.files import open_files
 from .._analysis.tables.frames import FrameTable
 from .._analysis.tables.table import ReadOptions, Skips, Table
+from .process import require_other_output
 from .stderr import RowCounter
 
 _COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
@@ -43,7 +44,9 @@ def _codes_in(typed: str) -> list[str]:
     return codes
 
 
-def open_input(arguments: Namespace, codes: MissingCodes, earlier: Skips | None = None) -> Table:
+def open_input(
+    arguments: Namespace, codes: MissingCodes, earlier: Skips | None = None, expected: Sequence[Hashable] = ()
+) -> Table:
     typed = arguments.skip_lines or []
     skips = None if 0 in typed else earlier
     if lines := [line for line in typed if line]:
@@ -53,7 +56,9 @@ def open_input(arguments: Namespace, codes: MissingCodes, earlier: Skips | None 
     flags = ReadOptions(
         **{name: getattr(arguments, name) for name in vars(ReadOptions()) if name in arguments}
     )
-    return open_files(arguments.files, replace(flags, skip_lines=skips, codes=codes, ragged=is_matrix))
+    require_other_output(arguments.files)
+    options = replace(flags, skip_lines=skips, codes=codes, ragged=is_matrix, expected=expected)
+    return open_files(arguments.files, options)
 
 
 def open_example(name: str) -> Table:

@@ -9,14 +9,16 @@ from .._analysis.analysis import Analysis, record_of
 from .._analysis.diagnostics.rotation import Rotated, rotate
 from .._analysis.fitted import Fitted
 from .._analysis.output.spreadsheet import Sheet
-from .._analysis.prepare.shaping import repeated_skips
+from .._analysis.prepare.shaping import expected_names, repeated_skips
 from .._analysis.row_results import new_rows
 from .._errors import warn
 from .._load import load
+from .process import require_other_output
 from .reading import missing_codes, open_input, showing_progress
 
 
 def run(arguments: Namespace) -> None:
+    require_other_output([arguments.model])
     analysis = load(arguments.model)
     if not isinstance(analysis, Analysis):
         raise ValueError(
@@ -26,7 +28,7 @@ def run(arguments: Namespace) -> None:
     fitted = record_of(analysis)
     rotated = _rotation(fitted, arguments.rotate)
     codes = missing_codes(arguments, fitted.provenance.na_values)
-    table = open_input(arguments, codes, repeated_skips(fitted.provenance))
+    table = open_input(arguments, codes, repeated_skips(fitted.provenance), expected_names(fitted.provenance))
     rows = new_rows(fitted, table, arguments.missing, arguments.backend, codes)
     # A fault on the last line must not leave scores that look complete.
     with tempfile.TemporaryFile() as spool:

@@ -25,7 +25,7 @@ from .model import Model
 from .request import Plan, Request, check_columns, check_count
 from .solvers import SOLVERS, plan_for
 from .standardize import Eigenpairs, Problem, standardize
-from .summary import Summary, about_zero, combine, empty, within_range
+from .summary import Summary, about_zero, combine, empty, of_moments, within_range
 
 # `fit` copies wide rows only up to this size, which is that of the covariance of 4,096 columns.
 _COPIED_BYTES = 2**27
@@ -78,6 +78,24 @@ class Accumulator(NamedTuple):
         rest = factor.unrecorded(summary.variances * summary.weight, components, singular_values)
         rows = HOST.cast(components * singular_values[:, None], summary.precision)
         return cls(summary, waiting=(Piece(rows, 1.0),), discarded=rest)
+
+    @classmethod
+    def of_model(cls, model: Model, largest: float) -> "Accumulator":
+        """For a model on the host, of unweighted rows. `largest` is what `largest_beyond` gave for it."""
+        variances = model.column_variances * (model.divisor / model.weight)
+        summary = of_moments(model.weight, model.preparation.centre.mean, variances, model.precision)
+        summary = summary._replace(centre=model.preparation.centre)
+        made = cls.of_components(summary, HOST.cast(model.components, "float64"), model.singular_values)
+        assert made.discarded is not None
+        return made._replace(discarded=made.discarded._replace(largest=largest))
+
+    def largest_beyond(self, model: Model) -> float:
+        """A bound on the largest eigenvalue of the scatter that this model, on the host, leaves out."""
+        left = max(0.0, float(model.column_variances.sum() - model.eigenvalues.sum()))
+        if left <= accuracy.MARGIN * self.summary.epsilon * model.eigenvalues.sum():
+            return 0.0
+        earlier = 0.0 if self.discarded is None else self.discarded.largest
+        return min(left * model.divisor, float(model.eigenvalues.min()) * model.divisor + earlier)
 
     def whole(self, widened: bool = False, defer_checks: bool = False) -> Summary:
         """The summary with the whole matrix."""
@@ -253,6 +271,10 @@ def _eigenpairs_of_factor(problem: Problem, source: Source, exact: bool) -> Eige
         center=False,
         ignore_memory_limit=not exact,
     )
+    # The factor has no means to judge rounding by, so it is told which columns count: 2 is beyond any variation.
+    source.resolution = 0.0
+    if request.standardize and problem.n_varying < problem.summary.n_columns:
+        source.resolution = HOST.xp.where(move(problem.variances, HOST) > 0, 0.0, 2.0)
     plan = plan_for(source, own)
     # Passes over the factor multiply by C itself, so they need no moments of their own.
     if plan.solver == "krylov" and (pairs := SOLVERS["krylov"].solve(problem, source, plan)):

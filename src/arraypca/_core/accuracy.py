@@ -1,6 +1,6 @@
 """How far rounding can have moved an eigenvalue, and when that calls for another pass."""
 
-from .._backends import EPSILON, HOST, Array, move_all
+from .._backends import EPSILON, HOST, Array, move, move_all
 from .mle import TIED
 from .spectrum import how_many
 from .standardize import FAINT, Problem
@@ -44,6 +44,19 @@ def noise_floor(problem: Problem, largest: Array, vectors: Array) -> Array:
     # A component large enough to need no refinement counts, so that every solver finds the same rank.
     large = summary.epsilon / _ALLOWED[summary.precision] * (problem.variances @ squares)
     return problem.backend.xp.minimum(noise, large) + decomposition
+
+
+def rounding_floor(problem: Problem, values: Array, vectors: Array) -> Array:
+    """The eigenvalue that the rounding of the data alone could give to each vector; or 0 if all are far above that.
+
+    It is on the host, as `values` are.
+    """
+    summary, backend = problem.summary, problem.backend
+    # The largest eigenvalue of noise is this many times its variance, by Marchenko and Pastur's law.
+    edge = (1 + (problem.n_varying / summary.n_used) ** 0.5) ** 2
+    if not values.shape[0] or values[-1] > edge * problem.rounding_variances.max():
+        return 0.0
+    return edge * move(backend.from_host(problem.rounding_variances) @ (vectors * vectors), HOST)
 
 
 def count_unresolved(

@@ -2,9 +2,11 @@
 
 import math
 
-from .._backends import HOST, HUGE, TINY, in_c_order, move_all
+from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, in_c_order, move_all
+from .._kernels import Centre
 from .._sources import Source
 from . import spectrum
+from .accuracy import rounding_floor
 from .model import Model
 from .noise import noise_variance
 from .standardize import Eigenpairs
@@ -20,11 +22,14 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
         values, floor, checksum = move_all((values, floor, checksum), HOST)
     if not math.isfinite(checksum):
         raise ArithmeticError(f'The eigensolver of backend {backend.name!r} failed. Try backend="numpy".')
-    count = spectrum.how_many(problem, values, floor)
+    data_floor = HOST.xp.maximum(floor, rounding_floor(problem, values, vectors))
+    count = spectrum.how_many(problem, values, data_floor)
     solved = min(count, values.shape[0])
     values, vectors = values[:solved], vectors[:, :solved]
-    rank = spectrum.rank(values, floor[:solved])
-    noise, resolved = noise_variance(problem, values, vectors, source) if rank == solved else (0.0, True)
+    rank = spectrum.rank(values, data_floor[:solved])
+    rounding_components = HOST.xp.nonzero(values[:rank] <= data_floor[:rank])[0].tolist()
+    has_noise = not solved or values[-1] > floor[solved - 1]
+    noise, resolved = noise_variance(problem, values, vectors, source) if has_noise else (0.0, True)
     eigenvalues = HOST.xp.zeros(count)
     eigenvalues[:solved] = values * problem.unit
     if (
@@ -34,11 +39,15 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
         raise out_of_range_error(summary.precision)
     components = backend.cast(spectrum.completed(vectors, count, backend).T, summary.precision)
     gain = None if (weights := problem.request.column_weights) is None else backend.from_host(weights**0.5)
+    centre, variances = problem.preparation.centre, problem.variances * problem.unit
+    if summary.precision == "float32" and not summary.exact:  # So that they are saved in half the space.
+        anchor, variances = _shortened(centre.anchor, backend), _shortened(variances, backend)
+        centre = Centre(anchor, _shortened((centre.anchor - anchor) + centre.offset, backend))
     return Model(
-        preparation=problem.preparation._replace(gain=gain),
+        preparation=problem.preparation._replace(centre=centre, gain=gain),
         components=in_c_order(components * spectrum.signs(components)[:, None]),
         eigenvalues=backend.from_host(eigenvalues),
-        column_variances=problem.variances * problem.unit,
+        column_variances=variances,
         noise_variance=noise * problem.unit,
         rank=rank,
         n_rows=summary.n_rows,
@@ -47,4 +56,12 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
         precision=summary.precision,
         solver=solver,
         noise_resolved=resolved,
+        typical_weight=summary.typical_weight,
+        rounding_components=rounding_components,
     )
+
+
+def _shortened(vector: Array, backend: Backend) -> Array:
+    """With the digits of float32, where that has the range."""
+    short = backend.cast(backend.cast(vector, "float32"), "float64")
+    return backend.xp.where(abs(short - vector) <= EPSILON["float32"] * abs(vector), short, vector)

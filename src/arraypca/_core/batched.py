@@ -7,8 +7,10 @@ is replaced before it is computed, since a gradient of 0 times infinity is NaN.
 from typing import NamedTuple
 
 from .._backends import Array, namespace
+from .._backends.resolution import rounding_of
 from .._backends.tracing import device_of, has_float64, stacked_eigh
 from . import spectrum
+from .summary import LEAST_FREEDOM
 
 # An eigenvalue counts toward the rank if rounding moves it by less than its inverse.
 _RESOLVED = 100
@@ -29,28 +31,40 @@ class Results(NamedTuple):
 
 
 def pca(
-    rows: Array, weights: Array | None, count: int, standardize: bool, center: bool, ddof: float
+    rows: Array,
+    weights: Array | None,
+    count: int,
+    standardize: bool,
+    center: bool,
+    ddof: float,
+    resolution: float,
 ) -> Results:
-    """`weights` has the shape (..., n), and the type of the rows."""
+    """`weights` has the shape (..., n), and the type of the rows. `resolution` is that of the type they came in."""
     xp, (n_rows, n_columns) = namespace(rows), rows.shape[-2:]
 
     # 1. Standardize. Z is scaled as its products are taken, which saves a pass over it.
-    z, mean, total = _centred(rows, weights, center)
-    divisor = xp.where(total > ddof, total - ddof, 1.0)
+    z, mean, total = _centred(rows, None if weights is None else in_rows(weights), center)
+    enough = total * (1 - LEAST_FREEDOM) > ddof
+    divisor = xp.where(enough, total - ddof, 1.0)
     # An export may leave the number of rows open. The covariance is right for any.
     wide = isinstance(n_rows, int) and n_rows < n_columns
     products = None if wide else _inner(z) / divisor[..., None]
     variances = xp.sum(z * z, axis=-2) / divisor if products is None else xp.linalg.diagonal(products)
-    valid = _in_range(z, variances, standardize) & (total[..., 0] > ddof)
-    scale = xp.sqrt(xp.where(variances > 0, variances, 1.0)) if standardize else xp.ones_like(variances)
-    variances = variances / (scale * scale)
+    valid = _in_range(z, variances, standardize) & enough[..., 0]
+    deviations = xp.sqrt(xp.where(variances > 0, variances, 1.0))
+    rounding = xp.where(variances > 0, rounding_of(resolution, mean, deviations), 0.0)
+    scale = gain = xp.ones_like(variances)
+    if standardize:
+        varies = (variances > 0) & (deviations > rounding)
+        scale, gain = xp.where(varies, deviations, 1.0), xp.where(varies, 1 / deviations, 0.0)
+        variances = variances * gain * gain
 
     # 2. Covariance, ZᵀZ. For wide data ZZᵀ is smaller, and has the same eigenvalues.
     if products is None:
-        z = z / (scale * xp.sqrt(divisor))[..., None, :]
+        z = z * (gain / xp.sqrt(divisor))[..., None, :]
         matrix = _inner(z.mT)
     else:
-        matrix = products / scale[..., None] / scale[..., None, :] if standardize else products
+        matrix = products * gain[..., None] * gain[..., None, :] if standardize else products
 
     # 3. Eigh, and 4. sort.
     values, vectors = spectrum.sort(*stacked_eigh(_untied(xp.where(valid[..., None, None], matrix, 0.0))))
@@ -60,9 +74,10 @@ def pca(
     if wide:
         vectors = _orthonormal(z.mT @ vectors, values > noise)
     components = vectors.mT * spectrum.signs(vectors.mT)[..., None]
-    # At a large offset, the rounding of the data itself has a variance.
-    rounding = xp.where(variances > 0, epsilon * mean / scale, 0.0)[..., None, :]
-    resolved = (values > _RESOLVED * noise) & (values > xp.sum((components * rounding) ** 2, axis=-1))
+    # The rounding of the data itself has a variance, as in `accuracy.rounding_floor`.
+    edge = (1 + (n_columns / n_rows) ** 0.5) ** 2 if isinstance(n_rows, int) else 1.0
+    floor = edge * xp.sum((components * (rounding * gain)[..., None, :]) ** 2, axis=-1)
+    resolved = (values > _RESOLVED * noise) & (values > floor)
 
     # 5. Ratios, and 6. loadings.
     ratios = spectrum.ratios(values, variances)
@@ -70,6 +85,16 @@ def pca(
     return Results(
         components, values, ratios, loadings, mean, scale, xp.count_nonzero(resolved, axis=-1), valid
     )
+
+
+def in_rows(weights: Array) -> Array:
+    """The weights as numbers of rows: shares are divided by Σw²/Σw, and counts stay."""
+    xp = namespace(weights)
+    largest = xp.max(weights, axis=-1, keepdims=True)
+    shares = weights / xp.where(largest > 0, largest, 1.0)
+    total = xp.sum(shares, axis=-1, keepdims=True)
+    typical = largest * (xp.sum(shares * shares, axis=-1, keepdims=True) / xp.where(total > 0, total, 1.0))
+    return weights / xp.where((typical > 0) & (typical < 1), typical, 1.0)
 
 
 def _centred(rows: Array, weights: Array | None, center: bool) -> tuple[Array, Array, Array]:

@@ -60,22 +60,23 @@ def _gaussian(model: Model) -> _Gaussian:
             "this result may be far off. Keep fewer components, or fit on data that can be read again.",
             AccuracyWarning,
         )
-    if noise > 0 or model.rank == size:
+    if noise > 0 or model.n_resolved == size:
         variances = xp.clip(model.eigenvalues, noise, None)
         log_determinant = float(xp.sum(xp.log(variances)) - 2 * xp.sum(xp.log(model.preparation.multipliers)))
         log_determinant += (size - model.n_components) * math.log(noise) if noise else 0.0
         return _Gaussian(model.preparation, basis, variances, noise, log_determinant, size)
     if model.noise_resolved:
         warn(
-            f"The model's covariance is singular: it has rank {model.rank} in {size} columns. Its pseudo-inverse and "
-            "pseudo-determinant are used, which ignore the other directions. Drop constant or dependent columns, "
-            "or keep fewer components.",
+            f"The model's covariance is singular: it has rank {model.n_resolved} in {size} columns. Its "
+            "pseudo-inverse and pseudo-determinant are used, which ignore the other directions. Drop constant or "
+            "dependent columns, or keep fewer components.",
             AccuracyWarning,
         )
     # Scaling does not commute with a pseudo-inverse, so the basis is found again in the original units.
-    root = (basis * model.score_deviations() / model.preparation.multipliers[:, None])[:, : model.rank]
+    deviations = model.score_deviations()
+    root = (basis * deviations / model.preparation.multipliers[:, None])[:, deviations > 0]
     basis, singular, _ = xp.linalg.svd(root, full_matrices=False)
     log_determinant = 2 * float(xp.sum(xp.log(singular)))
     return _Gaussian(
-        Preparation(model.preparation.centre), basis, singular * singular, 0.0, log_determinant, model.rank
+        Preparation(model.preparation.centre), basis, singular * singular, 0.0, log_determinant, root.shape[1]
     )

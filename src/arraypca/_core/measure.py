@@ -28,7 +28,8 @@ def summarize(
             break
     summary = summary or empty(source.n_columns, source.precision, diagonal)
     assert source.n_rows is not None
-    return summary._replace(n_rows=source.n_rows, needs_recheck=defer_checks and summary.needs_recheck)
+    summary = summary._replace(n_rows=source.n_rows, needs_recheck=defer_checks and summary.needs_recheck)
+    return summary.with_resolution(source.resolution)
 
 
 def check_modes(source: Source) -> tuple[bool, ...]:
@@ -81,6 +82,7 @@ def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Bl
         exact=block.exact,
         needs_recheck=needs_recheck if defer_checks else False,
         rounding=rounding,
+        typical_weight=block.typical_weight,
     )
 
 

@@ -30,9 +30,10 @@ class Model:
     column_variances: Array
     #: The mean variance of the directions that were not kept.
     noise_variance: float
+    #: How many components there are up to the last that stands above rounding.
     rank: int
     n_rows: int
-    #: Σw, and Σw − ddof.
+    #: Σw, and Σw less `ddof` rows' weight.
     weight: float
     divisor: float
     precision: str
@@ -41,6 +42,10 @@ class Model:
     noise_resolved: bool = True
     #: The numbers of the columns whose gain is above 0, on the host; or None if all are.
     kept_columns: Array | None = None
+    #: Σw²/Σw.
+    typical_weight: float = 1.0
+    #: The numbers of the components within `rank` that are only rounding, as that of a far larger column can be.
+    rounding_components: Sequence[int] = ()
 
     @property
     def backend(self) -> Backend:
@@ -56,7 +61,21 @@ class Model:
 
     @property
     def singular_values(self) -> Array:
-        return self.backend.xp.sqrt(self.eigenvalues) * self.divisor**0.5
+        return self.backend.xp.sqrt(self.eigenvalues) * (self.divisor / self.row_weight) ** 0.5
+
+    @property
+    def row_weight(self) -> float:
+        """The weight that counts as one row."""
+        return min(1.0, self.typical_weight)
+
+    @property
+    def sample_size(self) -> float:
+        return self.weight / self.row_weight
+
+    @property
+    def n_resolved(self) -> int:
+        """How many components stand above rounding."""
+        return self.rank - sum(number < self.rank for number in self.rounding_components)
 
     # These two wait until they are asked for: loadings take as much memory as the components, and both must follow
     # a model whose components were cut or reversed after the fit.
@@ -73,7 +92,10 @@ class Model:
         """√λ or its inverse; 0 for components that are only noise."""
         backend = self.backend
         xp = backend.xp
-        real = (xp.arange(self.n_components, device=backend.device) < self.rank) & (self.eigenvalues > 0)
+        numbers = xp.arange(self.n_components, device=backend.device)
+        real = (numbers < self.rank) & (self.eigenvalues > 0)
+        for number in self.rounding_components:
+            real &= numbers != number
         deviations = xp.sqrt(xp.where(real, self.eigenvalues, 1.0))
         return xp.where(real, 1 / deviations if inverse else deviations, 0.0)
 
@@ -128,6 +150,18 @@ def inverse(model: Model, whiten: bool = False) -> AffineMap:
     matrix = matrix * model.score_deviations()[:, None] if whiten else matrix
     origin = model.backend.zeros(model.n_components)
     return AffineMap(origin, origin, matrix, model.preparation.centre.mean)
+
+
+def column_deviations(model: Model) -> Array:
+    """In the original units, of a model on the host."""
+    return model.preparation.in_original_units(model.column_variances**0.5)
+
+
+def shifts_scores(model: Model, errors: Array, share: float) -> bool:
+    """Whether errors of these sizes in the columns could move a score by this share of its deviation. On the host."""
+    shifts, deviations = abs(errors) @ abs(projection(model).matrix), model.score_deviations()
+    # Of a model that was put together by hand, no deviation is known.
+    return bool(((shifts > share * deviations) & ((deviations > 0) | (model.n_rows == 0))).any())
 
 
 def transform(model: Model, source: Source, whiten: bool = False, checked: bool = True) -> Array:

@@ -32,7 +32,7 @@ def noise_variance(
         left = left if left > accuracy.MARGIN * error else 0.0
     elif error > _ALLOWED_ERROR[summary.precision] * left:
         left = _measured(problem, problem.backend.from_host(values), vectors, source)
-    return left / (min(summary.n_columns, max(summary.n_used, int(summary.weight))) - count), resolved
+    return left / (min(summary.n_columns, max(summary.n_used, int(summary.sample_size))) - count), resolved
 
 
 def _measured(problem: Problem, values: Array, vectors: Array, source: Source) -> float:

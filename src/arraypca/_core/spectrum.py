@@ -75,7 +75,7 @@ def how_many(problem: Problem, values: Array, floor: Array | None = None) -> int
     # Exact dependence among the columns is infinitely likely. Too few rows, or a constant column, is not that.
     if real < values.shape[0] or real < 2:
         return max(1, real)
-    return most_likely_count(values, summary.weight)
+    return most_likely_count(values, summary.sample_size)
 
 
 def fewest_exceeding(values: Array, total: float) -> int:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, move, move_all
+from .._backends.resolution import rounding_of
 from .._kernels import Centre
 from .preparation import Preparation
 from .request import Request, check_count
@@ -43,6 +44,8 @@ class Problem(NamedTuple):
     #: The part of that diagonal which products of rows gave, and so rounded. Rows are centred in any case.
     multiplied_variances: Array
     has_faint_columns: bool
+    #: The part of that diagonal which the rounding of the data could be, on the host.
+    rounding_variances: Array
 
     @property
     def n_varying(self) -> int:
@@ -105,6 +108,8 @@ def standardize(measured: Summary, request: Request, backend: Backend = HOST) ->
             raise out_of_range_error("float64", int(xp.nonzero(underflowed)[0][0]))
         # Such as the far tails of a spectrum, which cannot affect any digit of an eigenvalue.
         varies, variances = varies & ~underflowed, xp.where(underflowed, 0.0, variances)
+    if request.standardize:
+        varies = varies & summary.beyond_rounding()
     ones = xp.astype(varies, xp.float64)
     deviations = xp.sqrt(variances)
     if request.standardize:
@@ -129,12 +134,14 @@ def standardize(measured: Summary, request: Request, backend: Backend = HOST) ->
         if not (math.isfinite(largest) and 0 < unit < math.inf):
             raise out_of_range_error("float64")
     (anchor, offset), mean = summary.centre, summary.centre.mean
-    near_zero = xp.abs(mean) <= deviations
-    centre = Centre(xp.where(near_zero, 0.0, anchor), xp.where(near_zero, mean, offset))
+    # Not the summary's anchor, which may be one of the rows.
+    nearest = xp.where(xp.abs(mean) <= deviations, 0.0, mean)
+    centre = Centre(nearest, (anchor - nearest) + offset)
     check_count(request, summary.n_used, summary.n_columns)
     preparation, trace, multiplied = Preparation(centre, scale, gain), float(xp.sum(variances)), variances
+    multipliers = preparation.multipliers
+    rounding = rounding_of(summary.resolution, mean, deviations) * multipliers
     if not request.center:
-        multipliers = preparation.multipliers
         multiplied = about_mean.variances * multipliers * multipliers * (summary.weight / divisor)
     uneven = request.column_weights is not None or (scale is None and smallest / unit < FAINT * trace)
     has_faint_columns = uneven and bool(xp.any(varies & (variances < FAINT * trace)))
@@ -156,6 +163,7 @@ def standardize(measured: Summary, request: Request, backend: Backend = HOST) ->
         trace=trace,
         multiplied_variances=multiplied,
         has_faint_columns=has_faint_columns,
+        rounding_variances=rounding * rounding,
     )
 
 

@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 from .._backends import HOST, Array, Backend, backend_of, move, move_all, namespace, spans
 from .._backends.dtypes import EPSILON, HUGE, TINY, wider_dtype
+from .._backends.resolution import coarser, resolution_of_columns, rounding_of
 from .._kernels import Centre
+
+# Nearer to ddof than this share, the effective number of rows leaves a divisor that is mostly rounding.
+LEAST_FREEDOM = 1e-4
 
 
 class Summary(NamedTuple):
@@ -31,6 +35,10 @@ class Summary(NamedTuple):
     rounding: float = 0.0
     #: The products of the rows with each other, for the solver that measures those.
     gram: Array = None
+    #: Σw²/Σw. Below 1, the weights are shares and not counts.
+    typical_weight: float = 1.0
+    #: `Source.resolution`; if there is one for each column, on the backend.
+    resolution: Array = 0.0
 
     @property
     def n_columns(self) -> int:
@@ -45,6 +53,15 @@ class Summary(NamedTuple):
         return diagonal_of(self.covariance)
 
     @property
+    def row_weight(self) -> float:
+        """The weight that counts as one row."""
+        return min(1.0, self.typical_weight)
+
+    @property
+    def sample_size(self) -> float:
+        return self.weight / self.row_weight
+
+    @property
     def product_error(self) -> float:
         """`rounding`, or that of the data's own type if it is not known."""
         return self.rounding or self.epsilon
@@ -54,11 +71,25 @@ class Summary(NamedTuple):
         """Whether they are float32 values that were multiplied in float64."""
         return self.product_error < self.epsilon
 
+    def beyond_rounding(self) -> Array:
+        """Which columns vary by more than the rounding of their type."""
+        deviations = self.backend.xp.sqrt(self.variances)
+        return self.varies & (deviations > rounding_of(self.resolution, self.centre.mean, deviations))
+
     def columns(self, numbers: Array) -> "Summary":
         """Of only these columns, from one that holds the whole matrix on the host."""
         centre = Centre(self.centre.anchor[numbers], self.centre.offset[numbers])
         matrix = self.covariance[numbers[:, None], numbers]
-        return self._replace(centre=centre, covariance=matrix, varies=self.varies[numbers])
+        resolution = resolution_of_columns(self.resolution, numbers)
+        return self._replace(
+            centre=centre, covariance=matrix, varies=self.varies[numbers], resolution=resolution
+        )
+
+    def with_resolution(self, resolution: Array) -> "Summary":
+        """From a number, or a vector on the host."""
+        return self._replace(
+            resolution=resolution if isinstance(resolution, float) else move(resolution, self.backend)
+        )
 
     def diagonal(self) -> "Summary":
         """With only the variances."""
@@ -68,21 +99,25 @@ class Summary(NamedTuple):
         return self if self.backend is backend else move_all(self, backend)
 
     def divisor(self, ddof: float) -> float:
-        """Σw − ddof, or an error if there is too little data for it."""
+        """Σw less `ddof` rows' weight, or an error if there is too little data for it."""
         if not self.n_rows:
             raise ValueError(
                 f"Found array with 0 sample(s) (shape=(0, {self.n_columns})), but PCA needs two rows."
             )
         if not self.n_used:
             raise ValueError("All sample weights are zero. Give at least two rows a positive weight.")
-        if self.weight > ddof:
-            return self.weight - ddof
-        if self.weight == self.n_used == 1:
+        if self.sample_size * (1 - LEAST_FREEDOM) > ddof:
+            return self.weight - ddof * self.row_weight
+        if self.n_used == 1 and ddof <= 1:
             raise ValueError("Found 1 sample, but a variance needs at least two rows.")
-        raise ValueError(
-            f"The rows' weights sum to {self.weight:g}, which is not above ddof={ddof:g}. Weights are "
-            "frequencies; if yours are shares or importances, use ddof=0."
-        )
+        raise too_few_rows_error("The rows", self.sample_size, ddof)
+
+
+def too_few_rows_error(subject: str, sample_size: float, ddof: float) -> ValueError:
+    return ValueError(
+        f"{subject} count as {sample_size:.5g} by their weights, which is not above ddof={ddof:g}. Add rows, "
+        "spread the weight over more of them, or use ddof=0."
+    )
 
 
 def of_moments(count: float, mean: Array, covariance: Array, precision: str) -> Summary:
@@ -130,6 +165,8 @@ def merge(first: Summary, second: Summary, *, overwrites: bool = True) -> Summar
         precision=wider_dtype(heavy.precision, light.precision),
         epsilon=max(heavy.epsilon, light.epsilon),
         exact=heavy.exact and light.exact,
+        typical_weight=heavy.typical_weight + light_share * (light.typical_weight - heavy.typical_weight),
+        resolution=coarser(heavy.resolution, light.resolution),
         needs_recheck=heavy.needs_recheck | light.needs_recheck,
         rounding=max(heavy.product_error, light.product_error),
     )

@@ -1,4 +1,4 @@
-"""Column names by scikit-learn's rules, with its errors and warnings."""
+"""The names of columns, with scikit-learn's errors and warnings where it has any."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._sources import Source
+from .._sources.names import difference
 
 
 class _Interchange(NamedTuple):
@@ -28,8 +29,15 @@ def feature_names(source: Source) -> Sequence[str] | None:
 
 
 def check_names(estimator: BaseEstimator, source: Source) -> None:
-    """Against the estimator's `feature_names_in_`."""
-    header = source.header
+    """Against those of the fit. scikit-learn's rules cover only the text names of a data frame."""
+    header, own = source.header, vars(estimator)
+    is_covered = "feature_names_in_" in own and header is not None and textual(source.names)
+    expected = own.get("feature_names_in_", own.get("_labels"))
+    if not is_covered and (fault := difference(expected, source.names)):
+        raise ValueError(
+            f"The feature names should match those that were passed during fit, but {fault} Feature names must "
+            "be in the same order as they were in fit. Select the columns in that order, or pass an array."
+        )
     if header is None:
         if "feature_names_in_" not in vars(estimator):
             return

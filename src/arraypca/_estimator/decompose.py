@@ -22,6 +22,7 @@ from .._backends import (
     spans,
     with_mask,
 )
+from .._backends.resolution import resolution_of
 from .._backends.tracing import (
     beside,
     carries_gradient,
@@ -33,14 +34,15 @@ from .._backends.tracing import (
 from .._config import backend_name
 from .._core import batched
 from .._core.batched import Results
-from .._core.summary import out_of_range_error
-from .._errors import AccuracyWarning, warn
+from .._core.summary import LEAST_FREEDOM, out_of_range_error, too_few_rows_error
 
 # On the host, matrices are taken in groups of this size, which stay in the cache. Each takes many calls, so with
 # smaller ones the threads queue for the interpreter.
 _GROUP_BYTES = 2**22
 _THREADED_BYTES = 2**18
 _SIGN_BIT = -(2**63)
+# The share of a score's deviation that the rounding of long integers may move it by.
+_ALLOWED_SHIFT = 1e-4
 
 
 class Decomposition(NamedTuple):
@@ -71,8 +73,8 @@ class Decomposition(NamedTuple):
         if _is_followed(X):
             mean, weights = beside(mean, X), beside(weights, X)
         with full_precision(mean):
-            _warn_if_rounded(X, mean)
-            return (beside(X, mean, mean.dtype) - mean[..., None, :]) @ weights
+            scores = (beside(X, mean, mean.dtype) - mean[..., None, :]) @ weights
+            return _unless_rounded(scores, self) if _holds_integers(X) else scores
 
 
 Decomposition.__module__ = "arraypca"
@@ -99,7 +101,7 @@ def decompose(
     standardize, center, ddof
         As in `PCA`.
     sample_weight : array that broadcasts to (..., n), optional
-        Frequencies, such as an attention mask. A row of weight 0 may hold NaN.
+        As in `PCA.fit`, such as an attention mask. A row of weight 0 may hold NaN.
     backend : str or None, default=None
         Where the work runs. An array that is traced or carries a gradient stays in its own library.
 
@@ -131,7 +133,8 @@ def decompose(
 def _decomposed(X: Array, sample_weight: Any, backend: str | None, **options: Any) -> Decomposition:
     rows, shift = _as_floats(X, options["center"])
     weights = None if sample_weight is None else _weights_for(sample_weight, rows)
-    solve: Callable[..., Results] = partial(_solved, **options)
+    resolution = resolution_of(str(X.dtype).rpartition(".")[2])
+    solve: Callable[..., Results] = partial(_solved, resolution=resolution, **options)
     traced = is_traced(rows) or is_traced(weights)
     if _is_followed(rows) or _is_followed(weights):
         _require_own_backend(backend, rows)
@@ -149,18 +152,24 @@ def _decomposed(X: Array, sample_weight: Any, backend: str | None, **options: An
     return Decomposition(*results[:-1])
 
 
-def _warn_if_rounded(X: Array, mean: Array) -> None:
+def _unless_rounded(scores: Array, fitted: Decomposition) -> Array:
     """The fit subtracts integers exactly, but its result has only the rounded mean."""
-    if not _holds_integers(X) or is_traced(mean):
-        return
-    xp = namespace(mean)
-    largest = xp.any(xp.abs(mean) > 2 / float(xp.finfo(mean.dtype).eps))
-    if not is_traced(largest) and bool(largest):
-        warn(
-            f"These integers are too long for {mean.dtype}, so their scores are rounded. Subtract a typical value "
-            "from each column before decompose and transform.",
-            AccuracyWarning,
+    xp = namespace(scores)
+    mean, components, scale, variances = (
+        beside(field, scores)
+        for field in (fitted.mean, fitted.components, fitted.scale, fitted.explained_variance)
+    )
+    spacing = float(xp.finfo(mean.dtype).eps) * xp.abs(mean)
+    shifts = xp.sum(xp.abs(components) * (xp.where(spacing > 2, spacing, 0.0) / scale)[..., None, :], axis=-1)
+    sound = xp.all((shifts <= _ALLOWED_SHIFT * xp.sqrt(variances)) | (variances == 0), axis=-1)
+    if is_traced(all_sound := xp.all(sound)):
+        return xp.where(sound[..., None, None], scores, math.nan)
+    if not bool(all_sound):
+        raise ValueError(
+            f"These integers are too long for {mean.dtype}, so their scores would be mostly rounding. Subtract a "
+            "typical value from each column before decompose and transform, or use PCA, which keeps every digit."
         )
+    return scores
 
 
 def _holds_integers(X: Array) -> bool:
@@ -252,6 +261,9 @@ def _shifted_integers(X: Array) -> tuple[Array, Array]:
 
 
 def _weights_for(sample_weight: Any, rows: Array) -> Array:
+    if isinstance(sample_weight, np.ndarray) and sample_weight.dtype == np.float64 and sample_weight.size:
+        # Shares may be too small for the rows' type, and their scale does not matter.
+        sample_weight = sample_weight / (min(1.0, sample_weight.max()) if sample_weight.max() > 0 else 1.0)
     weights, shape = beside(sample_weight, rows, rows.dtype), tuple(rows.shape[:-1])
     sizes = zip(weights.shape[::-1], shape[::-1], strict=False)
     if weights.ndim > len(shape) or any(given != 1 and given != needed for given, needed in sizes):
@@ -336,9 +348,6 @@ def _fault(rows: Array, weights: Array | None, valid: Array, ddof: float) -> Val
             f"Input X contains {kind} at index {[*item, *cells[0].tolist()]}. Fill in the value, or give its row "
             "a sample_weight of 0. A masked value counts as NaN."
         )
-    if shares.sum() <= ddof:
-        return ValueError(
-            f"The weights of the rows of {subject} sum to {shares.sum():g}, which is not above ddof={ddof:g}. "
-            "Leave that matrix out. If the weights are shares and not frequencies, use ddof=0."
-        )
+    if (sample_size := float(batched.in_rows(shares).sum())) * (1 - LEAST_FREEDOM) <= ddof:
+        return too_few_rows_error(f"The rows of {subject}", sample_size, ddof)
     return ValueError(f"In {subject}: {out_of_range_error(values.dtype.name)}")

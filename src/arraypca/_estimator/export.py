@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._backends import as_numpy
-from .._core.model import Model
+from .._core.model import Model, column_deviations, shifts_scores
+from .._sources.readers.sliced import LONGEST_EXACT
 from .columns import output_of
 
 #: Where scikit-learn defines each class. Patching leaves these modules alone.
@@ -18,6 +19,8 @@ DEFINED_IN = {
 }
 # A mean of more deviations than this costs digits unless it is subtracted before anything is multiplied.
 _LARGE_MEAN = 8
+# The share of a score's deviation that it may be off by.
+_ALLOWED_SHIFT = {"float32": 1e-4, "float64": 1e-10}
 
 
 def original(name: str) -> Any:
@@ -33,8 +36,19 @@ def exported(estimator: Any, name: str, attributes: dict[str, Any]) -> Any:
 
 
 def exported_pca(estimator: Any, model: Model, name: str) -> Any:
-    mean, scale, dtype = model.preparation.centre.mean, model.preparation.scale, model.precision
-    if (gain := model.preparation.gain) is not None:  # A column that is left out has components of 0.
+    (centre, scale, gain), dtype = model.preparation, model.precision
+    mean = centre.mean
+    if shifts_scores(
+        model, np.where(np.abs(mean) > LONGEST_EXACT, np.spacing(np.abs(mean)), 0), _ALLOWED_SHIFT["float32"]
+    ):
+        raise ValueError(
+            "scikit-learn reads integers as float64, which would round away what varies in columns this far from 0. "
+            "Subtract a typical value from each before the fit, or use projection()."
+        )
+    # scikit-learn's PCA multiplies first, and then subtracts the mean's scores.
+    large = np.where(np.abs(mean) > _LARGE_MEAN * column_deviations(model), mean, 0)
+    cancels = shifts_scores(model, large * np.finfo(dtype).eps, _ALLOWED_SHIFT[dtype] if scale is None else 0)
+    if gain is not None:  # A column that is left out has components of 0.
         scale = (1 if scale is None else scale) / np.where(gain > 0, gain, 1)
     deviations = model.score_deviations()
     smallest = deviations.min(where=deviations > 0, initial=1)
@@ -42,17 +56,23 @@ def exported_pca(estimator: Any, model: Model, name: str) -> Any:
         # scikit-learn would whiten by ε instead. Whitened scores do not depend on the units, so those are changed.
         scale = np.full_like(mean, smallest) * (1 if scale is None else scale)
         model = _in_units_of(model, smallest)
-    if scale is None:
+    if scale is None and not cancels:
         return exported(estimator, name, _attributes(estimator, model, mean, name))
 
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
     # A scaler that centres refuses sparse rows, whose means are seldom large.
-    scaler = StandardScaler(with_mean=bool(np.any(np.abs(mean) > _LARGE_MEAN * scale)))
-    scaler.mean_, scaler.scale_, scaler.var_ = mean.copy(), scale.copy(), scale * scale
+    scaler, scale = StandardScaler(with_mean=cancels), np.ones_like(mean) if scale is None else scale
+    # The scaler subtracts what the rows' type can hold of the mean, which is exact, and the PCA the rest.
+    anchor = mean.astype(dtype).astype(np.float64) if cancels else np.zeros_like(mean)
+    scaler.mean_, scaler.scale_, scaler.var_ = (
+        (anchor if cancels else mean).copy(),
+        scale.copy(),
+        scale * scale,
+    )
     scaler.n_features_in_, scaler.n_samples_seen_ = model.n_columns, model.n_rows
-    left = np.zeros_like(mean) if scaler.with_mean else mean / scale
+    left = ((centre.anchor - anchor) + centre.offset) / scale
     pca = exported(estimator, name, _attributes(estimator, model, left, name))
     pipeline = _with_interface_of(estimator, make_pipeline(scaler, pca), scaler)
     vars(pca).pop("feature_names_in_", None)
@@ -89,11 +109,10 @@ def _attributes(estimator: Any, model: Model, mean: Any, name: str) -> dict[str,
     }
     if name == "PCA":
         return attributes | {"n_samples_": model.n_rows}
-    own = vars(estimator)
     return attributes | {
-        "var_": np.array(as_numpy(own.get("var_", 0.0)), np.float64),
+        "var_": np.array(as_numpy(getattr(estimator, "var_", 0.0)), np.float64),
         "n_samples_seen_": model.n_rows,
-        "batch_size_": own.get("batch_size_", model.n_columns),
+        "batch_size_": vars(estimator).get("batch_size_", model.n_columns),
     }
 
 

@@ -59,6 +59,10 @@ class Fitted:
     guess: Array | None = None
     #: Empty until they are first handed out.
     attributes: dict[str, Any] = field(default_factory=dict)
+    #: Whether the last rows came by `partial_fit`, and so cannot be read again.
+    streamed: bool = False
+    #: The attributes whose edits must be noticed, and a copy of each as it was handed out.
+    originals: dict[str, Array | None] = field(default_factory=dict)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Fitted":
         # The accumulator is never changed, and a backend exists once.
@@ -114,7 +118,10 @@ class Fitted:
                     }
             if self.home is HOST:
                 arrays["noise_variance_"] = arrays["noise_variance_"][()]
-            counts = {"n_components_": model.n_components, "rank_": model.rank, "solver_": model.solver}
+            counts = {"n_components_": model.n_components, "rank_": model.n_resolved, "solver_": model.solver}
+            if self.originals:
+                with self.home.active():
+                    self.originals = {name: arrays[name] * 1 for name in self.originals}
             self.attributes = arrays | counts
         return self.attributes
 
@@ -151,6 +158,14 @@ def described_by(attribute: Callable[[str], Any], solved: Model) -> Model:
         variances = backend.cast(variances, "float64")
     preparation, rank = Preparation(centre, deviations, gain), min(solved.rank, components.shape[0])
     return replace(solved, components=components, preparation=preparation, eigenvalues=variances, rank=rank)
+
+
+def is_same(value: Any, original: Any) -> bool:
+    """Whether an attribute, on any device, still has this type and these values."""
+    if not (is_array(value) and is_array(original)):
+        return value is original
+    value, original = as_numpy(value), as_numpy(original)
+    return bool(value.dtype == original.dtype and HOST.xp.array_equal(value, original))
 
 
 def _has_bytes_of(value: Any, exact: Array | None) -> Any:

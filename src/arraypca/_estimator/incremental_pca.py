@@ -1,6 +1,7 @@
 """`IncrementalPCA`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,10 +14,11 @@ from .._core.summary import of_moments
 from .._sources import Source, open_source
 from .columns import feature_names
 from .export import exported_pca
-from .fitted import Fitted
+from .fitted import Fitted, is_same
 from .locks import LOCKS
 from .parameters import check_parameters
 from .principal import Principal
+from .transformer import require_rereadable
 
 # scikit-learn's default batch has this many rows for each column.
 _BATCH_ASPECT = 5
@@ -64,6 +66,7 @@ class IncrementalPCA(Principal):
     __module__ = "arraypca"
     _KIND = "incremental_pca"
     _RESULTS = (*Principal._RESULTS, "var_")  # noqa: SLF001
+    _WATCHED = _RESUMED[:-1]
     __metadata_request__partial_fit: ClassVar = {"check_input": metadata_routing.UNUSED}
 
     def __init__(
@@ -114,7 +117,8 @@ class IncrementalPCA(Principal):
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """`fit`, then `transform`."""
-        return self._fit_and_transform(X)
+        require_rereadable(X)
+        return (self.fit(X) if y is None else self.fit(X, y)).transform(X)
 
     def to_sklearn(self) -> Any:
         """Return the same transform as scikit-learn's own `IncrementalPCA`, which needs no arraypca."""
@@ -130,7 +134,54 @@ class IncrementalPCA(Principal):
                 f"n_samples_seen_ was changed from {own['n_samples_']} to {own['n_samples_seen_']}, but the rows seen "
                 "cannot be weighed again. Set it back, or use PCA.partial_fit with a growing sample_weight."
             )
-        return self._state
+        if not self._is_edited():
+            return self._state
+        state = _state_from(
+            {name: getattr(self, name) for name in (*_RESUMED, "n_samples_seen_")}, self._state
+        )
+        return replace(state, request=self._state.request, home=self._state.home, names=self._state.names)
+
+    def _is_edited(self) -> bool:
+        """Whether what scikit-learn continues from has changed. The sign of a component has no effect on that."""
+        own, state = self.__dict__, self._state
+        if "var_" in own and not is_same(own["var_"], _variances(state)):
+            return True
+        if not state.attributes and own.keys().isdisjoint(self._WATCHED):
+            return False
+        state.published(self.backend)
+        (components, *others), (original, *originals) = (
+            (getattr(self, name) for name in self._WATCHED),
+            state.originals.values(),
+        )
+        components, original = as_numpy(components), as_numpy(original)
+        return not (
+            all(map(is_same, others, originals))
+            and components.shape == original.shape
+            and ((components == original).all(axis=1) | (components == -original).all(axis=1)).all()
+        )
+
+    def _is_harmless(self, state: Fitted) -> bool:
+        # The covariance knows nothing of an edit.
+        return super()._is_harmless(state) and not self._is_edited()
+
+    def _must_keep_rows(self, state: Fitted) -> bool:
+        """With enough rows for a model, that is what scikit-learn's class continues from."""
+        assert state.accumulator is not None
+        return state.model is None and state.accumulator.summary.n_used < max(
+            2, state.request.fixed_count or 0
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        # It is made on first use, since whatever has been handed out must be checked for edits, which waits for a GPU.
+        if name == "var_" and "_state" in self.__dict__:
+            return self.__dict__.setdefault(name, _variances(self._state))
+        return super().__getattr__(name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        values = super().__getstate__()
+        if "_state" in values and is_same(values.get("var_"), _variances(self._state)):
+            del values["var_"]
+        return values
 
     def _batch_rows(self, n_columns: int) -> int:
         return int(self.batch_size or _BATCH_ASPECT * n_columns)
@@ -147,17 +198,21 @@ class IncrementalPCA(Principal):
         return Request(min(size for size in sizes if size is not None))
 
     def _adopt(self, state: Fitted, names: Sequence[str] | None, ran_on: str) -> Self:
-        assert state.accumulator is not None
-        summary = state.accumulator.summary
-        with summary.backend.active():
-            variances = at_home(summary.variances * 1, state.home, summary.precision)  # A copy, to edit.
         super()._adopt(state, names, ran_on)
-        self.var_, self.n_samples_seen_ = variances, summary.n_rows
-        self.batch_size_ = self._batch_rows(summary.n_columns)
+        self.n_samples_seen_, self.batch_size_ = state.shape[0], self._batch_rows(state.shape[1])
+        if state.model is not None:
+            self.var_ = _variances(state)
         return self
 
 
-def _state_from(attributes: dict[str, Any]) -> Fitted:
+def _variances(state: Fitted) -> Array:
+    assert state.accumulator is not None
+    summary = state.accumulator.summary
+    with summary.backend.active():
+        return at_home(summary.variances * 1, state.home, summary.precision)  # A copy, to edit.
+
+
+def _state_from(attributes: dict[str, Any], earlier: Fitted | None = None) -> Fitted:
     if absent := [name for name in _RESUMED if name not in attributes]:
         raise ValueError(
             f"To continue from attributes, partial_fit also needs {', '.join(absent)}. Set them, or call fit."
@@ -165,7 +220,15 @@ def _state_from(attributes: dict[str, Any]) -> Fitted:
     components, singular_values, mean, variances = (
         as_numpy(attributes[name]).astype(np.float64) for name in _RESUMED
     )
-    summary = of_moments(float(int(attributes["n_samples_seen_"])), mean, variances, "float64")
+    if components.ndim != 2 or singular_values.shape != components.shape[:1]:
+        raise ValueError(
+            "components_ must have a row for each of the singular_values_. Cut both alike, or call fit."
+        )
+    mean, variances = (np.broadcast_to(vector, components.shape[1:]).copy() for vector in (mean, variances))
+    precision = (
+        "float64" if earlier is None or earlier.accumulator is None else earlier.accumulator.summary.precision
+    )
+    summary = of_moments(float(int(attributes["n_samples_seen_"])), mean, variances, precision)
     return Fitted(
         Request(len(components)), Accumulator.of_components(summary, components, singular_values), HOST
     )

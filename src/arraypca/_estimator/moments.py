@@ -12,6 +12,8 @@ from .._backends import HOST, Array, Backend, as_numpy, at_home, backend_of, is_
 from .._core.fit import measure_covariance
 from .._core.summary import Summary, combine, from_covariance, require_representable
 from .._sources import open_source, pooled_names, require_width
+from .._sources.containers import index_of
+from .._sources.names import require_same_order
 
 
 class Moments:
@@ -44,7 +46,7 @@ class Moments:
 
     @classmethod
     def _restored(cls, saved: _store.Saved) -> Self:
-        return cls._with_contents(cast(Summary, _store.get_summary(saved)), saved.header["names"], HOST)
+        return cls._with_contents(cast(Summary, _store.get_summary(saved)), _store.get_names(saved), HOST)
 
     @classmethod
     def of(cls, X: Any, sample_weight: Any = None) -> Self:
@@ -78,8 +80,9 @@ class Moments:
         precision = "float32" if narrow or not home.has_float64 else "float64"
         summary = from_covariance(values.astype(np.float64), float(count), centre, 1, precision)
         names = list(matrix.columns) if hasattr(matrix, "columns") else None
-        if names is not None and hasattr(mean, "iloc"):
-            pooled_names(names, list(mean.index), "The mean")
+        require_same_order(index_of(matrix, 1), index_of(matrix), "the matrix")
+        if (labels := index_of(mean)) is not None:
+            pooled_names(names, list(labels), "The mean")
         return cls._with_contents(summary, names, home)
 
     @property
@@ -95,7 +98,7 @@ class Moments:
             return at_home(self._summary.centre.mean, self._home, self._summary.precision)
 
     def covariance(self, ddof: float = 1) -> Array:
-        """Return the covariance matrix with the divisor ``count - ddof``."""
+        """Return the covariance matrix with the divisor that `PCA` has for this `ddof`."""
         summary = self._summary
         with summary.backend.active():
             matrix = summary.covariance * (summary.weight / summary.divisor(ddof))
@@ -103,9 +106,8 @@ class Moments:
             return at_home(matrix, self._home, summary.precision)
 
     def save(self, path: _store.PathLike) -> None:
-        """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
-        plain = self._names is not None and all(isinstance(name, str | Real) for name in self._names)
-        _store.write(path, self._saved(self._names if plain else None))
+        """Write a file that `arraypca.load` opens. Only such a file is replaced, and only by a whole new one."""
+        _store.write(path, self._saved(self._names and _store.encoded(list(self._names))))
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):

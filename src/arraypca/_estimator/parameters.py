@@ -10,6 +10,9 @@ from sklearn.utils._param_validation import InvalidParameterError
 from .._backends import Array, with_mask
 from .._config import check_backend_name
 from .._core.request import Plan, Request
+from .._sources.containers import index_of
+from .._sources.names import difference, spelling
+from .._sources.weights import without_negative_zeros
 
 _INTEGERS, _NUMBERS = (int, np.integer), (int, float, np.integer, np.floating)
 _SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
@@ -76,7 +79,10 @@ _RULES: dict[str, dict[str, _Rule]] = {
         "batch_size": _POSITIVE_OR_NONE,
     },
     "TruncatedSVD": {
-        "n_components": _POSITIVE,
+        "n_components": (
+            lambda value: _POSITIVE[0](value) or (_is_size(value) and 0 < value < 1),
+            "a positive count, or a fraction between 0 and 1",
+        ),
         "algorithm": (lambda value: _is_one_of(value, "arpack", "randomized"), "'arpack' or 'randomized'"),
         "n_iter": (_is_count, "a count"),
         **_RANDOMIZED,
@@ -106,6 +112,10 @@ def weight_values(given: Any) -> Array:
     return np.ma.filled(with_mask(given), 0)
 
 
+def weight_labels(given: Any) -> list[Any] | None:
+    return None if (index := index_of(given)) is None else index.tolist()
+
+
 def column_weights_of(pca: Any, n_columns: int, names: Sequence[Any] | None) -> Array | None:
     given = pca.column_weights
     if given is None:
@@ -117,13 +127,13 @@ def column_weights_of(pca: Any, n_columns: int, names: Sequence[Any] | None) -> 
             f"{subject} must hold one number for each of the {n_columns} columns of X. Got "
             f"{weights.dtype} values of the shape {weights.shape} instead."
         )
-    labels = list(given.index) if hasattr(given, "iloc") else None
-    if names is not None and labels and labels != list(names) and not set(labels).isdisjoint(names):
+    labels = weight_labels(given)
+    if names and labels and difference(names, labels) and {*map(spelling, labels)} & {*map(spelling, names)}:
         raise InvalidParameterError(
             f"{subject} is labelled with column names, but not with those of X in their order. "
             "Pass column_weights[X.columns], or for an AnnData column_weights[X.var_names]."
         )
-    weights = weights.astype(np.float64)
+    weights = without_negative_zeros(weights.astype(np.float64))
     faults = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
     if faults.size or not weights.any():
         found = f"{weights[faults[0]]} for column {faults[0]}" if faults.size else "only zeros"

@@ -44,7 +44,7 @@ class PCA(Principal):
         After centring and standardizing, each column is multiplied by the root of its weight. 0 leaves it
         out, even if it holds NaN: its components and loadings are 0, and `inverse_transform` gives NaN.
     ddof : float, default=1
-        Variances have the divisor ``sum(weights) - ddof``.
+        Variances have the divisor ``n - ddof``, where n is the number of rows that the weights stand for.
     backend : str or None, default=None
         Where the work runs, such as "numpy", "cupy" or "auto". None follows `arraypca.get_config`.
     copy, iterated_power, n_oversamples, power_iteration_normalizer
@@ -122,7 +122,8 @@ class PCA(Principal):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit afresh to an array, data frame, sparse matrix, file-backed array, Dask collection or iterator.
 
-        `sample_weight` holds frequencies: 2 counts a row twice, and 0 leaves it out. `y` is ignored.
+        In `sample_weight`, 2 counts a row twice, and 0 leaves it out; the scale of shares does not matter. `y` is
+        ignored.
         """
         request = request_of(self, _DEFAULTS)
         source = open_source(X, sample_weight, self.backend)
@@ -147,7 +148,7 @@ class PCA(Principal):
         request = request_of(self, _DEFAULTS)
         source = open_source(X, sample_weight, self.backend)
         with LOCKS.of(self):
-            earlier = self.__dict__.get("_state")
+            earlier = self._state_to_continue()
             weights = column_weights_of(self, earlier.shape[1] if earlier else source.n_columns, source.names)
             return self._add(source, request._replace(column_weights=weights), earlier)
 
@@ -169,7 +170,7 @@ class PCA(Principal):
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """`fit`, then `transform`. A row of weight 0 may hold NaN, and its scores are then NaN."""
-        return self._fit_and_transform(X, sample_weight=sample_weight)
+        return self._fit_and_transform(PCA.fit, X, sample_weight=sample_weight)
 
     def score_samples(self, X: Any) -> Array:
         """Return each row's log-likelihood under probabilistic PCA, in the original units."""

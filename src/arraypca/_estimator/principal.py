@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .. import _store
-from .._backends import Array, as_numpy, at_home
+from .._backends import HOST, Array, as_numpy, at_home
 from .._core import likelihood
 from .._core.accumulator import accumulate
 from .._core.model import Model
@@ -18,12 +18,16 @@ from .._core.weighting import full_width_matrix, kept_columns, narrow_model, nar
 from .._sources import Source, pooled_names
 from . import saved
 from .columns import feature_names
-from .fitted import ATTRIBUTES, Fitted, described_by, model_of
+from .fitted import ATTRIBUTES, Fitted, described_by, is_same, model_of
 from .transformer import Transformer, on_host
+
+_OF_COLUMNS = ("components_", "mean_", "scale_")
 
 
 class Principal(Transformer):
     _RESULTS: ClassVar[tuple[str, ...]] = ATTRIBUTES
+    #: The attributes whose edits `partial_fit` follows.
+    _WATCHED: ClassVar[tuple[str, ...]] = ()
     _state: Fitted
     whiten: bool
 
@@ -35,14 +39,48 @@ class Principal(Transformer):
         """Return the inverse of `get_covariance`; if that is singular, warn and return the pseudo-inverse."""
         return self._matrix(likelihood.precision, left_out=0.0)
 
-    def save(self, path: _store.PathLike) -> None:
-        """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
+    def save(self, path: _store.PathLike, resumable: bool | None = None) -> None:
+        """Write a file that `arraypca.load` opens. Only such a file is replaced, and only by a whole new one.
+
+        Parameters
+        ----------
+        resumable : bool or None, default=None
+            True writes all that `partial_fit` needs to continue exactly. With no more rows than columns, the rows
+            can be recovered from that. False writes the model alone. None writes no more than is safe to share.
+        """
         state = self._fitted_state()
-        solved = state.model is not None or not self.__dict__.keys().isdisjoint(ATTRIBUTES)
-        self._write(
-            path,
-            saved.as_saved(self._KIND, state, self._host_model() if solved else None),
-            state.request.seed,
+        if resumable not in (True, False, None):
+            raise ValueError(f"resumable must be True, False or None, not {resumable!r}.")
+        if resumable is None and self._must_keep_rows(state):
+            raise ValueError(
+                "This stream has no more rows than columns, so its rows can be recovered from what partial_fit "
+                "continues from. Pass resumable=True to write that too, or resumable=False for the model alone."
+            )
+        if resumable and state.kept is None:
+            raise ValueError(f"This fit cannot be saved as resumable. {self._why_not_resumable()}")
+        if resumable:
+            state = self._state_to_continue() or state
+        resumable = bool(self._is_harmless(state) if resumable is None else resumable)
+        solved = state.model is not None or not self.__dict__.keys().isdisjoint(ATTRIBUTES) or not resumable
+        contents = saved.as_saved(self._KIND, state, self._host_model() if solved else None, resumable)
+        self._write(path, contents, state.request.seed)
+
+    def _is_harmless(self, state: Fitted) -> bool:
+        return saved.is_harmless(state)
+
+    def _must_keep_rows(self, state: Fitted) -> bool:
+        """Whether writing only what is safe to share would lose rows that cannot be read again."""
+        return state.streamed and not saved.is_harmless(state)
+
+    def _state_to_continue(self) -> Fitted | None:
+        state: Fitted | None = self.__dict__.get("_state")
+        return state
+
+    def _why_not_resumable(self) -> str:
+        return (
+            "It holds the model alone. If it was saved or pickled, write it with save(path, resumable=True) instead. "
+            f"Otherwise its {self.solver_} solver kept neither the covariance matrix nor a copy of the rows: use "
+            'partial_fit from the start, or fit with svd_solver="covariance_eigh".'
         )
 
     @classmethod
@@ -76,22 +114,20 @@ class Principal(Transformer):
                 + ("." if request.column_weights is None else " that have a weight.")
             )
         if earlier and earlier.accumulator is None:
-            raise ValueError(
-                f"partial_fit cannot continue this fit, whose {self.solver_} solver kept neither the covariance "
-                "matrix nor a copy of the rows. Use partial_fit from the start, or fit with "
-                'svd_solver="covariance_eigh".'
-            )
+            raise ValueError(f"partial_fit cannot continue this fit. {self._why_not_resumable()}")
         rows = accumulate(earlier.accumulator if earlier else None, source, truncate_to, later=request)
         guess = earlier and (
             earlier.guess if earlier.model is None else narrow_model(earlier.model).components
         )
-        return self._adopt(Fitted(request, rows, home, labels, guess=guess), names, source.backend_name)
+        state = Fitted(request, rows, home, labels, guess=guess, streamed=True)
+        return self._adopt(state, names, source.backend_name)
 
     def _adopt(self, state: Fitted, names: Sequence[str] | None, ran_on: str) -> Self:
         """Replace the whole fit. Everything that can fail comes first."""
+        state.originals = dict.fromkeys(self._WATCHED)
         results = {} if state.model is None else state.published(self.backend)
         facts = {"backend_": ran_on, "n_samples_": state.shape[0], "n_features_in_": state.shape[1]}
-        return self._replace_results({**results, **facts, "_state": state}, names)
+        return self._replace_results({**results, **facts, "_state": state}, names, state.names)
 
     def _fitted_state(self) -> Fitted:
         if "_state" not in self.__dict__:
@@ -127,19 +163,35 @@ class Principal(Transformer):
 
     def __dir__(self) -> list[str]:
         return sorted(
-            {*object.__dir__(self), *ATTRIBUTES} if "_state" in self.__dict__ else super().__dir__()
+            {*object.__dir__(self), *self._RESULTS} if "_state" in self.__dict__ else super().__dir__()
         )
 
     def __getstate__(self) -> dict[str, Any]:
         values = on_host(super().__getstate__(), ["column_weights"])
-        if state := values.get("_state"):
-            plain = _store.as_plain(saved.as_saved(self._KIND, state, state.model))
-            return on_host({**state.attributes, **values, "_state": plain}, ATTRIBUTES)
+        if not (state := values.get("_state")):
+            return values
+        resumable = self._is_harmless(state) or self._must_keep_rows(state)
+        model = state.model if resumable else state.solved(self.backend)
+        contents = saved.as_saved(self._KIND, state, model, resumable)
+        values = on_host({**state.attributes, **values, "_state": _store.as_plain(contents)}, ATTRIBUTES)
+        if model is not None:  # What is as long as a row is written once, unless it has been edited.
+            derived = Fitted(state.request, None, HOST, model=model.to(HOST)).published(None)
+            for name in _OF_COLUMNS:
+                if is_same(values.get(name), derived[name]):
+                    values.pop(name, None)
         return values
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         if "_state" in values:
-            values = {**values, "_state": saved.from_saved(_store.from_plain(values["_state"]))}
+            state = saved.from_saved(_store.from_plain(values["_state"]))
+            state.originals = dict.fromkeys(self._WATCHED)
+            labels = {} if "feature_names_in_" in values or state.names is None else {"_labels": state.names}
+            values = {
+                **({} if state.model is None else state.published(None)),
+                **labels,
+                **values,
+                "_state": state,
+            }
         super().__setstate__(values)
 
     def __sklearn_is_fitted__(self) -> bool:

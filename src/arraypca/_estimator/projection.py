@@ -1,14 +1,18 @@
 """A fitted transform as a plain function of arrays."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from .._backends import Array, is_array, namespace
 from .._backends.tracing import beside, broadcasting, has_float64
+from .._backends.transfer import is_tensor
 from .._core import model
-from .._core.model import Model, affine
+from .._core.model import Model, affine, column_deviations, shifts_scores
+
+# The rounding of the mean may move a score by so many roundings of its deviation, which spares a subtraction.
+_ALLOWED_ROUNDINGS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,22 +35,39 @@ class Projection:
     _inverse_weights: Array = field(repr=False)
     #: False for a column of weight 0, if there is one. NaN times 0 would be NaN.
     _kept: Array | None = field(repr=False)
+    #: What `mean` lacks of the true one, if that would show in the scores.
+    _remainder: Array | None = field(default=None, repr=False)
+    #: For integers too long for `mean`'s type: the whole part of the true mean, and the rest.
+    _split_mean: tuple[Array, Array] | None = field(default=None, repr=False)
+    #: The type of results, if it is too narrow for the arrays above.
+    _dtype: Any = field(default=None, repr=False)
 
     def __call__(self, X: Array) -> Array:
         """Return the scores of X, of shape (..., n_features)."""
-        if isinstance(X, np.ma.MaskedArray) or hasattr(type(X), "columns"):
+        if isinstance(X, np.ma.MaskedArray) or hasattr(type(X), "columns") or hasattr(type(X), "coords"):
             raise TypeError(
                 "A projection checks neither masks nor column names. Use transform, or a plain array."
             )
         if X.shape[-1] != self.mean.shape[0]:  # One column would be broadcast.
             raise ValueError(f"X has {X.shape[-1]} columns, but the projection takes {self.mean.shape[0]}.")
-        rows = X if self._kept is None else namespace(X).where(self._kept, X, self.mean)
-        return broadcasting(affine, X)(rows, self.mean, None, self.weights)
+        return broadcasting(self._scores, X)(X)
+
+    def _scores(self, X: Array) -> Array:
+        mean, remainder = self.mean, self._remainder
+        if self._split_mean is not None and "float" not in str(X.dtype):
+            xp, (whole, mean), remainder = namespace(X), self._split_mean, None
+            X = xp.astype(xp.astype(X, whole.dtype) - whole, mean.dtype)
+        rows = X if self._kept is None else namespace(X).where(self._kept, X, mean)
+        scores = affine(rows, mean, remainder, self.weights)
+        return scores if self._dtype is None else namespace(scores).astype(scores, self._dtype)
 
     def inverse(self, scores: Array) -> Array:
         """Return the rows that have these scores, of shape (..., n_components)."""
+        xp = namespace(scores)
+        scores = scores if self._dtype is None else xp.astype(scores, self.mean.dtype)
         rows = broadcasting(affine, scores)(scores, None, None, self._inverse_weights, self.mean)
-        return rows if self._kept is None else namespace(rows).where(self._kept, rows, float("nan"))
+        rows = rows if self._kept is None else xp.where(self._kept, rows, float("nan"))
+        return rows if self._dtype is None else xp.astype(rows, self._dtype)
 
 
 def projection_of(fitted: Model, whiten: bool, like: Any) -> Projection:
@@ -55,33 +76,66 @@ def projection_of(fitted: Model, whiten: bool, like: Any) -> Projection:
             f"like must be an array of NumPy, CuPy, PyTorch or JAX, not a {type(like).__name__}. "
             "Pass one of those that the projection will take."
         )
-    xp, gain = namespace(like), fitted.preparation.gain
-    dtype = like.dtype
-    if "float" not in str(dtype):
-        dtype = xp.__array_namespace_info__().default_dtypes()["real floating"]
-    arrays = (
-        fitted.preparation.centre.mean,
-        model.projection(fitted, whiten).matrix,
-        model.inverse(fitted, whiten).matrix,
+    xp, (centre, _, gain) = namespace(like), fitted.preparation
+    defaults = xp.__array_namespace_info__().default_dtypes()
+    asked = like.dtype if "float" in str(like.dtype) else defaults["real floating"]
+    arrays = centre.mean, model.projection(fitted, whiten).matrix, model.inverse(fitted, whiten).matrix
+    candidates = (asked, xp.float32, *([xp.float64] if has_float64(like) else []))
+    dtype = next((each for each in candidates if _holds(xp.finfo(each), fitted, *arrays)), None)
+    if dtype is None:
+        raise ValueError(
+            f"The means or the weights of this model are too large or too small for {asked}. Use transform, or "
+            "change the units so that values are nearer 1."
+        )
+
+    def placed(array: Array) -> Array:
+        return beside(np.array(array, order="C"), like, dtype)
+
+    mean = _rounded(centre.mean, xp.finfo(dtype))
+    remainder, split_mean = (centre.anchor - mean) + centre.offset, None
+    if shifts_scores(fitted, remainder, _ALLOWED_ROUNDINGS * float(xp.finfo(dtype).eps)):
+        integers = xp.int64 if has_float64(like) or is_tensor(like) else xp.int32
+        # An unsigned value wraps round as it is cast, and so does its anchor.
+        whole = np.where(np.abs(mean) < 2.0 ** xp.iinfo(integers).bits, np.round(mean), 0.0)
+        wrapped = np.array([int(value) % 2**64 for value in whole], np.uint64).astype(
+            f"int{xp.iinfo(integers).bits}"
+        )
+        split_mean = beside(wrapped, like), placed((centre.anchor - whole) + centre.offset)
+    return Projection(
+        placed(mean),
+        placed(arrays[1]),
+        placed(arrays[2]),
+        None if gain is None or gain.all() else beside(gain > 0, like),
+        None if split_mean is None else placed(remainder),
+        split_mean,
+        None if dtype == asked else asked,
     )
-    mean, weights, inverse = (beside(np.array(array, order="C"), like, dtype) for array in arrays)
-    return Projection(mean, weights, inverse, None if gain is None or gain.all() else beside(gain > 0, like))
+
+
+def _holds(limits: Any, fitted: Model, mean: Array, weights: Array, inverse_weights: Array) -> bool:
+    """Whether nothing overflows, and the weights that underflow carry little of any score."""
+    if not all(
+        np.abs(array).max(initial=0) <= float(limits.max) for array in (mean, weights, inverse_weights)
+    ):
+        return False
+    parts = np.abs(weights) * column_deviations(fitted)[:, None]
+    spoiled = (column_deviations(fitted) @ (weights != 0)) * float(limits.smallest_normal)
+    return bool((spoiled <= parts.sum(axis=0)).all())
+
+
+def _rounded(values: Array, limits: Any) -> Array:
+    """As a type holds them, even one that NumPy lacks."""
+    exponents = np.frexp(np.maximum(np.abs(values), float(limits.smallest_normal)))[1]
+    spacing = np.ldexp(float(limits.eps), exponents - 1)
+    return values if limits.bits >= 64 else np.round(values / spacing) * spacing
 
 
 def apply_to_traced(fitted: Model, whiten: bool, X: Array, inverse: bool) -> Array:
     """With the types and the precision of `transform` and `inverse_transform`, unlike a bare projection."""
-    xp, name, centre = namespace(X), str(X.dtype), fitted.preparation.centre
+    xp, name = namespace(X), str(X.dtype)
     is_wide = "float64" in name or ("float" not in name and has_float64(X))
     floats = xp.astype(X, xp.float64 if is_wide else xp.float32, copy=False)
     projection = projection_of(fitted, whiten, floats)
-    if inverse or X.shape[-1] != fitted.n_columns:
-        return projection.inverse(floats) if inverse else projection(floats)
-    # What the type can hold of the mean is subtracted first, which is exact at a large offset.
-    if name.rpartition(".")[2] in ("int32", "int64") and np.abs(centre.mean).max() < xp.iinfo(X.dtype).max:
-        anchor = centre.mean.round()
-        floats = xp.astype(X - beside(anchor.astype(np.int64), X, X.dtype), floats.dtype)
-    else:
-        anchor = centre.mean.astype(np.float64 if is_wide else np.float32)
-        floats = floats - beside(anchor, floats)
-    remainder = beside((centre.anchor - anchor) + centre.offset, floats, floats.dtype)
-    return replace(projection, mean=remainder)(floats)
+    if inverse:
+        return projection.inverse(floats)
+    return projection(floats if "float" in name or projection._split_mean is None else X)  # noqa: SLF001

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -25,7 +27,7 @@ from .._core.weighting import narrow_model, narrow_source
 from .._errors import warn
 from .._sources import Source, is_few_rows, is_stream, open_source
 from .columns import check_names, output_of
-from .parameters import weight_values
+from .parameters import weight_labels, weight_values
 from .projection import apply_to_traced
 
 
@@ -105,23 +107,25 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         calls = "'fit' or 'partial_fit'" if hasattr(self, "partial_fit") else "'fit'"
         return NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call {calls} first.")
 
-    def _fit_and_transform(self, X: Any, **arguments: Any) -> Array:
-        if is_stream(X):
-            raise TypeError(
-                "fit_transform reads the data twice, and an iterator can be read once. Call fit, then transform "
-                "each batch."
-            )
-        self.fit(X, **arguments)
+    def _fit_and_transform(self, fit: Callable[..., Any], X: Any, **arguments: Any) -> Array:
+        """`fit` is the class's own: as in scikit-learn, that of a subclass is not called."""
+        require_rereadable(X)
+        fit(self, X, **arguments)
         _warn_of_gradient(X)
         # The fit has checked every row that has a weight.
         return self._scores(X, checked=arguments.get("sample_weight") is None)
 
-    def _replace_results(self, results: dict[str, Any], names: Sequence[str] | None) -> Self:
-        for name in (*self._RESULTS, "feature_names_in_"):
+    def _replace_results(
+        self, results: dict[str, Any], names: Sequence[str] | None, labels: Sequence[Any] | None
+    ) -> Self:
+        """`names` are scikit-learn's feature names. Without any, the columns may have `labels` of any type."""
+        for name in (*self._RESULTS, "feature_names_in_", "_labels"):
             self.__dict__.pop(name, None)
         self.__dict__.update(results, _uploads={})
         if names is not None:
             self.feature_names_in_ = np.asarray(names, dtype=object)
+        elif labels is not None:
+            self._labels = labels
         return self
 
     def _write(self, path: _store.PathLike, contents: _store.Saved, seed: int) -> None:
@@ -131,6 +135,10 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             parameters["random_state"] = seed
         if (weights := parameters.pop("column_weights", None)) is not None:
             parameters["column_weights"] = weight_values(weights).tolist()
+            if labels := weight_labels(weights):
+                contents.header["weight_labels"] = _store.encoded(labels)
+        if labels := self.__dict__.get("_labels"):
+            contents.header["labels"] = _store.encoded(list(labels))
         names = self.__dict__.get("feature_names_in_")
         contents.header.update(
             names=None if names is None else [*map(str, names)],
@@ -145,6 +153,10 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         # A parameter that a later format added keeps its default.
         known = _store.parameter_names(cls._KIND)
         made = cls(**{name: value for name, value in contents.header["parameters"].items() if name in known})
+        if (labels := contents.header.get("weight_labels")) and find_spec("pandas"):
+            pandas = import_module("pandas")
+            index = pandas.Index(_store.hashable(labels), tupleize_cols=False)
+            made.set_params(column_weights=pandas.Series(made.get_params()["column_weights"], index))
         made.set_output(transform=contents.header["output"])
         return made
 
@@ -203,6 +215,14 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         tags.input_tags.sparse = True
         tags.array_api_support = True
         return tags
+
+
+def require_rereadable(X: Any) -> None:
+    if is_stream(X):
+        raise TypeError(
+            "fit_transform reads the data twice, and an iterator can be read once. Call fit, then transform "
+            "each batch."
+        )
 
 
 def on_host(values: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

@@ -24,8 +24,9 @@ class TruncatedSVD(Transformer):
 
     Parameters
     ----------
-    n_components : int, default=2
-        At most the number of columns. With fewer rows than that, as many are kept as there are rows.
+    n_components : int or float, default=2
+        A count, at most the number of columns; with fewer rows than that, as many are kept as there are rows. Or
+        the share that `explained_variance_ratio_` is to exceed in all.
     algorithm : {"randomized", "arpack"}, default="randomized"
         Both are accurate. "randomized" takes the fastest solver, and "arpack" is as in `PCA`.
     tol : float, default=0.0
@@ -63,7 +64,7 @@ class TruncatedSVD(Transformer):
 
     def __init__(
         self,
-        n_components: int = 2,
+        n_components: int | float = 2,
         *,
         algorithm: str = "randomized",
         n_iter: int = 5,
@@ -86,7 +87,8 @@ class TruncatedSVD(Transformer):
         """Fit afresh to anything that `PCA.fit` takes. `y` is ignored."""
         check_parameters(self, "TruncatedSVD")
         source = open_source(X, None, self.backend)
-        names, count = feature_names(source), int(self.n_components)
+        names, count = feature_names(source), self.n_components
+        count = float(count) if count < 1 else int(count)
         if source.n_rows and count <= source.n_columns:
             count = min(count, source.n_rows)
         request = Request(count, ddof=0, tol=float(self.tol), seed=seed_of(self.random_state), center=False)
@@ -99,14 +101,14 @@ class TruncatedSVD(Transformer):
                 name: at_home(array, source.home, fitted.precision)
                 for name, array in zip(_ARRAYS, arrays, strict=True)
             }
-        return self._adopt(results, fitted.solver, source.backend_name, request.seed, names)
+        return self._adopt(results, fitted.solver, source.backend_name, request.seed, names, source.names)
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """`fit`, then `transform`."""
-        return self._fit_and_transform(X)
+        return self._fit_and_transform(TruncatedSVD.fit, X)
 
     def save(self, path: _store.PathLike) -> None:
-        """Write a file that `arraypca.load` opens. An earlier file is replaced only by a whole new one."""
+        """Write a file that `arraypca.load` opens. Only such a file is replaced, and only by a whole new one."""
         if "solver_" not in self.__dict__:
             raise self._not_fitted()
         arrays = {f"svd/{name[:-1]}": as_numpy(getattr(self, name)) for name in _ARRAYS}
@@ -123,11 +125,14 @@ class TruncatedSVD(Transformer):
         header = contents.header
         results = {name: contents.arrays[f"svd/{name[:-1]}"] for name in _ARRAYS}
         made = cls._unfitted_from(contents)
-        return made._adopt(results, header["solver"], header["ran_on"], 0, header["names"])  # noqa: SLF001
+        names, labels = header["names"], _store.get_names(contents)
+        return made._adopt(results, header["solver"], header["ran_on"], 0, names, labels)  # noqa: SLF001
 
-    def _adopt(self, results: dict[str, Array], solver: str, ran_on: str, seed: int, names: Any) -> Self:
+    def _adopt(
+        self, results: dict[str, Array], solver: str, ran_on: str, seed: int, names: Any, labels: Any
+    ) -> Self:
         facts = {"n_features_in_": results["components_"].shape[1], "solver_": solver, "backend_": ran_on}
-        return self._replace_results({**results, **facts, "_seed": seed}, names)
+        return self._replace_results({**results, **facts, "_seed": seed}, names, labels)
 
     def _usable_model(self) -> Model:
         if "components_" not in self.__dict__:

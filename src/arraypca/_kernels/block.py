@@ -79,6 +79,10 @@ class Block(NamedTuple):
         """What a product of Z with itself is multiplied by, to carry the rows' true weights."""
         return self.weight / self.n_rows
 
+    @property
+    def typical_weight(self) -> float:
+        return 1.0 if self.weights is None else typical_weight(self.weights)
+
     def operand(self, array: Array | None) -> Array:
         """The array beside the rows, ready to be multiplied with them."""
         return None if array is None else move(array, self.backend, self.precision)
@@ -145,6 +149,12 @@ class Sums(NamedTuple):
         products += other.products
         rounding = max(self.rounding, other.rounding)
         return Sums(self.total + other.total, products, self.nonzero | other.nonzero, rounding)
+
+
+def typical_weight(weights: Array) -> float:
+    """Σw²/Σw, which is exactly 1 for a mask."""
+    squares, total = float(weights @ weights), float(weights.sum())
+    return squares / total if 1e-200 < squares < 1e200 else float(weights @ (weights / total))
 
 
 def sharing(kind: Any, shape: tuple[int, int], values: Array, indices: Array, starts: Array) -> Any:

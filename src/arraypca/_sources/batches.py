@@ -5,8 +5,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from .._backends import Array, Backend, move
+from .._backends.resolution import coarser
 from .._config import backend_name, shows_progress
 from .._kernels import Block
+from .containers import Columns
 from .local import LocalSource, open_local
 from .names import pooled_names, require_width
 from .source import Merge, Source, T, fold, with_progress
@@ -16,7 +18,7 @@ from .weights import host_weights
 class Batch(NamedTuple):
     rows: Any
     weights: Any = None
-    header: Any = None
+    columns: Columns | None = None
 
 
 class BatchSource(Source):
@@ -44,7 +46,7 @@ class BatchSource(Source):
         self._first = next(self._started, None)
         if self._first is None:
             raise ValueError("The iterator gave no batches. If it has been read before, make a new one.")
-        first = self._open(self._first.rows, None, backend_name(backend), header=self._first.header)
+        first = self._open(self._first.rows, None, backend_name(backend), columns=self._first.columns)
         self.backend, self.home, self.precision = first.backend, first.home, first.precision
         self.n_columns, self.names, self.density = first.n_columns, first.names, first.density
         self.first_batch_rows = first.n_rows
@@ -80,13 +82,15 @@ class BatchSource(Source):
         start = 0
         for number, batch in enumerate(with_progress(self._batches(), None, self._progress, "batch")):
             weights = batch.weights if self._weights is None else _WeightsFrom(self._weights, start)
-            source = self._open(batch.rows, weights, self._runs_on, first_row=start, header=batch.header)
+            source = self._open(batch.rows, weights, self._runs_on, first_row=start, columns=batch.columns)
             subject = f"Batch {number}, counting from 0,"
             require_width(self._width, source.n_columns, subject)
             self.names = pooled_names(self.names, source.names, subject)
             start += source.n_rows
             if self._chosen is not None:
                 source.keep_columns(self._chosen)
+            if source.n_rows:
+                self.resolution = coarser(self.resolution, source.resolution)
             yield source
         self.n_rows = start
         if self._weights is not None and self._weights.ndim and len(self._weights) != start:

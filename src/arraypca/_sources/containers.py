@@ -1,9 +1,15 @@
 """Telling what holds the data, and where, without importing a library for it."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._backends import HOST, Backend, backend_of, is_array
+
+
+class Columns(NamedTuple):
+    names: list[Any]
+    #: An empty frame with these names, if scikit-learn's rules are to apply. Those know no repeats.
+    header: Any
 
 
 def is_instance(data: object, module: str, name: str) -> bool:
@@ -60,11 +66,25 @@ def matrix_of(data: Any) -> Any:
     return matrix
 
 
-def annotated_header(data: Any) -> Any:
-    """An empty frame with the column names of an `AnnData`. scikit-learn's rules for names know no repeats."""
-    return (
-        data.var_names.to_frame().iloc[:, :0].T if is_annotated(data) and data.var_names.is_unique else None
-    )
+def index_of(data: Any, axis: int = 0) -> Any:
+    """The pandas index that labels an axis of a pandas, xarray or anndata object; else None."""
+    if is_annotated(data):
+        return data.var_names if axis else data.obs_names
+    if is_instance(data, "xarray", "DataArray"):
+        return data.indexes.get(data.dims[axis]) if data.ndim > axis else None
+    is_pandas = is_instance(data, "pandas", "DataFrame") or is_instance(data, "pandas", "Series")
+    return data.axes[axis] if is_pandas and data.ndim > axis else None
+
+
+def columns_of(data: Any) -> Columns | None:
+    """Those of a container whose reader sees only the values."""
+    if is_instance(data, "pyarrow", "Table") or is_instance(data, "pyarrow", "RecordBatch"):
+        names = data.schema.names
+        return Columns(names, data.slice(0, 0) if len(set(names)) == len(names) else None)
+    if is_instance(data, "pandas", "DataFrame") or (index := index_of(data, 1)) is None:
+        return None
+    has_header = is_annotated(data) and index.is_unique
+    return Columns(index.tolist(), index.to_frame().iloc[:, :0].T if has_header else None)
 
 
 def home_of(data: Any) -> Backend:

@@ -14,6 +14,7 @@ import dask.array
 import numpy as np
 
 from .._backends import HOST, Array, move, move_all
+from .._backends.resolution import resolution_of_columns
 from .._kernels import Block
 from .containers import home_of, is_instance, is_sparse
 from .local import LocalSource, open_local
@@ -24,6 +25,9 @@ from .weights import host_weights
 
 _FAN_IN = 4
 _WEIGHT_COLUMN = "__arraypca_weight__"
+_ALIKE = (
+    "Make the weights a column of X; or to go by position, pass sample_weight.to_dask_array(lengths=True)."
+)
 
 
 class _Partition(NamedTuple):
@@ -64,13 +68,17 @@ class DaskSource(Source):
         else:
             empty = data._meta  # noqa: SLF001  # Dask's documented name for it.
             if is_instance(sample_weight, "dask.dataframe", "Series"):
-                # In one frame, because a shuffle that runs twice can order a partition's rows differently.
-                data, sample_weight, carried = data.assign(**{_WEIGHT_COLUMN: sample_weight}), None, True
+                data, sample_weight, carried = _with_weights(data, sample_weight), None, True
+            elif np.ndim(sample_weight) and _is_shuffled(data):
+                raise ValueError(
+                    "X comes from a shuffle or a merge, so the order of its rows is not fixed, and sample_weight "
+                    "cannot go by position. Make the weights a column of X, or call X.persist() first."
+                )
             self._pieces = [[partition] for partition in data.to_delayed()]
             self._lengths = [math.nan] * len(self._pieces)
         example = open_local(empty, None, "numpy", in_float64=in_float64)
         self.n_columns, self.precision = example.n_columns, example.precision
-        self.names, self.header = example.names, example.header
+        self.names, self.header, self.resolution = example.names, example.header, example.resolution
         self._weights = self._weights_by_partition(sample_weight)
         self.n_rows = sum(self._lengths) if self._knows_lengths else None
         layout = _Partition(backend, self.n_columns, self.names, carried, in_float64)
@@ -97,7 +105,7 @@ class DaskSource(Source):
         return density
 
     def keep_columns(self, columns: Array) -> None:
-        self.n_columns = len(columns)
+        self.n_columns, self.resolution = len(columns), resolution_of_columns(self.resolution, columns)
         self._partitions = [partition._replace(chosen=columns) for partition in self._partitions]
 
     @property
@@ -123,7 +131,8 @@ class DaskSource(Source):
     def map(self, work: Callable[[Block], Array], width: int | None, checked: bool = True) -> Array:
         columns = () if width is None else (width,)
         empty = np.empty((0, *columns), self.precision)
-        job = _shared((work, width, checked, empty))
+        # The work runs later, and its arrays may be a model's, which can be edited meanwhile.
+        job = _shared((deepcopy(work, {id(HOST): HOST}), width, checked, empty))
         parts = [
             dask.array.from_delayed(
                 dask.delayed(_map_partition)(job, pieces, _shared(partition)), (length, *columns), meta=empty
@@ -164,6 +173,39 @@ class DaskSource(Source):
                 "alike, or pass the weights as a NumPy array."
             )
         return parts
+
+
+def _is_shuffled(frame: Any) -> bool:
+    return any("Shuffle" in type(step).__name__ for step in frame.optimize(fuse=False).expr.walk())
+
+
+def _with_weights(frame: Any, weights: Any) -> Any:
+    """In one frame, because a shuffle that runs twice can order a partition's rows differently."""
+    if import_module("dask.dataframe.dask_expr._expr").are_co_aligned(frame.expr, weights.expr):
+        return frame.assign(**{_WEIGHT_COLUMN: weights})
+    # Dask would look up every label, repeated or not.
+    if frame.known_divisions and weights.known_divisions:
+        weights = weights.repartition(divisions=frame.divisions, force=True)
+    if frame.npartitions != weights.npartitions:
+        raise ValueError(
+            f"sample_weight has {weights.npartitions} partitions and X has {frame.npartitions}. {_ALIKE}"
+        )
+    pairs = zip(frame.to_delayed(), weights.to_delayed(), strict=True)
+    return import_module("dask.dataframe").from_delayed(
+        [dask.delayed(_partition_with_weights)(*pair) for pair in pairs],
+        frame._meta.assign(**{_WEIGHT_COLUMN: weights._meta}),  # noqa: SLF001
+        verify_meta=False,
+    )
+
+
+def _partition_with_weights(rows: Any, weights: Any) -> Any:
+    if not rows.index.equals(weights.index):
+        if not (rows.index.is_unique and weights.index.is_unique and rows.index.isin(weights.index).all()):
+            raise ValueError(
+                f"The index of sample_weight lacks a label of the rows, or one is repeated. {_ALIKE}"
+            )
+        weights = weights.loc[rows.index]
+    return rows.assign(**{_WEIGHT_COLUMN: weights.to_numpy()})
 
 
 class _Opaque:

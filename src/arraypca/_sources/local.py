@@ -11,8 +11,10 @@ import numpy as np
 
 from .. import _kernels as kernels
 from .._backends import HOST, Array, Backend, backend_of, gpu_is_started, itemsize, move, resolve
+from .._backends.resolution import resolution_of_columns
 from .._costs import Job, gpu_gains
 from .._kernels import Block, Place
+from .containers import Columns
 from .nonfinite import refuse_nonfinite
 from .readers import reader_for
 from .readers.base import Arithmetic, Reader
@@ -40,7 +42,7 @@ class LocalSource(Source):
     ) -> None:
         self.backend, self.home = backend, reader.home
         self.n_rows: int = reader.shape[0]
-        self.names, self.header = reader.names, reader.header
+        self.names, self.header, self.resolution = reader.names, reader.header, reader.resolution
         self.has_column_blocks, self.in_memory = reader.slices_columns, reader.in_memory
         self.precision = "float64" if in_float64 else _result_precision(reader.dtype, backend, reader.home)
         widened = self.precision == "float32" and reader.needs_float64(backend)
@@ -54,6 +56,7 @@ class LocalSource(Source):
 
     def keep_columns(self, columns: Array) -> None:
         self._place = self._place._replace(chosen=columns)
+        self.resolution = resolution_of_columns(self.resolution, columns)
         self._use(self._reader.with_columns(columns))
 
     def reduce(self, work: Callable[[Block], T], merge: Merge[T], result_size: int = 0) -> T | None:
@@ -195,12 +198,12 @@ def open_local(
     first_row: int = 0,
     part: str = "",
     in_float64: bool = False,
-    header: Any = None,
+    columns: Columns | None = None,
 ) -> LocalSource:
-    """`sample_weight` may be a function of the number of rows. `header` is a frame that names the columns."""
+    """`sample_weight` may be a function of the number of rows."""
     reader = reader_for(data, backend)
-    if header is not None:
-        reader.names, reader.header = list(header.columns), header
+    if columns is not None:
+        reader.names, reader.header = columns
     n_rows = reader.shape[0]
     if isinstance(backend, str):
         backend = resolve(backend, reader.home, backend == "auto" and gains_from_gpu(reader, width))

@@ -10,8 +10,9 @@ import numpy as np
 from .._backends.tracing import require_untraced
 from .._config import backend_name, shows_progress
 from .batches import Batch, BatchSource
-from .containers import annotated_header, is_dask, is_instance, is_sharded, matrix_of
+from .containers import columns_of, index_of, is_dask, is_instance, is_sharded, matrix_of
 from .local import open_local
+from .names import require_same_order
 from .source import Source
 from .weights import host_weights
 
@@ -53,7 +54,9 @@ def open_source(
     if type(data) is np.ndarray:
         return local(data, sample_weight)
     require_untraced(data)
-    header, data = annotated_header(data), matrix_of(data)
+    if sample_weight is not None:
+        require_same_order(index_of(data), index_of(sample_weight), "sample_weight")
+    columns, data = columns_of(data), matrix_of(data)
     if is_stream(data):
         return BatchSource(
             lambda: chain.from_iterable(map(_as_batches, data)),
@@ -74,14 +77,14 @@ def open_source(
             data.data if labelled else data, sample_weight, name, shows_progress(), in_float64
         )
         source.lazy = not labelled
-        if header is not None:
-            source.names, source.header = list(header.columns), header
+        if columns is not None:
+            source.names, source.header = columns
         return source
-    return local(data, sample_weight, header=header)
+    return local(data, sample_weight, columns=columns)
 
 
 def _as_batches(rows: Any) -> Iterable[Batch]:
-    header, rows = annotated_header(rows), matrix_of(rows)
+    columns, rows = columns_of(rows), matrix_of(rows)
     if is_dask(rows):
         raise TypeError(
             "A batch is a Dask collection. Concatenate them and pass the result, or compute each one."
@@ -94,4 +97,4 @@ def _as_batches(rows: Any) -> Iterable[Batch]:
         from .._backends.jax_ import row_shards
 
         return map(Batch, row_shards(rows))
-    return [Batch(rows, header=header)]
+    return [Batch(rows, columns=columns)]

@@ -29,6 +29,8 @@ class Source(ABC):
     first_batch_rows: int | None = None
     #: "float32" or "float64": the type of results.
     precision: str
+    #: That of the values' own type, or a vector of each column's on the host. A whole pass may make it coarser.
+    resolution: Array = 0.0
     #: Column names, if the data has them, and a frame that carries them.
     names: Sequence[Any] | None = None
     header: Any = None

@@ -3,8 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._backends import Array, with_mask
+from .._backends import EPSILON, Array, with_mask
+
+
+def without_negative_zeros(weights: Array) -> NDArray[np.float64]:
+    """With 0 for what rounding took just below it, as it does the cosine of 90° in float32. A code of −1 stays."""
+    slack = min(0.5, 2 * EPSILON["float32"] * float(weights.max(initial=0)))
+    return np.where((weights < 0) & (weights >= -slack), 0.0, weights)
 
 
 def host_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
@@ -24,9 +31,12 @@ def host_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
         expected = "one dimension" if n_rows is None else f"({n_rows},)"
         raise ValueError(f"sample_weight has shape {weights.shape}, expected {expected}: one for each row.")
     if weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
+        weights = without_negative_zeros(weights)
+        if weights.min() >= 0 and weights.max() < np.inf:
+            return weights
         row = int(np.argmin((weights >= 0) & (weights < np.inf)))
         raise ValueError(
-            f"sample_weight is {weights.flat[row]} at row {row}, counting from 0. Weights are frequencies, so "
-            "they must be finite and not negative; use 0 to leave a row out."
+            f"sample_weight is {weights.flat[row]} at row {row}, counting from 0. Weights "
+            "must be finite and not negative; use 0 to leave a row out."
         )
     return weights

@@ -1,13 +1,16 @@
 """The saved format, which pickles share. docs/saved-files.md describes it."""
 
-from .archive import read, write
-from .atomic import PathLike, replacing
+from .archive import SAVED_FILE, read, write
+from .atomic import Output, PathLike, drafting, replacing, require_replaceable
 from .legacy import moments_from
 from .records import (
+    encoded,
     get_accumulator,
     get_model,
+    get_names,
     get_request,
     get_summary,
+    hashable,
     put_accumulator,
     put_model,
     put_request,

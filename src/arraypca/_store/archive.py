@@ -8,6 +8,7 @@ import math
 import os
 import zipfile
 import zlib
+from pathlib import Path
 from tokenize import TokenError
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from numpy.lib import format as npy
 
 from .._backends import Array
 from .._version import __version__
-from .atomic import PathLike, replacing
+from .atomic import Output, PathLike, replacing
 from .formats import FORMAT, SCHEMAS
 from .schema import NewerError, Saved, check_arrays, expected_arrays
 
@@ -45,6 +46,17 @@ class _ForeignError(Exception):
     pass
 
 
+def _is_saved_file(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("header.npy") as header:
+            return b'{"arraypca_format":' in header.read(_CHUNK_BYTES)
+    except (*_ZIP_ERRORS, KeyError):
+        return False
+
+
+SAVED_FILE = Output("a file that arraypca saved", _is_saved_file)
+
+
 def write(path: PathLike, saved: Saved) -> None:
     header = {"arraypca_format": FORMAT, "written_by": __version__, "kind": saved.kind, **saved.header}
     text = json.dumps(header, default=lambda value: value.item())
@@ -57,7 +69,7 @@ def write(path: PathLike, saved: Saved) -> None:
             f"This cannot be saved, since it would not load: {error}. If you have changed its attributes, give "
             "them matching shapes."
         ) from None
-    with replacing(path) as file:
+    with replacing(path, SAVED_FILE) as file:
         np.savez(file, header=np.frombuffer(text.encode(), np.uint8), allow_pickle=False, **saved.arrays)
 
 

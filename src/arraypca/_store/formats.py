@@ -6,7 +6,7 @@ gain an omissible one. Any other change makes a new format.
 
 from typing import Any, NamedTuple
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Omissible(NamedTuple):
@@ -137,6 +137,8 @@ _ANALYSIS_ARRAYS = {
 #: The lists in a header that are as long as an axis.
 LENGTHS: dict[tuple[str, ...], str] = {
     ("names",): "d",
+    ("labels",): "d",
+    ("weight_labels",): "d",
     ("account", "active"): "d",
     ("numbers",): "s",
     ("categories",): "c",
@@ -235,4 +237,29 @@ _FORMAT_2 = _FORMAT_1 | {
     ),
 }
 
-SCHEMAS = {1: _FORMAT_1, 2: _FORMAT_2}
+_SHARES = {"typical_weight": Omissible(_NUMBER)}
+_MODEL_3 = _MODEL | _SHARES | {"rounding_components": Omissible(list)}
+_RESOLVED = _SHARES | {"resolution": Omissible(float | list)}
+_LABELS = {"labels": Omissible(list)}
+_PRINCIPAL_3 = _LABELS | {
+    "model": Omissible(_MODEL_3),
+    "moments": Omissible(_MOMENTS | _RESOLVED),
+    "factor": Omissible(_FACTOR | _RESOLVED),
+    "streamed": Omissible(bool),
+}
+_ADDED_IN_3 = {
+    "moments": Schema({"moments": _MOMENTS | _RESOLVED}, {}),
+    "analysis": Schema(
+        {"model": _MODEL_3, "moments": Omissible(_MOMENTS | _RESOLVED), "has_guide": Omissible(bool)},
+        {"analysis/guide": Entry("k", given=("has_guide",))},
+    ),
+    "pca": Schema(_PRINCIPAL_3 | {"weight_labels": Omissible(list)}, {}),
+    "incremental_pca": Schema(_PRINCIPAL_3 | {"discarded": Omissible(_NUMBER)}, {}),
+    "truncated_svd": Schema(_LABELS, {}),
+}
+_FORMAT_3 = {
+    kind: Schema(_FORMAT_2[kind].header | added.header, _FORMAT_2[kind].arrays | added.arrays)
+    for kind, added in _ADDED_IN_3.items()
+}
+
+SCHEMAS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3}

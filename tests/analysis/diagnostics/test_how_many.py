@@ -91,11 +91,8 @@ def test_an_unknown_rule_lists_the_known_ones():
         analyze(wine(), "horn")
 
 
-def test_weights_that_are_shares_say_nothing_about_the_rows():
-    options = {"weights": np.full(178, 1 / 178), "ddof": 0}
-    assert analyze(wine(), 2, **options).notes == []
-    with pytest.raises(ValueError, match="at least 3 rows, and there are 1"):
-        analyze(wine(), "parallel", **options)
+def test_equal_shares_count_as_the_rows():
+    assert len(analyze(wine(), "parallel", weights=np.full(178, 1 / 178)).loadings.columns) == 3
 
 
 @pytest.mark.parametrize(

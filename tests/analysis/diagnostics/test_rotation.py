@@ -119,13 +119,14 @@ def test_a_column_uncorrelated_with_all_others_does_not_steer_the_rotation(metho
     assert_allclose(rotated.loadings, [*expected, np.zeros(3)], atol=1e-9)
 
 
-def test_a_loaded_analysis_follows_orient_or_says_that_it_cannot(tmp_path):
+def test_a_loaded_analysis_follows_orient(tmp_path):
     result = analyze(wine(), 4, orient="hue", supplementary="hue")
     result.save(tmp_path / "known.npz")
     assert_allclose(arraypca.load(tmp_path / "known.npz").rotate().loadings, result.rotate().loadings)
-    analyze(wine(), 4, orient="hue", columns=list(wine())[:10]).save(tmp_path / "unknown.npz")
-    with pytest.warns(UserWarning, match="signs do not follow 'hue'"):
-        arraypca.load(tmp_path / "unknown.npz").rotate()
+    analyze(wine(), 4, orient="hue", columns=list(wine())[:10]).save(tmp_path / "aside.npz")
+    assert (
+        arraypca.load(tmp_path / "aside.npz").rotate().transform(wine()).corrwith(wine()["hue"]) > 0
+    ).all()
 
 
 @pytest.mark.parametrize("kept", [2, 3, 5])

@@ -381,7 +381,7 @@ def test_a_missing_ellipse_gives_its_true_reason_outside_the_points(table):
         return ax.texts[-1].get_text()
 
     assert "too few rows for one: 3" in remark(table.groupby("species").head(3))
-    assert "too little weight for one: 3" in remark(table, weights=np.full(150, 1 / 150), ddof=0)
+    assert "too little weight for one: 3" in remark(table, weights=np.where(np.arange(150) % 50, 1e-3, 1))
 
 
 def test_the_scree_plot_gives_the_cumulative_ratio_that_is_kept():

@@ -46,7 +46,7 @@ def source():
     table["species"] = table["species"].replace("setosa", "<b>setosa")
     with matplotlib.rc_context({"savefig.bbox": "tight", "savefig.dpi": 30}):
         return analyze(table, 3, supplementary="species").to_html(
-            color="species", rotate="varimax", bootstrap=50
+            color="species", rotate="varimax", bootstrap=50, labels="all"
         )
 
 
@@ -106,7 +106,7 @@ def test_a_large_table_makes_a_small_page_that_names_its_outlier(rng):
     frame = frame.rename(index={"respondent 777": "far out"})
     frame.loc["far out"] = 9
     page = analyze(frame.assign(group=np.arange(1_000_000) % 7), 3, supplementary="group").to_html(
-        color="group"
+        color="group", labels="all"
     )
     assert len(page.encode()) < 4_000_000
     assert page.count("<title>far out</title>") == 2 * 3 + 1

@@ -17,7 +17,7 @@ def running_as(kind, monkeypatch):
     from arraypca._backends import torch_
 
     backend = getattr(torch_, kind)(torch.device("cpu"))
-    backend.accelerated = True
+    backend.accelerated, backend.native_kernels = True, None
     monkeypatch.setattr(torch_, "on_device", lambda _: backend)
     return backend
 

@@ -8,6 +8,7 @@ from ..core import Request, Summary, standardize
 from ..fitted import Fitted
 from ..frames import index_of
 from ..not_applicable import NotApplicableError
+from ..prepare.sources import WHOLE_SPECTRUM_COLUMNS
 from ..statistics import adequacy
 from ..tables.table import Floats
 
@@ -35,14 +36,14 @@ def kmo(fitted: Fitted) -> KMO:
 
     overall, measures = adequacy.kaiser_meyer_olkin(_correlation(fitted))
     per_variable = np.full(fitted.model.n_columns, np.nan)
-    per_variable[fitted.model.column_variances > 0] = measures
+    per_variable[_moments(fitted).beyond_rounding()] = measures
     return KMO(overall, pd.Series(per_variable, index_of(fitted.provenance.active), name="kmo"))
 
 
 def bartlett(fitted: Fitted) -> Bartlett:
     from scipy.special import chdtrc
 
-    statistic, df = adequacy.sphericity(_correlation(fitted), fitted.model.weight)
+    statistic, df = adequacy.sphericity(_correlation(fitted), fitted.model.sample_size)
     return Bartlett(statistic, df, float(chdtrc(df, statistic)))
 
 
@@ -50,23 +51,25 @@ def correlations(fitted: Fitted) -> "DataFrame":
     import pandas as pd
 
     moments, names = _moments(fitted), index_of(fitted.provenance.active)
-    matrix = np.clip(standardize(moments, Request(standardize=True, ddof=0)).covariance(), -1, 1)
+    problem = standardize(moments, Request(standardize=True, ddof=0))
+    matrix, varies = np.clip(problem.covariance(), -1, 1), problem.variances > 0
     np.fill_diagonal(matrix, 1)
-    return pd.DataFrame(np.where(moments.varies[:, None] & moments.varies, matrix, np.nan), names, names)
+    return pd.DataFrame(np.where(varies[:, None] & varies, matrix, np.nan), names, names)
 
 
 def _moments(fitted: Fitted) -> Summary:
     if fitted.moments is None:
-        raise NotApplicableError("many_columns")
+        is_wide = len(fitted.provenance.active) > WHOLE_SPECTRUM_COLUMNS
+        raise NotApplicableError("many_columns" if is_wide else "matrix_not_saved")
     return fitted.moments
 
 
 def _correlation(fitted: Fitted) -> Floats:
     moments = _moments(fitted)
-    varying = np.flatnonzero(moments.varies)
+    varying = np.flatnonzero(moments.beyond_rounding())
     if len(varying) < 2:
         raise NotApplicableError("one_column")
-    if (rows := min(moments.weight, moments.n_used)) <= len(varying):
+    if (rows := min(moments.sample_size, moments.n_used)) <= len(varying):
         raise NotApplicableError("few_rows", needed=len(varying) + 1, rows=rows)
     correlation: Floats = correlations(fitted).to_numpy()[np.ix_(varying, varying)]
     if adequacy.is_singular(correlation):

@@ -1,6 +1,7 @@
 """Intervals for ratios and loadings, from resampled rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +57,7 @@ def bootstrap(fitted: Fitted, resamples: int, seed: int | None) -> Bootstrap:
     ratios, loadings, strays = _resample(fitted, int(resamples), np.random.default_rng(seed))
     kept = model.rank
     reliable = resampling.keeps_identity(strays)
-    for first, last in inseparable_runs(fitted.eigenvalues, kept, model.weight):
+    for first, last in inseparable_runs(fitted.eigenvalues, kept, model.sample_size):
         reliable[first - 1 : last] = False
 
     def table(estimate: Floats, interval: tuple[Floats, Floats], flags: Any, index: Any) -> "DataFrame":
@@ -93,16 +94,18 @@ def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> 
         raise NotApplicableError("pairwise_bootstrap")
     if not kept:
         raise NotApplicableError("no_variation")
-    if model.weight < _FEWEST_ROWS:
-        raise NotApplicableError("few_rows", needed=_FEWEST_ROWS, rows=model.weight)
+    if model.sample_size < _FEWEST_ROWS:
+        raise NotApplicableError("few_rows", needed=_FEWEST_ROWS, rows=model.sample_size)
     if resamples * d * kept > _MOST_HELD_VALUES:
         raise NotApplicableError("many_loadings", values=resamples * d * kept)
     values, weights = HeldRows.of(rows.blocks(), d)
+    weights /= model.row_weight
     count = min(kept + _NEIGHBOURS, d)
     if -np.expm1(-weights).sum() < count + 1:  # The number of distinct rows to expect in a resample.
-        raise NotApplicableError("few_rows_for_components", rows=model.weight, kept=kept)
+        raise NotApplicableError("few_rows_for_components", rows=model.sample_size, kept=kept)
 
-    neighbours = refit(values, weights, count, standardize, backend).components[kept:]
+    fit = partial(refit, count=count, standardize=standardize, backend=backend, resolution=rows.resolution)
+    neighbours = fit(values, weights).components[kept:]
     original = np.concatenate([model.components[:kept], neighbours])
     ratios, strays = np.empty((2, resamples, kept))
     loadings = np.empty((resamples, d, kept))
@@ -110,7 +113,7 @@ def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> 
         # Poisson counts resample a row of weight 2 exactly as they would two rows, and suit fractions too.
         while np.count_nonzero(drawn := random.poisson(weights)) <= count:
             pass
-        resampled = refit(values, drawn.astype(float), count, standardize, backend)
+        resampled = fit(values, drawn.astype(float))
         aligned = resampling.align(original, resampled.components)
         order, signs, strays[number] = (part[:kept] for part in aligned)
         ratios[number], loadings[number] = (

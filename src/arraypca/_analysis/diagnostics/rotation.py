@@ -10,9 +10,8 @@ from ..core import signs
 from ..fitted import Fitted
 from ..frames import index_of, supplementary_loadings
 from ..not_applicable import NotApplicableError
-from ..row_results import RowResults, own_rows, placed_scores
+from ..row_results import RowResults, placed_scores
 from ..statistics import adequacy, rotation, supplementary
-from ..supplement import relate
 from ..tables.messages import quoted
 from ..tables.table import Floats
 
@@ -125,13 +124,9 @@ def _guide(fitted: Fitted) -> Floats | None:
     names = [*fitted.provenance.active, *supplement.numbers]
     if orient in names:
         return np.asarray(np.concatenate([fitted.loadings, supplement.loadings])[names.index(orient)])
-    if orient is None:
-        return None
-    if fitted.rows is None:
+    if orient is not None and supplement.guide is None:
         warn(
-            f"The rotated signs do not follow {quoted(orient)}: without its rows, an analysis knows only its "
-            "active and supplementary columns. Each component's largest loading is positive instead. Make that "
-            "column supplementary."
+            f"The rotated signs do not follow {quoted(orient)}, whose loadings the release that saved this analysis "
+            "left out. Each component's largest loading is positive instead. Analyze the data again."
         )
-        return None
-    return relate(own_rows(fitted), [orient], [])[0].loadings[0, :]
+    return supplement.guide

@@ -153,7 +153,7 @@ class Explanation:
         ]
         cautions = [Paragraph(words[key], caution=True) for key in outliers.doubts(fitted)]
         # A row inflates the eigenvalues that measure it, so its own T² has a ceiling.
-        ceiling = fitted.model.divisor * (1 - 1 / fitted.model.weight)
+        ceiling = fitted.model.divisor / fitted.model.row_weight * (1 - 1 / fitted.model.sample_size)
         if limits.t2 >= max(ceiling, table["t2"].max()):
             cautions.append(Paragraph(words["t2_out_of_reach"], caution=True))
         return [

@@ -25,10 +25,9 @@ def all_notes(fitted: Fitted) -> list[str]:
 
 
 def separation_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
-    words, provenance = translate(PHRASES, lang), fitted.provenance
-    runs = inseparable_runs(fitted.eigenvalues, fitted.kept, fitted.model.weight)
-    # Weights that are shares do not say how many rows there were.
-    if not runs or provenance.total_weight < min(3, provenance.rows_used):
+    words = translate(PHRASES, lang)
+    runs = inseparable_runs(fitted.eigenvalues, fitted.kept, fitted.model.sample_size)
+    if not runs:
         return []
     names = [words["pair" if last == first + 1 else "run"].format(first, last) for first, last in runs]
     listed = "; ".join(names if len(names) <= _MOST_RUNS else [*names[:_MOST_RUNS], "…"])
@@ -38,7 +37,7 @@ def separation_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
 def filling_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
     words, done = translate(PHRASES, lang), fitted.provenance.imputation
     if fitted.provenance.missing == "pairwise" and fitted.provenance.missing_counts:
-        return [Paragraph(words["pairwise_note"].format(fitted.model.weight))]
+        return [Paragraph(words["pairwise_note"].format(fitted.model.sample_size))]
     if done is None or not done.filled:
         return []
     keys = ("filled", "converged" if done.converged else "not_converged", "filled_count_as_seen")

@@ -1,28 +1,54 @@
 """Where an output may be written."""
 
 import os
+import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..._errors import warn
-from ..fitted import Fitted
+from ..._store import Output, require_replaceable
 from ..tables.messages import printable
 
+# Every release's report starts so.
+_REPORT_HEAD = re.compile(
+    rb"<!DOCTYPE html>.*img-src data:; style-src 'unsafe-inline'; script-src 'sha256-", re.DOTALL
+)
+_HEAD_BYTES = 1024
 
-def checked_output(output: str | os.PathLike[str], inputs: Iterable[Path]) -> Path:
-    """The path, unless writing there would replace an input or something that is not a file."""
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_REPORT_HEAD.match(file.read(_HEAD_BYTES).lstrip()))
+
+
+def _is_workbook(path: Path) -> bool:
+    """One to which its owner has added a sheet is theirs."""
+    from .tables import NAMES
+
+    try:
+        with zipfile.ZipFile(path) as book:
+            sheets = {*re.findall(r'<sheet\b[^>]* name="([^"]*)"', book.read("xl/workbook.xml").decode())}
+    except (zipfile.BadZipFile, KeyError, UnicodeError):
+        return False
+    return {"summary", "eigenvectors", "loadings"} <= sheets <= {*NAMES}
+
+
+REPORT = Output("a report that arraypca wrote", _is_report)
+WORKBOOK = Output("a workbook that arraypca wrote", _is_workbook)
+
+
+def checked_output(output: str | os.PathLike[str], kind: Output | None, inputs: Iterable[Path]) -> Path:
+    """The path, unless writing there would replace an input, or anything but an output of this kind."""
     path, name = Path(output).expanduser(), printable(os.fspath(output))
     if path.exists():
         if not path.is_file():
             raise ValueError(f"'{name}' is a folder or a device. Name a file.")
         if any(other.exists() and path.samefile(other) for other in inputs):
             raise ValueError(f"{name} is an input, and would be overwritten. Choose another name.")
+        if kind is not None:
+            require_replaceable(path, kind)
     return path
-
-
-def output_of(fitted: Fitted, output: str | os.PathLike[str]) -> Path:
-    """`checked_output`, against the files that were analysed."""
-    return checked_output(output, [] if fitted.rows is None else fitted.rows.table.files)
 
 
 def warn_of_suffix(path: Path, content: str, *suffixes: str) -> None:

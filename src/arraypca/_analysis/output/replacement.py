@@ -11,10 +11,11 @@ from itertools import count
 from pathlib import Path
 
 from ..._errors import warn
-from ..._store import replacing
+from ..._store import drafting
 from ..tables.messages import listed, printable
 
 LIST_NAME = ".arraypca-files.json"
+_DRAFT = ".arraypca-draft"
 
 
 @contextmanager
@@ -26,14 +27,32 @@ def replacing_results(folder: Path, names: Collection[str]) -> Iterator[Path]:
     """
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(prefix=".arraypca-draft-", dir=folder))
     try:
-        yield draft
-        _publish(draft, folder, names)
+        with _draft_in(folder) as draft:
+            yield draft
+            _publish(draft, folder, names)
+    except OSError as error:
+        if error.errno is None or (error.filename and _DRAFT not in str(error.filename)):
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(folder)) from error  # Names the user's folder.
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    """A folder cannot be locked everywhere, so a locked file beside it shows that it is still being written."""
+    with drafting(folder / _DRAFT) as lock:
+        draft = Path(lock.name).with_suffix("")
+        for other in folder.glob(f"{_DRAFT}[.-]*"):
+            if other.is_dir() and (other == draft or not os.path.lexists(f"{other}.tmp")):
+                shutil.rmtree(other, ignore_errors=True)
+        draft.mkdir(0o700)
+        try:
+            yield draft
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
@@ -43,8 +62,7 @@ def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
     ours = [name for name in present if name in replaced and earlier.get(name, "") == _digest(folder / name)]
     in_the_way = [name for name in present if name not in ours and name in new]
     staying = {name: earlier[name] for name in present if name not in replaced}
-    with replacing(draft / LIST_NAME) as file:
-        file.write(json.dumps(new | staying, indent=1).encode())
+    (draft / LIST_NAME).write_bytes(json.dumps(new | staying, indent=1).encode())
     for name in new:
         if (folder / name).is_file():
             shutil.copymode(folder / name, draft / name)

@@ -14,6 +14,8 @@ from ..tables.messages import printable
 from ..tables.table import Floats
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+# Where a spreadsheet expects another separator, it starts a cell after that one, whatever our quotes say.
+_LATER_FORMULA = re.compile(r"""(?<=[;\t\r\n])(?=[^\S\t\r\n]*["]*[=+\-@＝＋－＠])""")
 _SIGNED_NUMBER = re.compile(r"[+-][0-9]+(?:\.[0-9]*)?")
 
 
@@ -43,4 +45,5 @@ class Sheet:
 
     def _text(self, cell: object) -> str:
         text = printable(cell) if self._for_terminal else str(cell)
+        text = _LATER_FORMULA.sub("'", text)
         return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text

@@ -1,17 +1,20 @@
 """The tables as one xlsx file."""
 
 import math
+import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import zip_longest
 from numbers import Real
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
+from openpyxl.writer.excel import ExcelWriter
 
 from ..._errors import warn
 from ..._store import replacing
@@ -19,13 +22,16 @@ from ..diagnostics.requested import RequestedChecks
 from ..fitted import Fitted
 from ..tables.messages import printable
 from . import tables
-from .paths import warn_of_suffix
+from .paths import WORKBOOK, warn_of_suffix
 from .typesetting import width
 
 _EXCEL_COLUMNS = 1 << 14
 _WIDTHS = (12, 40)
 # Excel keeps 15 digits of a number.
 _LARGEST_EXACT = 10**15
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+# Excel reads _x0041_ as the letter A, unless its first character is itself written so.
+_LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def write_workbook(fitted: Fitted, checks: RequestedChecks, path: Path) -> None:
@@ -40,7 +46,7 @@ def write_workbook(fitted: Fitted, checks: RequestedChecks, path: Path) -> None:
         )
         fitted = replace(fitted, rows=None)
     book = Workbook(write_only=True)
-    with replacing(path) as file:
+    with replacing(path, WORKBOOK) as file:
         try:
             for stretch in tables.stretches(fitted, checks):
                 sheet = book[stretch.name] if stretch.name in book else _started(book, stretch)
@@ -48,8 +54,20 @@ def write_workbook(fitted: Fitted, checks: RequestedChecks, path: Path) -> None:
                     *(cells.tolist() for cells in stretch.labels), stretch.values.tolist(), strict=True
                 ):
                     sheet.append([_cell(sheet, value) for value in (*labels, *values)])
-        finally:  # Only saving removes the temporary file of each sheet.
-            book.save(file)
+            with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+                ExcelWriter(book, archive).write_data()
+        except BaseException:
+            _discard(book)
+            raise
+
+
+def _discard(book: Any) -> None:
+    """Each sheet has a temporary file, and two generators that would fail again as they are collected."""
+    for sheet in book.worksheets:
+        rows, writer = sheet._rows, sheet._writer  # noqa: SLF001
+        for end in (rows and rows.close, writer and writer.close, writer and writer.cleanup):
+            with suppress(Exception):
+                end()
 
 
 def _started(book: Any, stretch: tables.Stretch) -> Any:
@@ -72,7 +90,8 @@ def _cell(sheet: Any, value: Any) -> Any:
         return value if value is not None and math.isfinite(value) else None
     if isinstance(value, Real) and abs(float(value)) < _LARGEST_EXACT:
         return value
-    cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), str(value)))
+    text = _NOT_IN_XML.sub(lambda match: printable(match[0]), str(value))
+    cell = WriteOnlyCell(sheet, _LIKE_AN_ESCAPE.sub("_x005F_", text))
     # Otherwise "=1+1" would be a formula and "#N/A" an error, now or once the cell is edited.
     cell.data_type, cell.number_format = "s", "@"
     return cell

@@ -32,6 +32,9 @@ class DirectTable(PreparedTable):
         census.rows = census.used = table.height
         self._finish(census, self._inspect() if inspected else None)
 
+    def _require_kept_digits(self, seen: Inspection) -> None:
+        """The core keeps them."""
+
     def source(self, weights: Floats | None = None) -> Source:
         source = open_source(self.table.matrix, weights, self._backend, in_float64=True)
         if not np.array_equal(self._fields, np.arange(source.n_columns)):
@@ -101,7 +104,12 @@ def _extremes(block: Block) -> Floats:
         return np.stack(
             [move(extreme(rows, axis=0), HOST, "float64") for extreme in (keeper.xp.min, keeper.xp.max)]
         )
-    values, columns = move(rows.data, HOST, "float64"), move(rows.indices, HOST)
+    import scipy.sparse
+
+    arrays = move(rows.data, HOST, "float64"), move(rows.indices, HOST), move(rows.indptr, HOST)
+    rows = scipy.sparse.csr_array(arrays, rows.shape, copy=True)
+    rows.sum_duplicates()
+    values, columns = rows.data, rows.indices
     full = np.bincount(columns, minlength=block.n_columns) == block.n_rows
     extremes = np.where(full, [[np.inf], [-np.inf]], 0.0)
     np.minimum.at(extremes[0], columns, values)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._errors import AccuracyWarning, warn
+from ..._kernels.block import typical_weight
 from ..core import Model, Request
 from ..how_many import Scree
 from ..provenance import Imputation
@@ -36,14 +37,14 @@ def fit_filler(
     most = min(
         len(values) - 2, int(np.count_nonzero(np.nanmax(values, axis=0) > np.nanmin(values, axis=0))) - 1
     )
-    if most < 1 or weights.sum() < 3:
+    if most < 1 or weights.sum() / min(1.0, typical_weight(weights)) < 3 - 1e-9:
         raise ValueError(
             f"{option('missing', 'iterative')} needs three rows, and two columns that vary. "
             f"Use {option('missing', 'mean')} or {option('missing', 'drop')}."
         )
 
     def fit(filled: Floats, count: int | None) -> Model:
-        return refit(filled, weights, count, request.standardize, backend)
+        return refit(filled, weights, count, request.standardize, backend, prepared.resolution)
 
     count = request.fixed_count
     if count is None or count > most:

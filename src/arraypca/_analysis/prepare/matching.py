@@ -1,13 +1,15 @@
 """Matching values that the user gives apart from the table to its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tables.messages import quoted, spelling
-from ..tables.table import Table
+from ..._sources.containers import index_of
+from ..._sources.names import require_same_order, spelling
+from ..tables.messages import quoted
+from ..tables.table import Floats, Table, to_numpy
 
 
 def places_in(
@@ -15,32 +17,77 @@ def places_in(
 ) -> NDArray[np.int64]:
     """Where `given` has the value of each of these rows, of the table's `height`.
 
-    A pandas series is matched by its index, unless that is the default one. Anything else is matched by position.
+    A series is matched by its index, in which a label that repeats is never looked up. Failing that, one with the
+    default index is matched by position, as anything else is.
     """
-    if hasattr(given, "iloc"):
-        index = [*map(spelling, given.index)]
-        is_default = given.index.dtype.kind in "iu" and np.array_equal(given.index, np.arange(len(given)))
-        places = dict(zip(index, range(len(index)), strict=True))
-        candidates = [] if table.files else [table.row_labels(offsets)]
-        if not is_default:
-            # pandas numbers a file's rows from 0, and we from 1.
-            from_zero = table.files and places.keys() == set(map(str, range(height)))
-            if not (from_zero and np.array_equal(labels, offsets + 1)):
-                candidates.append(labels)
-            if from_zero:
-                candidates.append(offsets)
-        for candidate in candidates:
-            wanted = [*map(spelling, candidate)]
-            if wanted == index:
-                return np.arange(len(index))
-            if len(places) == len(index) and places.keys() >= set(wanted):
-                return np.array([places[label] for label in wanted])
-        if not is_default:
-            absent = next((label for label in labels if spelling(label) not in places), None)
-            fault = "repeats a label" if absent is None else f"lacks the row {quoted(absent)}"
+    if (index := index_of(given)) is not None:
+        is_default = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+        if not (table.files or table.is_indexed) and np.array_equal(labels, offsets):
+            # The rows of an array are only numbered, and these may be the labels of the frame that it came from.
+            require_same_order(index.sort_values() if index.dtype.kind in "iu" else None, index, subject)
+        elif (found := _looked_up(index, is_default, table, height, offsets, labels)) is not None:
+            return found
+        elif not is_default:
+            known = {*map(spelling, index)}
+            absent = next((label for label in labels if spelling(label) not in known), None)
+            fault = "or of the rows repeats a label" if absent is None else f"lacks the row {quoted(absent)}"
             raise ValueError(
                 f"The index of {subject} {fault}. Give it the rows' labels, or pass .to_numpy() to go by position."
             )
     if len(given) not in (len(offsets), height):
         raise ValueError(f"{subject} has {len(given):,} values for {height:,} rows. Give one per row.")
     return np.arange(len(offsets)) if len(given) == len(offsets) else offsets
+
+
+def _looked_up(
+    index: Any, is_default: bool, table: Table, height: int, offsets: NDArray[np.int64], labels: Sequence[Any]
+) -> NDArray[np.int64] | None:
+    own = table.row_labels(np.arange(height)) if table.is_indexed else None
+    if own is not None and own.equals(index):
+        return offsets
+    spelled = [*map(spelling, index)]
+    places = dict(zip(spelled, range(len(index)), strict=True))
+    # Each is the labels of these rows, and whether no other row shares one.
+    candidates: list[tuple[Any, bool]] = [] if own is None else [(own[offsets], own.is_unique)]
+    if not is_default:
+        # pandas numbers a file's rows from 0, and we from 1.
+        from_zero = table.files and places.keys() == set(map(str, range(height)))
+        if not (from_zero and np.array_equal(labels, offsets + 1)):
+            candidates.append((labels, own is None or own.is_unique or not own[offsets].equals(labels)))
+        if from_zero:
+            candidates.append((offsets, True))
+    for candidate, is_unique in candidates:
+        wanted = [*map(spelling, candidate)]
+        if wanted == spelled:
+            return np.arange(len(index))
+        distinct = set(wanted)
+        if (
+            is_unique
+            and len(distinct) == len(wanted)
+            and len(places) == len(index)
+            and places.keys() >= distinct
+        ):
+            return np.array([places[label] for label in wanted])
+    return None
+
+
+def labels_of(table: Table, numbers: Hashable, label: Hashable | None) -> Any:
+    """Of all the rows. Without a column of `numbers`, a reader would not know the empty rows, which do not count."""
+    blocks = table.read([numbers], [] if label is None else [label])
+    if label is None:
+        return table.row_labels(np.arange(sum(len(rows.numbers) for rows in blocks)))
+    return [cell for rows in blocks for cell in rows.texts[0].tolist()]
+
+
+def matched_weights(weights: Any, table: Table, numbers: Hashable, label: Hashable | None) -> Floats:
+    """In the order of the rows."""
+    try:
+        values: Floats = np.ma.filled(to_numpy(weights).astype(np.float64), np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"weights must be a column name or an array of numbers ({error}).") from None
+    if values.ndim != 1:
+        raise ValueError(f"weights has shape {values.shape}. Give one number per row.")
+    if index_of(weights) is None:
+        return values
+    labels = labels_of(table, numbers, label)
+    return values[places_in(weights, "weights", table, len(labels), np.arange(len(labels)), labels)]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..core import Request, Summary, from_covariance
+from ..._kernels.block import typical_weight
+from ..core import LEAST_FREEDOM, Request, Summary, from_covariance
 from ..statistics.pairwise import PairSums
 from ..tables.messages import option, quoted
 from .rows import PreparedTable
@@ -20,24 +21,31 @@ def pairwise_moments(prepared: PreparedTable, request: Request) -> Summary:
     names = prepared.recipe.active
     if len(names) > _MOST_COLUMNS:
         raise ValueError(f"Pairwise correlations are limited to {_MOST_COLUMNS:,} columns. {_REMEDY}")
-    sums, rows = PairSums(len(names)), 0
+    sums, rows, total, typical = PairSums(len(names)), 0, 0.0, 0.0
     for block in prepared.blocks():
         sums.update(block.active, block.frequencies)
         rows += int(np.count_nonzero(block.frequencies))
+        if weight := float(block.frequencies.sum()):
+            total += weight
+            typical += (typical_weight(block.frequencies) - typical) * (weight / total)
+    unit = min(1.0, typical or 1.0)
     # Only a correlation needs its columns to vary.
     for undefined, fault in (
-        (sums.weights <= request.ddof, "too few rows have both"),
+        (sums.weights * (1 - LEAST_FREEDOM) <= request.ddof * unit, "too few rows have both"),
         (sums.flat & request.standardize, "the first is constant in the rows that have both"),
     ):
         if undefined.any():
             one, other = (quoted(names[field]) for field in np.argwhere(undefined)[0])
             raise ValueError(f"Columns {one} and {other} have no correlation: {fault}. {_REMEDY}")
-    matrix = (sums.scaled_correlation if request.standardize else sums.covariance)(request.ddof)
+    matrix = (sums.scaled_correlation if request.standardize else sums.covariance)(request.ddof * unit)
     deviations = np.sqrt(np.where(np.diagonal(matrix) > 0, np.diagonal(matrix), 1.0))
     if (smallest := np.linalg.eigvalsh(matrix / deviations[:, None] / deviations)[0]) < -_ROUNDING:
         raise ValueError(
             f"The pairwise matrix is not positive semi-definite: scaled to correlations, it has the eigenvalue "
             f"{smallest:.3g}. Its entries come from different rows, and contradict each other. {_REMEDY}"
         )
-    summary = from_covariance(matrix, float(sums.weights.min()), sums.means, request.ddof, "float64")
-    return summary._replace(n_rows=rows, n_used=rows)
+    fewest = float(sums.weights.min())
+    summary = from_covariance(matrix, fewest / unit, sums.means, request.ddof, "float64")
+    return summary._replace(
+        n_rows=rows, n_used=rows, weight=fewest, typical_weight=typical, resolution=prepared.resolution
+    )

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._sources.containers import index_of
 from ..tables.messages import listed, option, quoted, spelling
 from ..tables.ranges import TypedColumns
 from ..tables.table import Table
-from .matching import places_in
+from .matching import labels_of, places_in
 from .roles import Recipe
 
 
@@ -18,11 +19,11 @@ def placed_offsets(chosen: Any, table: Table, recipe: Recipe) -> NDArray[np.int6
     given = [chosen] if isinstance(chosen, str) or not isinstance(chosen, Iterable) else list(chosen)
     if chosen is None or not given:
         return np.empty(0, np.int64)
-    labels = _labels(table, recipe)
+    labels = labels_of(table, recipe.active[0], recipe.label)
     is_flags = len(given) == len(labels) > 2 and set(given) <= {0, 1}
     if is_flags or all(isinstance(value, bool | np.bool_) for value in given):
         rows = np.arange(len(labels))
-        flags = chosen if hasattr(chosen, "iloc") else given
+        flags = given if index_of(chosen) is None else chosen
         return np.flatnonzero(
             np.array(given, bool)[places_in(flags, "supplementary_rows", table, len(rows), rows, labels)]
         )
@@ -36,11 +37,3 @@ def placed_offsets(chosen: Any, table: Table, recipe: Recipe) -> NDArray[np.int6
             f"takes the rows' labels: {listed([*map(quoted, labels[:5])])} and so on."
         )
     return np.flatnonzero([label in wanted for label in spelled])
-
-
-def _labels(table: Table, recipe: Recipe) -> list[Any]:
-    # Without a column of numbers, a reader would not know the empty rows, which do not count.
-    blocks = table.read(recipe.active[:1], [] if recipe.label is None else [recipe.label])
-    if recipe.label is None:
-        return list(table.row_labels(np.arange(sum(len(rows.numbers) for rows in blocks))))
-    return [cell for rows in blocks for cell in rows.texts[0].tolist()]

@@ -13,6 +13,7 @@ from ..tables.codes import NO_CODES, MissingCodes
 from ..tables.messages import find_column, listed, option, quoted, require_column, spelling
 from ..tables.ranges import TypedColumns
 from ..tables.table import Floats, Table, has_decimal_comma
+from .matching import matched_weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +107,7 @@ def plan(
         categorical=categories,
         excluded=excluded,
         weights_column=weights_column,
-        weights=None if weights is None or by_name else table.aligned(weights),
+        weights=None if weights is None or by_name else matched_weights(weights, table, active[0], label),
     )
 
 

@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._backends.resolution import resolution_of
+from ..._sources.weights import without_negative_zeros
 from ..statistics.imputation import complete
+from ..tables.cells import is_missing
+from ..tables.digits import is_coarse, lost_digits_error
 from ..tables.messages import option
 from ..tables.table import Floats, Table, TableRows
 from .categories import categories
@@ -57,6 +61,12 @@ class PreparedTable:
         self.inspection: Inspection | None = None
         self._inspected, self._placed = inspected, placed
         self._checksums: dict[Hashable, int] = {}
+
+    @property
+    def resolution(self) -> Floats:
+        """Of each active column. Whatever its type, it has been read as float64."""
+        types = (self.table.narrow_types.get(name, "float64") for name in self.recipe.active)
+        return np.array([*map(resolution_of, types)])
 
     def placed(self) -> "PreparedTable":
         """The supplementary rows of the same table, which must still be as it was."""
@@ -239,6 +249,7 @@ class PreparedTable:
             weights = recipe.weights[offsets[0] : offsets[-1] + 1]
             weights = np.pad(weights, (0, len(offsets) - len(weights)))
         weights = weights if chosen is None else np.where(chosen, weights, 0.0)
+        weights = without_negative_zeros(weights)
         bad = ~(np.isfinite(weights) & (weights >= 0))
         if bad.any():
             row = int(bad.argmax())
@@ -265,7 +276,21 @@ class PreparedTable:
         if census.incomplete_rows and recipe.missing == "error":
             causes = rows_that_are_no_data(self.table, seen) if seen else ()
             raise ValueError(" ".join([*causes, missing_message(census, recipe.active, self.table.source)]))
+        if seen:
+            self._require_kept_digits(seen)
         self.census, self.inspection = census, seen or self.inspection
+
+    def _require_kept_digits(self, seen: Inspection) -> None:
+        least, greatest = seen.descriptives.least, seen.descriptives.greatest
+        for field in np.flatnonzero(is_coarse(least, greatest)):
+            name, written = seen.names[field], set()
+            # Values that were rounded may be equal, so they are read as they stand.
+            for rows in self.table.read([], [name]) if least[field] == greatest[field] else ():
+                written |= {str(cell).strip() for cell in rows.texts[0] if not is_missing(str(cell))} - {
+                    "None"
+                }
+            if least[field] < greatest[field] or len(written) > 1:
+                raise lost_digits_error(name)
 
     def _changed(self) -> ValueError:
         return ValueError(

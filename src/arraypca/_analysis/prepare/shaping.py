@@ -1,5 +1,6 @@
 """Opening a table as the options say that it is meant: with their codes for missing values, and transposed."""
 
+from collections.abc import Hashable
 from typing import Any
 
 from ..provenance import Provenance, Transposition
@@ -35,8 +36,14 @@ def repeated_skips(provenance: Provenance) -> Skips | None:
     return skips and Skips((), set(skips.marks), earlier=skips.lines)
 
 
+def expected_names(provenance: Provenance) -> list[Hashable]:
+    """Those that the header of a new table should have."""
+    return provenance.active if provenance.named_columns and provenance.transposition is None else []
+
+
 def open_as_analysed(data: Any, provenance: Provenance, codes: MissingCodes) -> Table:
-    table, how = open_table(data, codes, repeated_skips(provenance)), provenance.transposition
+    table = open_table(data, codes, repeated_skips(provenance), expected=expected_names(provenance))
+    how = provenance.transposition
     if how is None:
         return table
     label = None if how.label is None else find_column(how.label, table.names)

@@ -40,11 +40,11 @@ def choose_backend(backend: str | None, data: Any = None) -> str:
 
 
 def as_source(prepared: PreparedTable, backend: str) -> Source:
-    source = (
-        prepared.source(prepared.all_weights())
-        if isinstance(prepared, DirectTable)
-        else _read(prepared, backend)
-    )
+    if isinstance(prepared, DirectTable):
+        source = prepared.source(prepared.all_weights())
+    else:
+        source = _read(prepared, backend)
+        source.resolution = prepared.resolution
     source.names = prepared.recipe.active
     return source
 
@@ -116,6 +116,10 @@ class HeldRows(NamedTuple):
         return cls(np.concatenate(values), np.concatenate(weights))
 
 
-def refit(values: Floats, weights: Floats, count: int | None, standardize: bool, backend: str) -> Model:
+def refit(
+    values: Floats, weights: Floats, count: int | None, standardize: bool, backend: str, resolution: Floats
+) -> Model:
     """Fit rows in memory, as resampling and filling do again and again."""
-    return fit_model(open_source(values, weights, backend), Request(count, standardize, ddof=0))
+    source = open_source(values, weights, backend)
+    source.resolution = resolution
+    return fit_model(source, Request(count, standardize, ddof=0))

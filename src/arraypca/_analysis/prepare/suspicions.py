@@ -25,7 +25,6 @@ def suspicions(table: Table, recipe: Recipe, seen: Inspection) -> Iterator[str]:
             f"Declared nominal, but analysed as measurements: {listed(nominal)}. "
             f"Give any that are not ratings as {option('categorical')}."
         )
-    yield from _rounded_columns(recipe.active, seen)
     chosen = {recipe.label, *recipe.supplementary, *recipe.excluded}
     amounts = [quoted(name) for name, kind in table.kinds.items() if kind == "amount" and name not in chosen]
     if amounts:
@@ -90,16 +89,6 @@ def _is_matrix(values: Floats) -> bool:
     one, other = values[above], values.T[above]
     is_symmetric = np.allclose(one, other, atol=0) and (np.diagonal(values) > 0).all() and np.ptp(values) > 0
     return bool(is_symmetric or np.isnan(one).all() or np.isnan(other).all())
-
-
-def _rounded_columns(names: list[Hashable], seen: Inspection) -> Iterator[str]:
-    for field in np.flatnonzero(np.abs(seen.first_rows[0]) > _EXACT_INTEGERS):
-        values = seen.first_rows[:, field]
-        if 0 < np.ptp(values) < 1e-10 * abs(values[0]):
-            yield (
-                f"The values of column {quoted(names[field])} differ only in digits that float64 rounds. "
-                "Subtract a typical value from them first."
-            )
 
 
 def _spelled(value: float) -> str:

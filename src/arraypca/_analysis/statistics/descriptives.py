@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._backends import Array
-from ..core import Summary
+from ..core import LEAST_FREEDOM, Summary
 from .interpretation import share
 
 DESCRIPTIVES = ("count", "blanks", "mean", "deviation", "minimum", "maximum")
@@ -13,6 +13,8 @@ class Descriptives:
     def __init__(self, width: int) -> None:
         self.rows = 0
         self.counts, self.weights, self.means, self.scatter = np.zeros((4, width))
+        #: Σw²/Σw.
+        self.typical = np.zeros(width)
         self.least, self.greatest = np.full((2, width), np.nan)
 
     def update(self, values: Array, weights: Array | None) -> Array:
@@ -35,6 +37,8 @@ class Descriptives:
             gap, joined = means - self.means, share(total, self.weights + total)
             self.scatter += np.einsum("ij,ij->j", weighted, centred) + gap * gap * self.weights * joined
             self.means += gap * joined
+            typical = 1.0 if weights is None else weights @ share(shares, total)
+            self.typical += (typical - self.typical) * joined
         self.counts += count
         self.weights += total
         return extremes
@@ -45,6 +49,7 @@ class Descriptives:
         both.rows = summary.n_used
         both.counts = np.r_[np.full(width, summary.n_used), self.counts]
         both.weights = np.r_[np.full(width, summary.weight), self.weights]
+        both.typical = np.r_[np.full(width, summary.typical_weight), self.typical]
         both.means = np.r_[summary.centre.mean, self.means]
         both.scatter = np.r_[summary.variances * summary.weight, self.scatter]
         both.least, both.greatest = np.r_[extremes[0], self.least], np.r_[extremes[1], self.greatest]
@@ -52,7 +57,8 @@ class Descriptives:
 
     def table(self, ddof: float) -> Array:
         """Columns × `DESCRIPTIVES`."""
-        divisors = np.where(self.weights > ddof, self.weights - ddof, np.nan)
+        lost = ddof * np.minimum(self.typical, 1)
+        divisors = np.where(self.weights * (1 - LEAST_FREEDOM) > lost, self.weights - lost, np.nan)
         deviations = np.sqrt(np.where(self.least == self.greatest, 0.0, self.scatter) / divisors)
         means = np.clip(self.means, self.least, self.greatest)
         return np.column_stack(

@@ -59,7 +59,7 @@ def complete(filler: Filler, values: Array) -> Array:
     k, d = directions.shape
     # The floor settles a row with fewer values than components, when the data have no noise.
     noise_shares = np.maximum(1 - np.sum(directions**2, axis=1), 100 * d * np.finfo(values.dtype).eps)
-    parts = []
+    parts = [values[:0]]
     for span in spans(len(values), max(1, _BATCH_VALUES // (k * d))):
         rows = values[span]
         blank = np.isnan(rows)
@@ -72,7 +72,7 @@ def complete(filler: Filler, values: Array) -> Array:
 
 def _shrunk(model: Model, count: int) -> Filler:
     """From a model with one component more than `count`, whose eigenvalue caps the noise."""
-    n, preparation = model.weight, model.preparation
+    n, preparation = model.sample_size, model.preparation
     d = int(np.count_nonzero(model.column_variances))
     kept = model.eigenvalues[:count]
     residual = max(0.0, float(np.sum(model.column_variances) - np.sum(kept)))

@@ -1,7 +1,7 @@
 """How well the components represent each column and row, and how much each shaped them.
 
 F is a score, v an eigenvector, λ an eigenvalue and w a row's weight. `squares` is Σ w·F² for each component,
-which is λ·(Σw − ddof), and 0 for a component that is rounding noise.
+which is λ times the divisor, and 0 for a component that is rounding noise.
 """
 
 import numpy as np

@@ -96,7 +96,6 @@ def v_tests(sums: Array, squares: Array, total_weight: float) -> Array:
     """How many standard errors each centroid lies from 0, were its rows drawn at random without replacement."""
     sizes = sums[:, :1]
     if total_weight <= 1 + _FLAT:
-        # Weights that add up to 1 do not say how many rows there are.
         return np.full_like(sums[:, 1:], np.nan)
     others = np.where(sizes < total_weight * (1 - _FLAT), total_weight - sizes, 0.0)
     variances = squares / total_weight / sizes * others / (total_weight - 1)

@@ -1,12 +1,13 @@
 """A dense matrix that the host can slice, in memory or in a file."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .table import Table, TableRows, check_width, to_numpy
+from .table import Table, TableRows, check_width, narrow_types, to_numpy
 
 
 class ArrayTable(Table):
@@ -27,6 +28,7 @@ class ArrayTable(Table):
         names: list[Hashable] = [f"V{field + 1}" if source else field for field in range(width)]
         reading = [("format", "npy")] if source else []
         super().__init__(source or "the array", names, ["number"] * width, reading, named=False)
+        self.narrow_types = narrow_types(names, repeat(array.dtype))
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         fields = self.offsets_of(numbers)

@@ -11,7 +11,7 @@ import numpy as np
 from .codes import MissingCodes
 from .frames import SAMPLE_ROWS, FramedTable, as_objects, frame_kinds, kind_of_cells
 from .levels import with_joined_levels
-from .table import ROW_NAMES, Table, TableRows, check_width
+from .table import ROW_NAMES, Table, TableRows, check_width, narrow_types
 
 
 class ArrowTable(FramedTable):
@@ -47,7 +47,7 @@ class ArrowTable(FramedTable):
             names, kinds, index = [*names, name], [*kinds, "text"], [name]
         reading = [("format", "Parquet")] if on_disk else []
         super().__init__(source, names, kinds, reading, row_names=index[0] if index else None)
-        self.levels = index
+        self.levels, self.narrow_types = index, narrow_types(schema.names, sample.dtypes)
         self.vectors = [field.name for field in schema if hasattr(field.type, "value_field")]
         wordy = [
             name for name in schema.names if self.kinds[name] != "number" and name not in {*index, *coded}

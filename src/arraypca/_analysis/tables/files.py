@@ -1,24 +1,32 @@
 """Opening files, told apart by their first bytes, and several files as one table."""
 
 import os
+import re
 import shutil
 import stat
 import sys
 import tempfile
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._store import drafting
 from .arrays import open_npy
 from .arrow import open_parquet
 from .cells import Kind
 from .levels import with_joined_levels
-from .messages import listed, printable, quoted
+from .messages import listed, printable, quoted, spelling
 from .surveys import SurveyTable, survey_format
 from .table import ROW_NAMES, ReadOptions, Skips, Table, TableRows, has_decimal_comma
 from .text.delimited import Siblings, TextTable
+
+_COMMA_NUMBER = re.compile(r"-?\d+,\d+")
 
 
 def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
@@ -49,7 +57,7 @@ def _warning_of_skips() -> Iterator[None]:
 def _check_options_apply(options: ReadOptions, tables: Sequence[Table]) -> None:
     for name, value in vars(options).items():
         is_given = (
-            name not in ("codes", "ragged")
+            name not in ("codes", "ragged", "expected")
             and value is not None
             and not (isinstance(value, Skips) and not value.lines)
         )
@@ -84,15 +92,12 @@ def _open_file(name: str | os.PathLike[str], options: ReadOptions, siblings: Sib
 
 def _open_spooled(stream: BinaryIO, source: str, options: ReadOptions, siblings: Siblings) -> Table:
     """A pipe can be read only once, so it goes to a file that lasts as long as the table."""
-    descriptor, name = tempfile.mkstemp(prefix="arraypca-")
-    try:
-        with open(descriptor, "wb") as spool:
-            shutil.copyfileobj(stream, spool)
-        table = _open_by_content(Path(name), source, options, siblings)
-    except BaseException:
-        os.unlink(name)
-        raise
-    weakref.finalize(table, os.unlink, name)
+    with ExitStack() as stack:
+        spool = stack.enter_context(drafting(Path(tempfile.gettempdir(), "input"), mode=0o600))
+        shutil.copyfileobj(stream, spool)
+        spool.flush()
+        table = _open_by_content(Path(spool.name), source, options, siblings)
+        weakref.finalize(table, stack.pop_all().close)
     return table
 
 
@@ -142,9 +147,11 @@ class _StackedTable(Table):
         self.files = [file for table in tables for file in table.files]
         self.descriptions, self.coded = first.descriptions, first.coded
         for table in tables:
+            self.narrow_types |= table.narrow_types
             for name, labels in table.missing_labels.items():
                 self.missing_labels.setdefault(name, set()).update(labels)
         self._tables = tables
+        self._is_mixed = len({(type(table), has_decimal_comma(table.readings)) for table in tables}) > 1
         if has_decimal_comma(self.readings):
             self.distrust_point()
 
@@ -163,6 +170,21 @@ class _StackedTable(Table):
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         with _warning_of_skips():
             for table in self._tables:
-                yield from table.read(numbers, texts)
+                has_comma = has_decimal_comma(table.readings)
+                for rows in table.read(numbers, texts):
+                    if self._is_mixed:
+                        rows = replace(rows, texts=[_as_written(cells, has_comma) for cells in rows.texts])
+                    yield rows
         # Some arise only in reading.
         self.doubts = [doubt for table in self._tables for doubt in table.doubts]
+
+
+def _as_written(cells: NDArray[Any], has_comma: bool) -> NDArray[Any]:
+    """Labels and categories as one text, whether a file holds them as text or as truth values, dates or numbers."""
+
+    def written(cell: Any) -> str | None:
+        text = spelling(cell.replace(",", ".") if has_comma and _COMMA_NUMBER.fullmatch(str(cell)) else cell)
+        return None if cell is None else text.capitalize() if text.lower() in ("true", "false") else text
+
+    values = cells.tolist()
+    return np.fromiter(map({cell: written(cell) for cell in set(values)}.get, values), object, len(values))

@@ -17,7 +17,7 @@ from .cells import (
 )
 from .codes import NO_CODES, MissingCodes
 from .messages import quoted
-from .table import Floats, Table, TableRows, check_width
+from .table import Floats, Table, TableRows, check_width, narrow_types
 
 SAMPLE_ROWS = 1000
 _CONVERT = "The column holds text: convert it to numbers, as decimal= and thousands= of pandas.read_csv do."
@@ -68,12 +68,15 @@ class FramedTable(Table):
 class FrameTable(FramedTable):
     """A pandas frame. Its index names the rows."""
 
+    is_indexed = True
+
     def __init__(self, frame: Any, source: str = "the table", codes: MissingCodes = NO_CODES) -> None:
         check_width(source, frame.shape[1])
         # Shares the data, but not later additions or renamings of columns.
         self._frame = frame.copy(deep=False)
         self._codes = codes
         super().__init__(source, list(frame.columns), frame_kinds(frame, codes))
+        self.narrow_types = narrow_types(self.names, frame.dtypes)
         self.orders = {
             name: list(dtype.categories)
             for name, dtype in frame.dtypes.items()
@@ -87,15 +90,6 @@ class FrameTable(FramedTable):
 
     def row_labels(self, offsets: NDArray[np.int64]) -> Any:
         return self._frame.index[offsets]
-
-    def aligned(self, weights: Any) -> Floats:
-        import pandas as pd
-
-        index = self._frame.index
-        # pandas users expect a series with the same labels to be matched by label.
-        if isinstance(weights, pd.Series) and weights.index.is_unique and index.isin(weights.index).all():
-            weights = weights.reindex(index)
-        return super().aligned(weights)
 
     @property
     def has_index(self) -> bool:

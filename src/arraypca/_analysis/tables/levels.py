@@ -20,7 +20,7 @@ class _JoinedLevels(Table):
         kinds: list[Kind] = ["text", *table.kinds.values()]
         super().__init__(table.source, [ROW_NAMES, *table.names], kinds, row_names=ROW_NAMES)
         self.readings, self.doubts, self.files = table.readings, table.doubts, table.files
-        self._table = table
+        self._table, self.narrow_types = table, table.narrow_types
 
     def distrust_point(self) -> None:
         self._table.distrust_point()

@@ -1,35 +1,37 @@
 """A matrix that is sparse, in another library or on a cluster. Only the columns that are asked for are made dense."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._backends import spans
-from ..._sources.containers import is_annotated, is_dask, matrix_of
+from ..._sources.containers import index_of, is_dask, is_instance, matrix_of
 from ..._sources.readers import reader_for
 from ..._sources.readers.checks import check_dtype, check_shape
-from .table import CELLS_PER_BLOCK, Table, TableRows, check_width, to_numpy
+from .table import CELLS_PER_BLOCK, Table, TableRows, check_width, narrow_types, to_numpy
 
 
 class MatrixTable(Table):
-    """An `AnnData` also names the rows and the columns."""
+    """An `AnnData` or an xarray array also names the rows and the columns."""
 
     def __init__(self, data: Any) -> None:
-        matrix = matrix_of(data)
+        matrix = data.data if is_instance(data, "xarray", "DataArray") else matrix_of(data)
         if is_dask(matrix):
             matrix = matrix.copy().compute_chunk_sizes() if np.isnan(matrix.shape).any() else matrix
             self.height, width = check_shape(matrix.shape)
-            check_dtype(matrix.dtype.name)
+            dtype = check_dtype(matrix.dtype.name)
         else:
-            self.height, width = reader_for(matrix, "input").shape
+            reader = reader_for(matrix, "input")
+            (self.height, width), dtype = reader.shape, reader.dtype
         check_width("The array", width)
-        annotated = is_annotated(data)
-        self.matrix, self._index = matrix, data.obs_names if annotated else None
-        names = list(data.var_names if annotated else range(width))
-        super().__init__("the array", names, ["number"] * width, named=annotated)
+        self.matrix, self._index, columns = matrix, index_of(data), index_of(data, 1)
+        names = list(range(width)) if columns is None else columns.tolist()
+        super().__init__("the array", names, ["number"] * width, named=columns is not None)
+        self.is_indexed = self._index is not None
+        self.narrow_types = narrow_types(names, repeat(dtype))
 
     @property
     def has_index(self) -> bool:

@@ -4,6 +4,8 @@ import difflib
 import unicodedata
 from collections.abc import Hashable, Sequence
 
+from ..._sources.names import spelling as spelling
+
 _DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
@@ -16,7 +18,12 @@ def printable(value: object, limit: int | None = None) -> str:
 
 
 def _is_control(char: str) -> bool:
-    return unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") or char in _DIRECTION_OVERRIDES
+    # XML has no place for the last two.
+    return (
+        unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
+        or char in _DIRECTION_OVERRIDES
+        or char in "\ufffe\uffff"
+    )
 
 
 def quoted(value: object) -> str:
@@ -35,15 +42,11 @@ def option(name: str, value: str | None = None) -> str:
 
 
 def find_column(name: Hashable, names: Sequence[Hashable]) -> Hashable | None:
-    """The column that `name` stands for. Composed and decomposed accents match, and so do 3 and "3"."""
+    """The column that `name` stands for."""
     if name in names:
         return names[names.index(name)]
     wanted = spelling(name)
     return next((other for other in names if spelling(other) == wanted), None)
-
-
-def spelling(name: Hashable) -> str:
-    return unicodedata.normalize("NFC", str(name).strip())
 
 
 def require_column(

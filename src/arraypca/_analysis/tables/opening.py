@@ -2,13 +2,16 @@
 
 import os
 import sys
+from collections.abc import Hashable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
-from ..._backends import is_array, namespace
+from ..._backends import backend_of, is_array, namespace
 from ..._sources import is_stream, pooled_names
 from ..._sources.containers import (
+    columns_of,
     is_annotated,
     is_dask,
     is_instance,
@@ -16,10 +19,12 @@ from ..._sources.containers import (
     is_stored_sparse,
     sparse_on_host,
 )
+from ..._sources.readers.sliced import LONGEST_EXACT, may_have_rounded
 from ..._sources.readers.vectors import unpacked
 from .arrays import ArrayTable
 from .arrow import open_arrow
 from .codes import NO_CODES, MissingCodes
+from .digits import require_kept_digits
 from .files import open_files
 from .frames import FrameTable
 from .matrices import MatrixTable
@@ -27,22 +32,29 @@ from .table import ReadOptions, Skips, Table, to_numpy
 
 
 def open_table(
-    data: Any, codes: MissingCodes = NO_CODES, skips: Skips | None = None, *, ragged: bool = False
+    data: Any,
+    codes: MissingCodes = NO_CODES,
+    skips: Skips | None = None,
+    *,
+    ragged: bool = False,
+    expected: Sequence[Hashable] = (),
 ) -> Table:
     if isinstance(data, Table):
         return data
     if is_stream(data):
-        return open_table(_joined(list(data)), codes, skips)
+        return open_table(_joined([*map(_held, data)]), codes, skips, expected=expected)
     if is_instance(data, "dask.dataframe", "DataFrame"):
         data = data.compute()
-    if is_instance(data, "xarray", "DataArray") and data.chunks is not None:
-        data = data.data
+    if is_instance(data, "xarray", "DataArray") and data.ndim == 2 and (data.indexes or data.chunks):
+        return MatrixTable(data)
     if (rows := unpacked(data)) is not None and (len(data.shape) == 1 or data.shape[1] == 1):
         data = rows
     paths = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         try:
-            return open_files(paths, ReadOptions(skip_lines=skips, codes=codes, ragged=ragged))
+            return open_files(
+                paths, ReadOptions(skip_lines=skips, codes=codes, ragged=ragged, expected=expected)
+            )
         except ValueError as error:
             if " --" in str(error):
                 error.add_note(
@@ -53,10 +65,16 @@ def open_table(
         return FrameTable(data, codes=codes)
     if is_instance(data, "polars", "DataFrame"):
         return open_arrow(data.to_arrow(), codes)
+    if is_instance(data, "pyarrow", "RecordBatch"):
+        data = sys.modules["pyarrow"].Table.from_batches([data])
     if is_instance(data, "pyarrow", "Table"):
         return open_arrow(data, codes)
     if isinstance(data, list | tuple):
-        data = to_numpy(data)
+        rows, data = data, to_numpy(data)
+        for field in (
+            np.flatnonzero((np.abs(data) >= LONGEST_EXACT).any(axis=0)) if may_have_rounded(data) else ()
+        ):
+            require_kept_digits(field, [row[field] for row in rows], data[:, field])
     elsewhere = is_array(data) and not isinstance(data, np.ndarray) and data.ndim == 2
     if elsewhere or is_sparse(data) or is_stored_sparse(data) or is_dask(data) or is_annotated(data):
         return MatrixTable(data)
@@ -68,31 +86,50 @@ def open_table(
     )
 
 
+def _held(batch: Any) -> Any:
+    """An analysis reads its rows again, so those of an iterator are held. It may refill one buffer with each."""
+    if is_instance(batch, "polars", "DataFrame"):
+        return sys.modules["polars"].from_arrow(_held(batch.to_arrow()))
+    if is_instance(batch, "pyarrow", "Table") or is_instance(batch, "pyarrow", "RecordBatch"):
+        return batch.take(np.arange(len(batch)))
+    if is_annotated(batch):  # A backed batch's own `to_memory` would close the user's file.
+        return sys.modules["anndata"].AnnData(_on_host(batch.X).copy(), batch.obs[[]], batch.var[[]])
+    if is_array(batch) and not isinstance(batch, np.ndarray):
+        with backend_of(batch).active():
+            return namespace(batch).concat([batch])
+    if is_stored_sparse(batch):
+        return _on_host(batch)
+    return (
+        deepcopy(batch)
+        if isinstance(batch, list | tuple)
+        else batch.copy()
+        if hasattr(batch, "copy")
+        else batch
+    )
+
+
 def _joined(batches: list[Any]) -> Any:
-    """An analysis reads its rows again, so those of an iterator are held."""
     if not batches:
         raise ValueError("The iterator gave no batches. If it has been read before, make a new one.")
     first = batches[0]
     if isinstance(first, str | os.PathLike):
         return batches
+    names = None
+    for batch in batches:
+        columns = columns_of(batch)
+        found = columns.names if columns else list(batch.columns) if hasattr(batch, "columns") else None
+        names = pooled_names(names, found, "A batch")
     if is_instance(first, "pandas", "DataFrame"):
-        for batch in batches:
-            pooled_names(list(first.columns), list(batch.columns), "A batch")
-        return sys.modules["pandas"].concat(batches)
+        return sys.modules["pandas"].concat([batch.set_axis(first.columns, axis=1) for batch in batches])
     if is_instance(first, "polars", "DataFrame"):
-        return sys.modules["polars"].concat(batches)
+        return sys.modules["polars"].concat(batches, how="vertical_relaxed")
+    if is_instance(first, "pyarrow", "Table") or is_instance(first, "pyarrow", "RecordBatch"):
+        arrow = sys.modules["pyarrow"]
+        return arrow.concat_tables(map(arrow.table, batches), promote_options="permissive")
+    if is_instance(first, "xarray", "DataArray"):
+        return sys.modules["xarray"].concat(batches, first.dims[0])
     if is_annotated(first):
-        for batch in batches:
-            pooled_names(list(first.var_names), list(batch.var_names), "A batch")
-        anndata = sys.modules["anndata"]
-        # A backed batch's own `to_memory` would close the user's file.
-        held = (
-            anndata.AnnData(_on_host(batch.X), batch.obs[[]], batch.var[[]])
-            if getattr(batch, "isbacked", False)
-            else batch
-            for batch in batches
-        )
-        return anndata.concat(list(held))
+        return sys.modules["anndata"].concat(batches)
     if any(is_sparse(batch) or is_stored_sparse(batch) for batch in batches):
         import scipy.sparse
 

@@ -3,7 +3,7 @@
 import codecs
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -21,6 +21,7 @@ MAX_COLUMNS = 250_000
 CELLS_PER_BLOCK = 1 << 19
 ROW_NAMES = "(row names)"
 DECIMAL_COMMA = ("decimal comma", "")
+_NARROW = ("float32", "float16", "bfloat16")
 
 Floats = NDArray[np.float64]
 
@@ -50,6 +51,8 @@ class ReadOptions:
     codes: MissingCodes = NO_CODES
     ragged: bool = False
     """Whether lines may end early, as those of a triangle do."""
+    expected: Sequence[Hashable] = ()
+    """The names of the columns that an earlier analysis needs."""
 
 
 @dataclass(frozen=True)
@@ -74,11 +77,14 @@ class Table(ABC):
     that name the rows together, as those of a pandas MultiIndex do. `descriptions` are the labels that the file
     gives its columns, and `coded` the numeric columns in which it labels every value. `orders` are the categories
     of a column that declares them, and `missing_labels` its labels for the user's codes of missing values.
-    `vectors` are the columns whose cells are lists.
+    `vectors` are the columns whose cells are lists, and `narrow_types` those of floats shorter than float64.
     """
 
     options: frozenset[str] = frozenset()
     """The fields of `ReadOptions` that apply to this format."""
+
+    is_indexed = False
+    """Whether `row_labels` gives a pandas index that the table came with."""
 
     def __init__(
         self,
@@ -99,6 +105,7 @@ class Table(ABC):
         self.doubts: list[str] = []
         self.files: list[Path] = []
         self.vectors: list[Hashable] = []
+        self.narrow_types: dict[Hashable, str] = {}
         self.levels: list[Hashable] = []
         self.skips: Skips | None = None
         self.descriptions: dict[Hashable, str] = {}
@@ -129,16 +136,6 @@ class Table(ABC):
         """What to call rows without a label column. A file's count from 1, and those in memory from 0."""
         return offsets + bool(self.files)
 
-    def aligned(self, weights: Any) -> Floats:
-        """The user's weights, in the order of the rows."""
-        try:
-            values = np.ma.filled(to_numpy(weights).astype(np.float64), np.nan)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"weights must be a column name or an array of numbers ({error}).") from None
-        if values.ndim != 1:
-            raise ValueError(f"weights has shape {values.shape}. Give one number per row.")
-        return values
-
     def settle_kinds(self, names: Sequence[Hashable], kind_of: Callable[[NDArray[Any]], Kind]) -> None:
         """Read on until these columns, blank in the sample, show what they hold."""
         blank = set(names)
@@ -163,6 +160,12 @@ class Table(ABC):
     @property
     def rows_per_block(self) -> int:
         return max(16, CELLS_PER_BLOCK // max(1, len(self.names)))
+
+
+def narrow_types(names: Iterable[Hashable], dtypes: Iterable[Any]) -> dict[Hashable, str]:
+    """For `Table.narrow_types`, from the types of any library."""
+    spelled = (str(getattr(dtype, "numpy_dtype", dtype)).rpartition(".")[2] for dtype in dtypes)
+    return {name: dtype for name, dtype in zip(names, spelled, strict=False) if dtype in _NARROW}
 
 
 def has_decimal_comma(readings: Sequence[tuple[str, Sequence[tuple[str, str]]]]) -> bool:

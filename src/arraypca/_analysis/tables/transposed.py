@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 
+from ..._backends.resolution import resolution_of
 from .cells import Kind
 from .messages import listed, option, quoted
 from .table import MAX_COLUMNS, ROW_NAMES, Floats, Table, TableRows
@@ -36,6 +37,8 @@ class TransposedTable(Table):
         named = label is not None or not (table.files or names == [*range(len(names))])
         super().__init__(table.source, [ROW_NAMES, *names], kinds, row_names=ROW_NAMES, named=named)
         self.readings, self.files, self.skips = table.readings, table.files, table.skips
+        if narrow := [table.narrow_types[name] for name in rows if name in table.narrow_types]:
+            self.narrow_types = dict.fromkeys(names, max(narrow, key=resolution_of))
         self.doubts = [*table.doubts]
         others = [name for name in others if not table.is_nameless_end(name)]
         if texts := [quoted(name) for name in others if table.kinds[name] != "number"]:

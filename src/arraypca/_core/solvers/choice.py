@@ -27,6 +27,8 @@ def plan_for(source: Source, request: Request) -> Plan:
         check_count(request, source.n_rows, source.n_columns)
     if request.plan is not None:
         return request.plan
+    if source.n_rows == 0 and request.solver != "covariance":
+        return Plan("krylov")  # It measures the least, on the way to the error.
     if request.solver == "auto" and source.n_columns <= min(_FEW_COLUMNS, source.n_rows or _FEW_COLUMNS):
         return Plan("covariance")
     backend = source.backend

@@ -6,6 +6,7 @@ from functools import partial
 
 from ... import _kernels as kernels
 from ..._backends import HOST, Array, move
+from ..._backends.resolution import resolution_of_columns
 from ..._kernels import Block, Centre
 from ..._sources import Source
 from .. import accuracy
@@ -22,7 +23,7 @@ def measure(source: Source, request: Request, plan: Plan) -> Summary:
     """A block holds whole columns, so it can be centred and scaled by its own moments."""
     assert source.n_rows is not None
     for defer_checks in check_modes(source):
-        work = partial(_measure_block, request, plan.widened, defer_checks)
+        work = partial(_measure_block, request, source.resolution, plan.widened, defer_checks)
         parts = source.reduce_columns(work, _merge, source.n_rows**2)
         if not parts or passed_checks(parts[0].needs_recheck):
             break
@@ -31,7 +32,7 @@ def measure(source: Source, request: Request, plan: Plan) -> Summary:
     fields = zip(*((*part.centre, part.covariance, part.varies) for part in parts), strict=True)
     anchor, offset, variances, varies = map(parts[0].backend.xp.concat, fields)
     summary = parts[0]._replace(centre=Centre(anchor, offset), covariance=variances, varies=varies)
-    return summary._replace(n_rows=source.n_rows, needs_recheck=False)
+    return summary._replace(n_rows=source.n_rows, needs_recheck=False).with_resolution(source.resolution)
 
 
 def solve(problem: Problem, source: Source | None, plan: Plan) -> Eigenpairs | None:
@@ -89,14 +90,17 @@ def _spanning(problem: Problem, source: Source, values: Array, left: Array, wide
 
 
 def _measure_block(
-    request: Request, widened: bool, defer_checks: bool, block: Block, span: slice
+    request: Request, resolution: Array, widened: bool, defer_checks: bool, block: Block, span: slice
 ) -> list[Summary]:
     block = block.widened() if widened else block
     columns = summarize_block(True, False, defer_checks, block)
     summary = columns if request.center else about_zero(columns)
     xp, variances = summary.backend.xp, summary.variances
-    divisors = variances if request.standardize else xp.ones_like(variances)
-    multipliers = 1 / xp.sqrt(xp.where(summary.varies & (variances > 0), divisors, xp.inf))
+    varies, divisors = summary.varies, xp.ones_like(variances)
+    if request.standardize:
+        varies = summary.with_resolution(resolution_of_columns(resolution, span)).beyond_rounding()
+        divisors = variances
+    multipliers = 1 / xp.sqrt(xp.where(varies & (variances > 0), divisors, xp.inf))
     if request.column_weights is not None:
         multipliers *= block.widen(request.column_weights[span] ** 0.5)
     # Values near 1 neither overflow nor underflow in a product. A power of two rounds nothing.

@@ -10,7 +10,7 @@ from ..containers import home_of, is_instance, is_sparse, is_stored_sparse
 from .array import ArrayReader
 from .base import Reader
 from .frame import FrameReader
-from .sliced import SlicedReader
+from .sliced import SlicedReader, may_have_rounded
 from .vectors import unpacked, unpacked_header
 
 _LIST_OF_TABLES = "Found array with dim 3: a list is read as rows. If it holds batches, pass iter(X)."
@@ -66,4 +66,6 @@ def _dense_reader(data: Any) -> Reader:
         raise ValueError(f"The rows of X do not form a table; make them equally long. ({error})") from None
     if values.ndim == 3 and isinstance(data, list):
         raise ValueError(_LIST_OF_TABLES)
+    if isinstance(data, Sequence) and may_have_rounded(values):
+        values = np.ma.array([list(row) for row in data], dtype=object, mask=np.ma.getmask(values))
     return _dense_reader(values.astype(object) if values.dtype.kind == "U" and values.ndim == 2 else values)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..._backends import Array, Backend
+from ..._backends.resolution import resolution_of
 from ..._kernels import Block, Place
 from ..containers import home_of
 from .checks import check_shape
@@ -45,6 +46,11 @@ class Reader(ABC):
         self.shape = check_shape(data.shape)
         #: Where the values are, and so where results belong.
         self.home = home_of(data)
+
+    @property
+    def resolution(self) -> Array:
+        """Of the whole table, whichever columns are read."""
+        return resolution_of(self.dtype)
 
     @abstractmethod
     def block(self, window: Window, arithmetic: Arithmetic) -> Block:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._backends import Array, Backend, split_wide_values
+from ..._backends.resolution import resolution_of
 from .array import ArrayReader
 from .base import Reader, Window
 from .checks import as_numbers, check_dtype
@@ -32,7 +33,15 @@ class FrameReader(ArrayReader):
         self._long_columns = [column for column, key in enumerate(column_types) if key in long_integers]
         # Beside floats, `read` rounds such integers.
         self._rounds_integers = dtype.kind == "f" and bool(long_integers)
+        resolutions = {key: resolution_of(value.name) for key, value in found.items()}
+        self._resolution: Array = max(resolutions.values())
+        if self._resolution > min(resolutions.values()):
+            self._resolution = np.array([resolutions[key] for key in column_types])
         return dtype.name
+
+    @property
+    def resolution(self) -> Array:
+        return self._resolution
 
     def _has_blanks(self) -> bool:
         if not self._is_pandas:
@@ -48,9 +57,13 @@ class FrameReader(ArrayReader):
     def _numpy_type(self, column: int) -> np.dtype[Any]:
         series = self._column(column)
         dtype = getattr(series.dtype, "numpy_dtype", None) or np.asarray(series.head(0).to_numpy()).dtype
+        # Times that have a zone come as objects, which pandas would turn into nanoseconds.
+        own = getattr(series.dtype, "categories", series).dtype if self._is_pandas else dtype
+        dtype = own if getattr(own, "kind", "") == "M" else dtype
         if dtype.kind not in "biufO":
             assert self.names is not None
-            check_dtype(dtype.name, f"Column {column} ({self.names[column]!r}) of X")
+            name = "datetime64" if dtype.kind == "M" else dtype.name
+            check_dtype(name, f"Column {column} ({self.names[column]!r}) of X")
         return np.dtype(np.float64 if dtype.kind in "OUS" else dtype)
 
     def read(self, rows: slice, columns: slice) -> Array:

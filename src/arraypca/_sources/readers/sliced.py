@@ -1,11 +1,27 @@
 """Anything with a shape and row slicing, such as an HDF5 dataset; also masked and object arrays."""
 
+from numbers import Integral
+
 import numpy as np
 
-from ..._backends import Array
+from ..._backends import Array, Backend
+from ..._backends.resolution import resolution_of
 from ..nonfinite import EMPTY_COLUMN_REMEDY
 from .array import ArrayReader
+from .base import Reader, Window
 from .checks import as_numbers, check_dtype
+
+LONGEST_EXACT = 2**53
+
+
+def may_have_rounded(values: Array) -> bool:
+    """Whether NumPy may have dropped digits of integers, as it made this table of a list that also has floats."""
+    return bool(
+        values.dtype == np.float64
+        and values.ndim == 2
+        and values.size
+        and np.abs(values).max() >= LONGEST_EXACT
+    )
 
 
 class SlicedReader(ArrayReader):
@@ -18,7 +34,34 @@ class SlicedReader(ArrayReader):
             self.slices_columns = np.asarray(self.data[0:1, 0:1]).shape == (1, 1)
         except (TypeError, IndexError, ValueError, KeyError, AttributeError):
             self.slices_columns = False
+        self._holds_objects = dtype == np.object_ and self.in_memory
         return "float64" if dtype == np.object_ else check_dtype(dtype.name)
+
+    @property
+    def resolution(self) -> Array:
+        own = resolution_of(self.dtype)
+        if not (self._holds_objects and len(self.data)):
+            return own
+        return np.array(
+            [
+                0.0 if isinstance(value, Integral) and abs(int(value)) > LONGEST_EXACT else own
+                for value in self.data[0]
+            ]
+        )
+
+    def kept_on(self, backend: Backend) -> Reader:
+        return self if self._holds_objects else super().kept_on(backend)
+
+    def _values(self, window: Window, precision: str) -> tuple[Array, Array | None]:
+        """Python's integers can have more digits than float64."""
+        values, residue = super()._values(window, precision)
+        if self._holds_objects and len(long := np.argwhere(np.abs(values) >= LONGEST_EXACT)):
+            objects = self._kept(self.data[window.rows][:, self._numbers(window.columns)], window)
+            residue = np.zeros_like(values)
+            for place in map(tuple, long):
+                if isinstance(objects[place], Integral):
+                    residue[place] = int(objects[place]) - int(values[place])
+        return values, residue
 
     def read(self, rows: slice, columns: slice) -> Array:
         numbers = self._numbers(columns)

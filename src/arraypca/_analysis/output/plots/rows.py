@@ -34,6 +34,8 @@ class Look(NamedTuple):
     lang: str = "en"
     components: Sequence[int] = (1, 2)
     ellipses: str | None = None
+    #: "all" lets a report name every row under the pointer.
+    labels: str | None = None
 
 
 class Plane(NamedTuple):
@@ -110,7 +112,8 @@ def _scatter(
     canvas.plane(pattern, names, fill=True)
     drawn = draw_points(canvas, rows.points, values)
     if drawn.groups is not None or look.ellipses:
-        _mark_groups(canvas, drawn, rows.points, offsets_and_weights(fitted)[1], look.ellipses)
+        counts = offsets_and_weights(fitted)[1] / fitted.model.row_weight
+        _mark_groups(canvas, drawn, rows.points, counts, look.ellipses)
     if len(placed.points):
         _draw_placed(
             canvas, drawn, placed, _ALL_NAMED_UP_TO if fitted.provenance.named_rows else _NAMED_BEYOND

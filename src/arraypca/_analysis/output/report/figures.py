@@ -9,7 +9,7 @@ import numpy as np
 from ...diagnostics import outliers
 from ...diagnostics.requested import RequestedChecks
 from ...diagnostics.rotation import Rotated
-from ...fitted import Fitted
+from ...fitted import Fitted, rows_of
 from ..document import Choice, Picture
 from ..plots import Look
 from ..plots.canvas import BrowserFigure
@@ -49,7 +49,17 @@ class Figures:
             labels = [*placed.labels, *used.labels] if len(placed.labels) else used.labels
         else:
             return picture(ax, unique)
+        if not self.names_points:
+            return picture(ax, unique)
         return picture(ax, unique, points, labels, _NAMES_BYTES // (3 * len(self._pairs) + 1))
+
+    @cached_property
+    def names_points(self) -> bool:
+        """Whether a row is named under the pointer. A page is passed on, so unasked it holds no name out of sight."""
+        table, provenance = rows_of(self._fitted).table, self._fitted.provenance
+        numbers = np.arange(provenance.rows_read)
+        is_numbered = not table.is_indexed or np.array_equal(table.row_labels(numbers), numbers)
+        return self._look.labels == "all" or (is_numbered and not provenance.named_rows)
 
     def by_pair(self, label: str, *names: str) -> Choice:
         letters = "RC" if names[0].startswith("rotated") else "PC"

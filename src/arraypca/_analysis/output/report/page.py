@@ -10,7 +10,7 @@ import jinja2
 from ...._store import replacing
 from ...diagnostics.requested import RequestedChecks
 from ...fitted import Fitted
-from ..paths import warn_of_suffix
+from ..paths import REPORT, warn_of_suffix
 from ..plots import Look
 from ..plots.gallery import each_warning_once
 from .sections import Contents
@@ -18,6 +18,8 @@ from .sections import Contents
 
 def render(fitted: Fitted, checks: RequestedChecks, look: Look) -> str:
     """The whole page."""
+    if not (look.labels is None or look.labels == "all"):
+        raise ValueError(f'labels must be "all" or None, not {look.labels!r}.')
     contents = Contents(fitted, checks, look)
     with each_warning_once():
         sections = contents.sections()
@@ -39,7 +41,7 @@ def render(fitted: Fitted, checks: RequestedChecks, look: Look) -> str:
 
 def write(page: str, path: Path) -> None:
     warn_of_suffix(path, "an HTML page", ".html", ".htm")
-    with replacing(path) as file:
+    with replacing(path, REPORT) as file:
         file.write(page.encode(errors="backslashreplace"))
 
 

@@ -10,16 +10,6 @@ _SENTENCE_END = re.compile(r"(?<=\. )|(?<=。)")
 _HINT = re.compile(r"[ (（]--[a-z]|[(（]-k[)）]|\w\(\)|^If that is wrong")
 
 
-def file_name(path: str) -> str:
-    return re.split(r"[/\\]", path)[-1]
-
-
-def without_paths(text: str, provenance: Provenance) -> str:
-    for path, _ in provenance.readings:
-        text = text.replace(path, file_name(path))
-    return text
-
-
 def without_hints(text: str) -> str:
     """The first sentence is the finding. Later ones may advise on options."""
     finding, *others = _SENTENCE_END.split(text)
@@ -28,7 +18,7 @@ def without_hints(text: str) -> str:
 
 def for_readers(element: Element, provenance: Provenance) -> Element:
     if isinstance(element, Paragraph):
-        return replace(element, text=without_hints(without_paths(element.text, provenance)))
+        return replace(element, text=without_hints(provenance.without_paths(element.text)))
     if isinstance(element, Facts) and element.are_sentences:
         return replace(element, items=[(name, without_hints(value)) for name, value in element.items])
     return element

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ... import frames
@@ -11,7 +12,7 @@ from ...diagnostics.rotation import Rotated
 from ...fitted import Fitted, rows_of
 from ...language import translate
 from ...not_applicable import NotApplicableError
-from ...provenance import SET_ASIDE
+from ...provenance import SET_ASIDE, file_name
 from ...row_results import placed_scores
 from ...tables.messages import printable
 from ...tables.table import ROW_NAMES
@@ -23,7 +24,7 @@ from ..plots.pattern import ordered_axis
 from ..wording.report import PHRASES
 from ..wording.terms import counted_rows, reading
 from .figures import Figures
-from .public import file_name, for_readers
+from .public import for_readers
 
 _MOST_COMPONENTS, _MOST_INTERVALS, _MOST_ROWS, _MOST_NAMES = 10, 6, 300, 60
 _MOST_CORRELATED, _MOST_FILES = 40, 10
@@ -36,7 +37,7 @@ class Contents:
 
     def __init__(self, fitted: Fitted, checks: RequestedChecks, look: Look) -> None:
         self.words = translate(PHRASES, look.lang)
-        self._fitted, self._lang = fitted, look.lang
+        self._fitted, self._lang, self._names_all = fitted, look.lang, look.labels == "all"
         self._checks = checks
         self._has_axis = ordered_axis(fitted.provenance.active) is not None
         room = Room(_MOST_ROWS, _MOST_COMPONENTS, _MOST_INTERVALS, sorts=not self._has_axis)
@@ -206,14 +207,18 @@ class Contents:
 
     def _scores(self) -> list[Element]:
         rows_of(self._fitted)
+        keys = ["about_scores", "about_pointing"] if self._figures.names_points else ["about_scores"]
         return [
-            Paragraph(self.words["about_scores"]),
+            Paragraph(("" if self._lang == "ja" else " ").join(self.words[key] for key in keys)),
             self._figures.by_pair(self.words["choose_pair"], "scores", "biplot"),
         ]
 
     def _supplementary(self) -> list[Element]:
         fitted, words = self._fitted, self.words
         elements: list[Element] = []
+        if (hidden := len(fitted.supplement.revealing)) and not self._names_all:
+            fitted = replace(fitted, supplement=fitted.supplement.shareable())
+            elements.append(Paragraph(words["single_rows_left_out"].format(hidden)))
         if fitted.supplement.numbers:
             elements.append(
                 self._explained.loadings(

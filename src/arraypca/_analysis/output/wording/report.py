@@ -42,9 +42,11 @@ PHRASES: Phrasebook = {
         "主成分負荷量は、変数と主成分得点の相関係数です。共通性は、変数の分散のうち採用した主成分が説明する割合です。"
         "絶対値が 0.3 未満の負荷量は薄く表示します。",
     ),
-    "about_scores": (
-        "Each point is a row. Point at one to see its name.",
-        "点はそれぞれ 1 行を表します。ポインタを重ねると行の名前が表示されます。",
+    "about_scores": ("Each point is a row.", "点はそれぞれ 1 行を表します。"),
+    "about_pointing": ("Point at one to see its name.", "ポインタを重ねると行の名前が表示されます。"),
+    "single_rows_left_out": (
+        "Categories that would show a single row are left out: {:,}.",
+        "1 行の値が分かってしまうカテゴリ {:,} 個は省略しました。",
     ),
     "about_supplementary": (
         "These columns took no part in finding the components.",

@@ -1,17 +1,22 @@
 """Which of a file's first records, if any, holds the column names."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 
 from ..cells import is_number, is_word
-from ..messages import quoted
+from ..messages import quoted, spelling
 from .sample import SPACES, Record, holds_data, is_blank_table, numeric_fields, usual_rows
 from .series import is_series, is_sorted, is_uneven_series
 from .skipping import skip_flag
 
 
 def find_header(
-    records: list[Record], source: str, unit: str, delimiter: str, line: int | None
+    records: list[Record],
+    source: str,
+    unit: str,
+    delimiter: str,
+    line: int | None,
+    expected: Sequence[Hashable] = (),
 ) -> tuple[Record | None, int]:
     """The header, if any, and the offset of the first record of data."""
     if line == 0:
@@ -61,7 +66,33 @@ def find_header(
     start = next(
         (o for o in range(first) if len(records[o].cells) > numeric[-1] and count(records[o])), first
     )
+    if _has_names(records[start:], expected, unit):
+        return records[start], start + 1
     return _header_of_numbers(records, start, numeric, unit)
+
+
+def _has_names(records: Sequence[Record], expected: Sequence[Hashable], unit: str) -> bool:
+    """Whether the first record holds most of the names that are expected, numbers though they are."""
+    names = {*map(spelling, expected)}
+
+    def known(record: Record) -> int:
+        return len(names.intersection(map(spelling, record.cells)))
+
+    if 2 * known(records[0]) <= len(names):
+        return False
+    # Ratings from 1 to 5 are also the names of five numbered questions.
+    if any(2 * known(other) > len(names) for other in records[1:21]):
+        if known(records[0]) < len(names):
+            return False
+        raise _names_or_data_error(records[0], unit)
+    return True
+
+
+def _names_or_data_error(first: Record, unit: str) -> ValueError:
+    return ValueError(
+        f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
+        f"Pass --header {first.line} for names, or --header 0 for data."
+    )
 
 
 def _header_above(
@@ -140,8 +171,5 @@ def _header_of_numbers(
     if above_labels and len(cells) > 2 and is_sorted(cells):
         return first, start + 1
     if series or above_labels or whole_above_fractions or any(map(is_word, cells)):
-        raise ValueError(
-            f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
-            f"Pass --header {first.line} for names, or --header 0 for data."
-        )
+        raise _names_or_data_error(first, unit)
     return None, start

@@ -105,7 +105,7 @@ def find_layout(
         for _, cells in records:
             # A header may be one name short, above the row names.
             cells += [] if cells[1:] and all(map(is_word, cells[1:])) else [""] * (widest - len(cells))
-    header, start = find_header(records, source, unit, delimiter, options.header)
+    header, start = find_header(records, source, unit, delimiter, options.header, options.expected)
     header = header and written[start - 1]
     body = [record for record in records[start:] if holds_data(record.cells, delimiter)]
     if not body:
