@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import pickle
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -226,6 +227,22 @@ def huge_sparse(shrink):
     print(f"    {seconds:.1f} s, {peak:.0f} MB {verdict(peak, 1000, False)}")
 
 
+def pickles(shrink):
+    print("pickles: the size of a wide fit's, over that of scikit-learn's")
+    for n_rows, n_columns, dtype, count in (
+        (30, 20_000, "float64", 2),
+        (30, 20_000, "float32", 2),
+        (6000, 5000, "float32", 50),
+    ):
+        rows = correlated(max(n_rows // shrink, 30), max(n_columns // shrink, 30), dtype)
+        ours, theirs = (
+            len(pickle.dumps(kind(min(count, 29) if shrink > 1 else count).fit(rows)))
+            for kind in (PCA, sklearn.decomposition.PCA)
+        )
+        size = f"{ours / 1e6:.2f} MB, {ours / theirs:.2f}×"
+        print(f"    {rows.shape} {dtype}, k = {count}: {size} {verdict(ours / theirs, 2, False)}")
+
+
 def text(shrink):
     rows, count = tf_idf(30_000 // shrink, 30_000 // shrink, "float64"), 100 if shrink == 1 else 5
     print(f"text: TruncatedSVD({count}).fit_transform of TF-IDF {rows.shape}, {rows.nnz:,} values")
@@ -269,6 +286,7 @@ OTHERS = {
     "variants": variants,
     "scaling": scaling,
     "huge-sparse": huge_sparse,
+    "pickles": pickles,
 }
 
 if __name__ == "__main__":

@@ -48,6 +48,16 @@ def test_only_an_output_of_the_same_kind_is_replaced(folder, capfd):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
+def test_a_workbook_that_was_edited_is_its_owners():
+    result = analyze(TABLE, 1)
+    result.to_excel("book.xlsx")
+    book = openpyxl.load_workbook("book.xlsx")
+    book["scores"]["D2"] = "Look into this"
+    book.save("book.xlsx")
+    with pytest.raises(FileExistsError, match="left as it is"):
+        result.to_excel("book.xlsx")
+
+
 def test_every_save_keeps_a_data_file_and_takes_an_empty_one(folder):
     np.save("rows.npy", TABLE)
     rows = np.load("rows.npy", mmap_mode="r")

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from libraries import to_numpy
@@ -11,7 +12,7 @@ from numpy.testing import assert_allclose
 from oracle import correlated, fit_with, svd_pca
 from sklearn.datasets import load_breast_cancer
 
-from arraypca import PCA, IncrementalPCA, Moments, analyze, decompose
+from arraypca import PCA, AccuracyWarning, IncrementalPCA, Moments, analyze, decompose
 
 NANOSECONDS = 1_700_000_000_000_000_000
 
@@ -58,12 +59,14 @@ def test_each_column_is_judged_by_its_own_type(rng, kind, tmp_path):
     table.to_parquet(tmp_path / "table.parquet")
     for fit in (
         lambda: PCA(3, standardize=True).fit(table).explained_variance_,
+        lambda: PCA(3, standardize=True).fit(pa.table(table)).explained_variance_,
         lambda: analyze(table).summary["eigenvalue"][:3],
         lambda: analyze(table, missing="pairwise").summary["eigenvalue"][:3],
         lambda: analyze(tmp_path / "table.parquet").summary["eigenvalue"][:3],
     ):
         with pytest.warns(UserWarning, match="'total' is constant"):
             assert_allclose(fit(), expected)
+    assert_allclose(decompose(table, 3, standardize=True).explained_variance, expected)
 
 
 def test_decompose_does_not_scale_a_total(library, dtype, rng):
@@ -85,13 +88,37 @@ def test_small_real_variation_stays(rng):
         assert pca.rank_ == decompose(values, standardize=True).rank == 3
 
 
-@pytest.mark.parametrize("container", [list, pd.DataFrame, lambda rows: np.array(rows, object)])
+@pytest.mark.parametrize(
+    "container",
+    [list, pd.DataFrame, lambda rows: np.array(rows, object), lambda rows: pa.table(pd.DataFrame(rows))],
+)
 def test_long_integers_beside_floats_keep_their_digits(container):
     rows = container([[NANOSECONDS + step, 0.5 * (step % 2)] for step in range(50)])
     pca = PCA(standardize=True).fit(rows)
     assert_allclose(pca.scale_[0] ** 2, 212.5)
     assert_allclose(pca.transform(rows).var(axis=0, ddof=1), pca.explained_variance_)
     assert pca.rank_ == 2
+
+
+def test_long_integers_are_refused_where_they_would_be_rounded():
+    rows = [[NANOSECONDS + step, 0.5] for step in range(50)]
+    for fit, data in (
+        (decompose, rows),
+        (decompose, [rows]),
+        (decompose, pd.DataFrame(rows)),
+        (analyze, iter([rows])),
+    ):
+        with pytest.raises(ValueError, match="column 0 differ only in digits"):
+            fit(data)
+
+
+def test_unix_times_in_float32_stay_until_they_are_rounding(rng):
+    def times(seconds):
+        return np.column_stack([correlated(500, 2), 1.7e9 + rng.uniform(0, seconds, 500)]).astype("float32")
+
+    assert_allclose(PCA(1, whiten=True).fit_transform(times(1200)).var(ddof=1), 1, rtol=1e-5)
+    with pytest.warns(AccuracyWarning, match="100% of the variance lie within the rounding"):
+        assert not PCA(1, whiten=True).fit_transform(times(200)).any()
 
 
 @pytest.mark.parametrize("shape", [(2000, 64), (70, 64), (40, 600)])

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from oracle import correlated, svd_pca
 
 import arraypca
-from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD, analyze
+from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD, analyze, decompose
 from arraypca._cli import main
 
 DATA, WEIGHTS = correlated(12, 3), np.arange(1.0, 13)
@@ -89,8 +89,9 @@ def test_times_with_a_zone_are_refused(convert):
         .assign(at=convert(pd.date_range("2020-01-01", periods=12, tz="UTC")))
         .add_prefix("x")
     )
-    with pytest.raises(ValueError, match=r"'xat'.* holds times"):
-        PCA().fit(table)
+    for data in (table, pytest.importorskip("pyarrow").table(table)):
+        with pytest.raises(ValueError, match=r"'xat'.* holds times"):
+            PCA().fit(data)
 
 
 def test_a_repeated_label_is_never_looked_up():
@@ -110,10 +111,31 @@ def test_weights_in_another_order_are_looked_up_or_refused(tmp_path):
     table.to_csv(tmp_path / "table.csv")
     for data in (table, tmp_path / "table.csv"):
         assert_allclose(analyze(data, weights=weights).summary["eigenvalue"], expected)
-    with pytest.raises(ValueError, match="another order"):
-        PCA().fit(table, sample_weight=weights)
-    with pytest.raises(ValueError, match="another order"):
-        analyze(DATA, weights=pd.Series(WEIGHTS)[::-1])
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(table, 2)
+    for fit, data in (
+        (PCA().fit, table),
+        (PCA().fit, lazy),
+        (PCA().fit, iter([table[:5], table[5:]])),
+        (decompose, table),
+    ):
+        with pytest.raises(ValueError, match="another order"):
+            fit(data, sample_weight=weights)
+    assert_allclose(analyze(DATA[::-1], weights=weights).summary["eigenvalue"], expected)
+
+
+def test_one_grid_computed_in_two_ways():
+    pca = PCA(2).fit(pd.DataFrame(DATA, columns=np.arange(3) * 0.1 + 0.1))
+    assert_allclose(pca.transform(pd.DataFrame(DATA, columns=[0.1, 0.2, 0.3])), pca.transform(DATA))
+
+
+def test_a_decomposition_takes_no_names_on_trust():
+    with pytest.raises(TypeError, match="to_numpy"):
+        decompose(DATA).transform(pd.DataFrame(DATA))
+
+
+def test_categories_with_commas_stay_as_written():
+    table = pd.DataFrame(DATA, columns=[*"xyz"]).assign(ticked=["1,2", "1.2", "1,234"] * 4)
+    assert len(analyze(table, categorical="ticked").category_scores) == 3
 
 
 def test_dask_weights_from_another_collection():

@@ -341,10 +341,6 @@ class Analysis:
         return _store.as_plain(saved.as_saved(self._fitted))
 
     def __setstate__(self, plain: dict[str, Any]) -> None:
-        if "_fitted" in plain:
-            raise ValueError(
-                "This pickle of an Analysis opens only in the release that wrote it. Save it there."
-            )
         self._fitted = saved.from_saved(_store.from_plain(plain))
 
     # A copy stays in this process, so it keeps the rows. The record never changes.

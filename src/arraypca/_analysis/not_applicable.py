@@ -41,8 +41,8 @@ _REASONS: Phrasebook = {
         "すべての変数が一定の値なので、評価する主成分がありません。",
     ),
     "few_rows": (
-        "This needs at least {needed:,} rows, and there are {rows:,.6g}. Weights count as numbers of rows.",
-        "{needed:,} 行以上が必要ですが、{rows:,.6g} 行しかありません（重みは行数として数えます）。",
+        "This needs at least {needed:,} rows, and there are {rows:,.6g}. That is counting weights.",
+        "{needed:,} 行以上が必要ですが、{rows:,.6g} 行しかありません（重みを考慮した行数です）。",
     ),
     "few_rows_for_components": (
         "There are too few rows ({rows:,.6g}, counting weights) for {kept:,} components. Keep fewer, with "

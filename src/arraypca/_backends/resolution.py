@@ -12,7 +12,7 @@ from .transfer import namespace
 _RESOLUTIONS = {
     "bfloat16": 2.0**-8,
     "float16": 2.0**-11,
-    "float32": 2 * EPSILON["float32"],
+    "float32": 1.25 * EPSILON["float32"],
     "float64": 4 * EPSILON["float64"],
 }
 # Below this, float16 has a fixed spacing. The like in other types is too small for a variance anyway.

@@ -76,11 +76,13 @@ def full_precision(array: Array) -> AbstractContextManager[Any]:
     return context
 
 
-def broadcasting(function: F, array: Array) -> F:
-    """The function, allowed to let a vector meet every row of the array, which JAX can be set to refuse."""
-    if "jax" not in sys.modules or is_tensor(array) or not isinstance(array, sys.modules["jax"].Array):
+def within_library(function: F, array: Array) -> F:
+    """The function, on a CuPy array's own device; and free to broadcast, which JAX can be set to refuse."""
+    if type(array) is np.ndarray or is_tensor(array):
         return function
-    return cast(F, sys.modules["jax"].numpy_rank_promotion("allow")(function))
+    if "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
+        return cast(F, sys.modules["jax"].numpy_rank_promotion("allow")(function))
+    return backend_of(array).active()(function) if compat.is_cupy_array(array) else function
 
 
 def rounds_products(array: Array) -> bool:

@@ -2,11 +2,12 @@
 
 import math
 
-from .._backends import EPSILON, HOST, HUGE, TINY, Array, Backend, in_c_order, move_all
+from .._backends import HOST, HUGE, TINY, Array, Backend, in_c_order, move_all
+from .._errors import AccuracyWarning, warn
 from .._kernels import Centre
 from .._sources import Source
 from . import spectrum
-from .accuracy import rounding_floor
+from .accuracy import WARNING_LEVEL, rounding_floor
 from .model import Model
 from .noise import noise_variance
 from .standardize import Eigenpairs
@@ -28,6 +29,8 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
     values, vectors = values[:solved], vectors[:, :solved]
     rank = spectrum.rank(values, data_floor[:solved])
     rounding_components = HOST.xp.nonzero(values[:rank] <= data_floor[:rank])[0].tolist()
+    if problem.request.whiten:
+        _warn_if_lost(float(values[values <= data_floor[:solved]].sum()) / (problem.trace or 1))
     has_noise = not solved or values[-1] > floor[solved - 1]
     noise, resolved = noise_variance(problem, values, vectors, source) if has_noise else (0.0, True)
     eigenvalues = HOST.xp.zeros(count)
@@ -38,14 +41,15 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
     ):
         raise out_of_range_error(summary.precision)
     components = backend.cast(spectrum.completed(vectors, count, backend).T, summary.precision)
-    gain = None if (weights := problem.request.column_weights) is None else backend.from_host(weights**0.5)
+    components = in_c_order(components * spectrum.signs(components)[:, None])
     centre, variances = problem.preparation.centre, problem.variances * problem.unit
     if summary.precision == "float32" and not summary.exact:  # So that they are saved in half the space.
-        anchor, variances = _shortened(centre.anchor, backend), _shortened(variances, backend)
+        variances, anchor = _shortened(variances, backend), _shortened(centre.anchor, backend)
         centre = Centre(anchor, _shortened((centre.anchor - anchor) + centre.offset, backend))
+    gain = None if (weights := problem.request.column_weights) is None else backend.from_host(weights**0.5)
     return Model(
         preparation=problem.preparation._replace(centre=centre, gain=gain),
-        components=in_c_order(components * spectrum.signs(components)[:, None]),
+        components=components,
         eigenvalues=backend.from_host(eigenvalues),
         column_variances=variances,
         noise_variance=noise * problem.unit,
@@ -61,7 +65,16 @@ def assemble(pairs: Eigenpairs, source: Source | None) -> Model:
     )
 
 
+def _warn_if_lost(share: float) -> None:
+    if share > WARNING_LEVEL:
+        warn(
+            f"Components that hold {share:.0%} of the variance lie within the rounding of the data's type, so "
+            "whitening gives 0 for them. If that variation is real, pass integers or a wider type.",
+            AccuracyWarning,
+        )
+
+
 def _shortened(vector: Array, backend: Backend) -> Array:
     """With the digits of float32, where that has the range."""
-    short = backend.cast(backend.cast(vector, "float32"), "float64")
-    return backend.xp.where(abs(short - vector) <= EPSILON["float32"] * abs(vector), short, vector)
+    is_small = abs(vector) < TINY["float32"]
+    return backend.xp.where(is_small, vector, backend.cast(vector, "float32"))

@@ -37,7 +37,7 @@ def pca(
     standardize: bool,
     center: bool,
     ddof: float,
-    resolution: float,
+    resolution: Array,
 ) -> Results:
     """`weights` has the shape (..., n), and the type of the rows. `resolution` is that of the type they came in."""
     xp, (n_rows, n_columns) = namespace(rows), rows.shape[-2:]

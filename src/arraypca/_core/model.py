@@ -210,7 +210,10 @@ def warn_of_constant_columns(model: Model, names: Sequence[Any] | None, centred:
         more = f" and {len(columns) - _LISTED_COLUMNS} more" if len(columns) > _LISTED_COLUMNS else ""
         subject = f"Column {listed} is" if len(columns) == 1 else f"Columns {listed}{more} are"
         fault = "constant" if centred else "0 in every row"
-        warn(f"{subject} {fault} and cannot be standardized, so the scale is 1 and the loadings are 0.")
+        warn(
+            f"{subject} {fault} and cannot be standardized, so the scale is 1 and the loadings are 0. "
+            "Variation within the rounding of the data's type counts as none."
+        )
 
 
 def block_distances(

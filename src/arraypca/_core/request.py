@@ -40,6 +40,8 @@ class Request(NamedTuple):
     plan: Plan | None = None
     #: The components of an earlier fit to most of the same rows, for an iteration to start from.
     guess: Array | None = None
+    #: Whether the scores are to be whitened, which only decides a warning.
+    whiten: bool = False
 
     @property
     def tolerance(self) -> float:
@@ -56,6 +58,10 @@ def check_columns(source: Source) -> None:
         raise ValueError(
             f"Found array with 0 feature(s) (shape=({source.n_rows}, 0)) while a minimum of 1 is required by PCA."
         )
+
+
+def no_rows_error(n_columns: int) -> ValueError:
+    return ValueError(f"Found array with 0 sample(s) (shape=(0, {n_columns})), but PCA needs two rows.")
 
 
 def check_count(request: Request, n_rows: int, n_columns: int) -> None:

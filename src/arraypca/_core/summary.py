@@ -8,6 +8,7 @@ from .._backends import HOST, Array, Backend, backend_of, move, move_all, namesp
 from .._backends.dtypes import EPSILON, HUGE, TINY, wider_dtype
 from .._backends.resolution import coarser, resolution_of_columns, rounding_of
 from .._kernels import Centre
+from .request import no_rows_error
 
 # Nearer to ddof than this share, the effective number of rows leaves a divisor that is mostly rounding.
 LEAST_FREEDOM = 1e-4
@@ -101,9 +102,7 @@ class Summary(NamedTuple):
     def divisor(self, ddof: float) -> float:
         """Σw less `ddof` rows' weight, or an error if there is too little data for it."""
         if not self.n_rows:
-            raise ValueError(
-                f"Found array with 0 sample(s) (shape=(0, {self.n_columns})), but PCA needs two rows."
-            )
+            raise no_rows_error(self.n_columns)
         if not self.n_used:
             raise ValueError("All sample weights are zero. Give at least two rows a positive weight.")
         if self.sample_size * (1 - LEAST_FREEDOM) > ddof:

@@ -35,6 +35,11 @@ from .._config import backend_name
 from .._core import batched
 from .._core.batched import Results
 from .._core.summary import LEAST_FREEDOM, out_of_range_error, too_few_rows_error
+from .._sources.containers import index_of, is_frame
+from .._sources.digits import require_kept_digits
+from .._sources.names import require_same_order
+from .._sources.readers import reader_for
+from .._sources.weights import without_negative_zeros
 
 # On the host, matrices are taken in groups of this size, which stay in the cache. Each takes many calls, so with
 # smaller ones the threads queue for the interpreter.
@@ -63,6 +68,11 @@ class Decomposition(NamedTuple):
 
     def transform(self, X: Array) -> Array:
         """Return the scores, of shape (..., m, k), of rows of shape (..., m, d)."""
+        if is_frame(X) or hasattr(type(X), "coords"):
+            raise TypeError(
+                "A Decomposition does not know the names of its columns. Put them in the order of the fit, and "
+                "pass .to_numpy()."
+            )
         X = X if _is_followed(X) else _as_array(X)
         with full_precision(self.mean):
             mean, weights = self.mean, (self.components / self.scale[..., None, :]).mT
@@ -116,13 +126,20 @@ def decompose(
     array([[50.],
            [ 2.]])
     """
-    X = X if is_traced(X) else _as_array(X)
+    resolution = None
+    if not is_traced(X):
+        require_same_order(index_of(X), index_of(sample_weight), "sample_weight")
+        resolution = reader_for(X, "numpy").resolution if is_frame(X) else None
+        X = _as_array(X)
     if _is_followed(sample_weight):
         X = beside(X, sample_weight)
     elif sample_weight is not None and not isinstance(sample_weight, Real):
         sample_weight = _as_array(sample_weight)
     count = _checked_count(X, n_components, standardize, center, ddof)
     options = {"count": count, "standardize": standardize, "center": center, "ddof": ddof}
+    options["resolution"] = (
+        resolution_of(str(X.dtype).rpartition(".")[2]) if resolution is None else resolution
+    )
     if _is_followed(X) or _is_followed(sample_weight):
         with full_precision(X):
             return _decomposed(X, sample_weight, backend, **options)
@@ -133,8 +150,7 @@ def decompose(
 def _decomposed(X: Array, sample_weight: Any, backend: str | None, **options: Any) -> Decomposition:
     rows, shift = _as_floats(X, options["center"])
     weights = None if sample_weight is None else _weights_for(sample_weight, rows)
-    resolution = resolution_of(str(X.dtype).rpartition(".")[2])
-    solve: Callable[..., Results] = partial(_solved, resolution=resolution, **options)
+    solve: Callable[..., Results] = partial(_solved, **options)
     traced = is_traced(rows) or is_traced(weights)
     if _is_followed(rows) or _is_followed(weights):
         _require_own_backend(backend, rows)
@@ -193,7 +209,9 @@ def _as_array(X: Any) -> Array:
             f"decompose takes a dense array of shape (..., n, d), not a {type(X).__name__}. For sparse "
             "matrices, files and streams, use PCA."
         )
-    X = with_mask(X)
+    given, X = X, with_mask(X)
+    if is_frame(given) or isinstance(given, list | tuple):
+        require_kept_digits(given, X)
     if isinstance(X, np.ma.MaskedArray):
         return np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     return X.astype(X.dtype.newbyteorder("="), copy=False)
@@ -261,7 +279,8 @@ def _shifted_integers(X: Array) -> tuple[Array, Array]:
 
 
 def _weights_for(sample_weight: Any, rows: Array) -> Array:
-    if isinstance(sample_weight, np.ndarray) and sample_weight.dtype == np.float64 and sample_weight.size:
+    if isinstance(sample_weight, np.ndarray) and sample_weight.dtype.kind == "f" and sample_weight.size:
+        sample_weight = without_negative_zeros(sample_weight)
         # Shares may be too small for the rows' type, and their scale does not matter.
         sample_weight = sample_weight / (min(1.0, sample_weight.max()) if sample_weight.max() > 0 else 1.0)
     weights, shape = beside(sample_weight, rows, rows.dtype), tuple(rows.shape[:-1])
@@ -284,6 +303,8 @@ def _require_own_backend(backend: str | None, rows: Array) -> None:
 
 def _solved(rows: Array, weights: Array | None, **options: Any) -> Results:
     xp = namespace(rows)
+    if not isinstance(options["resolution"], float):
+        options["resolution"] = beside(options["resolution"], rows, rows.dtype)
     with full_precision(rows):
         if not rounds_products(rows):
             return batched.pca(rows, weights, **options)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._backends import as_numpy
 from .._core.model import Model, column_deviations, shifts_scores
-from .._sources.readers.sliced import LONGEST_EXACT
+from .._sources.digits import LONGEST_EXACT
 from .columns import output_of
 
 #: Where scikit-learn defines each class. Patching leaves these modules alone.

@@ -61,6 +61,8 @@ class Fitted:
     attributes: dict[str, Any] = field(default_factory=dict)
     #: Whether the last rows came by `partial_fit`, and so cannot be read again.
     streamed: bool = False
+    #: Whether it came from a file or a pickle.
+    loaded: bool = False
     #: The attributes whose edits must be noticed, and a copy of each as it was handed out.
     originals: dict[str, Array | None] = field(default_factory=dict)
 

@@ -1,13 +1,15 @@
 """`IncrementalPCA`."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import metadata_routing
 
-from .._backends import HOST, Array, as_numpy, at_home
+from .._backends import HOST, Array, as_numpy, at_home, dtype_name, is_array, move
 from .._core.accumulator import Accumulator, fit_bounded
 from .._core.request import Request
 from .._core.summary import of_moments
@@ -144,21 +146,22 @@ class IncrementalPCA(Principal):
     def _is_edited(self) -> bool:
         """Whether what scikit-learn continues from has changed. The sign of a component has no effect on that."""
         own, state = self.__dict__, self._state
-        if "var_" in own and not is_same(own["var_"], _variances(state)):
-            return True
-        if not state.attributes and own.keys().isdisjoint(self._WATCHED):
+        originals = {"var_": _variances(state)} if "var_" in own else {}
+        if state.attributes or not own.keys().isdisjoint(self._WATCHED):
+            state.published(self.backend)
+            originals |= state.originals
+        if not originals:
             return False
-        state.published(self.backend)
-        (components, *others), (original, *originals) = (
-            (getattr(self, name) for name in self._WATCHED),
-            state.originals.values(),
-        )
-        components, original = as_numpy(components), as_numpy(original)
-        return not (
-            all(map(is_same, others, originals))
-            and components.shape == original.shape
-            and ((components == original).all(axis=1) | (components == -original).all(axis=1)).all()
-        )
+        xp, same = state.home.xp, []
+        with state.home.active():
+            for name, original in originals.items():
+                value = getattr(self, name)
+                if not (is_array(value) and value.shape == original.shape):
+                    return True
+                value = move(value, state.home, dtype_name(original))
+                rows = xp.all(value == original, axis=-1)
+                same.append(xp.all(rows | xp.all(value == -original, axis=-1)) if value.ndim > 1 else rows)
+            return not move(reduce(operator.and_, same), HOST)
 
     def _is_harmless(self, state: Fitted) -> bool:
         # The covariance knows nothing of an edit.
@@ -188,14 +191,14 @@ class IncrementalPCA(Principal):
 
     def _request(self, source: Source, batch_rows: int | None) -> Request:
         if self.n_components is not None:
-            return Request(int(self.n_components))
+            return Request(int(self.n_components), whiten=self.whiten)
         if source.n_rows == 0 and batch_rows is None:
             raise ValueError(
                 "Found array with 0 sample(s), but with n_components=None the first batch sets the number of "
                 "components. Give a count, or start with a batch that has rows."
             )
         sizes = (source.n_rows, source.first_batch_rows or None, batch_rows, source.n_columns)
-        return Request(min(size for size in sizes if size is not None))
+        return Request(min(size for size in sizes if size is not None), whiten=self.whiten)
 
     def _adopt(self, state: Fitted, names: Sequence[str] | None, ran_on: str) -> Self:
         super()._adopt(state, names, ran_on)

@@ -159,4 +159,5 @@ def request_of(pca: Any, defaults: Mapping[str, Any]) -> Request:
         tol=float(pca.tol),
         seed=seed_of(pca.random_state),
         center=bool(pca.center),
+        whiten=bool(pca.whiten),
     )

@@ -77,10 +77,13 @@ class Principal(Transformer):
         return state
 
     def _why_not_resumable(self) -> str:
+        if self._state.loaded:
+            return (
+                "Its file or pickle held the model alone. Write one with save(path, resumable=True) instead."
+            )
         return (
-            "It holds the model alone. If it was saved or pickled, write it with save(path, resumable=True) instead. "
-            f"Otherwise its {self.solver_} solver kept neither the covariance matrix nor a copy of the rows: use "
-            'partial_fit from the start, or fit with svd_solver="covariance_eigh".'
+            f"Its {self.solver_} solver kept neither the covariance matrix nor a copy of the rows. Use partial_fit "
+            'from the start, or fit with svd_solver="covariance_eigh".'
         )
 
     @classmethod

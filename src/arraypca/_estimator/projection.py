@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._backends import Array, is_array, namespace
-from .._backends.tracing import beside, broadcasting, has_float64
+from .._backends.tracing import beside, has_float64, within_library
 from .._backends.transfer import is_tensor
 from .._core import model
 from .._core.model import Model, affine, column_deviations, shifts_scores
@@ -50,7 +50,7 @@ class Projection:
             )
         if X.shape[-1] != self.mean.shape[0]:  # One column would be broadcast.
             raise ValueError(f"X has {X.shape[-1]} columns, but the projection takes {self.mean.shape[0]}.")
-        return broadcasting(self._scores, X)(X)
+        return within_library(self._scores, X)(X)
 
     def _scores(self, X: Array) -> Array:
         mean, remainder = self.mean, self._remainder
@@ -63,9 +63,12 @@ class Projection:
 
     def inverse(self, scores: Array) -> Array:
         """Return the rows that have these scores, of shape (..., n_components)."""
+        return within_library(self._rows, scores)(scores)
+
+    def _rows(self, scores: Array) -> Array:
         xp = namespace(scores)
         scores = scores if self._dtype is None else xp.astype(scores, self.mean.dtype)
-        rows = broadcasting(affine, scores)(scores, None, None, self._inverse_weights, self.mean)
+        rows = affine(scores, None, None, self._inverse_weights, self.mean)
         rows = rows if self._kept is None else xp.where(self._kept, rows, float("nan"))
         return rows if self._dtype is None else xp.astype(rows, self._dtype)
 

@@ -51,7 +51,13 @@ def from_saved(saved: _store.Saved) -> Fitted:
         assert model is not None
         accumulator = Accumulator.of_model(model, saved.header["discarded"])
     state = Fitted(
-        _store.get_request(saved), accumulator, HOST, _store.get_names(saved), model, streamed=streamed
+        _store.get_request(saved),
+        accumulator,
+        HOST,
+        _store.get_names(saved),
+        model,
+        streamed=streamed,
+        loaded=True,
     )
     weights = state.request.column_weights
     if weights is not None and not (weights >= 0).all():

@@ -30,6 +30,17 @@ def is_dask(data: object) -> bool:
     return is_instance(data, "dask.array", "Array") or is_instance(data, "dask.dataframe", "DataFrame")
 
 
+def is_arrow(data: object) -> bool:
+    return is_instance(data, "pyarrow", "Table") or is_instance(data, "pyarrow", "RecordBatch")
+
+
+def is_frame(data: object) -> bool:
+    """Whether its columns have types of their own."""
+    return (
+        is_instance(data, "pandas", "DataFrame") or is_instance(data, "polars", "DataFrame") or is_arrow(data)
+    )
+
+
 def is_sharded(data: Any) -> bool:
     """Whether it is a JAX matrix on a mesh of several devices."""
     return (
@@ -77,8 +88,8 @@ def index_of(data: Any, axis: int = 0) -> Any:
 
 
 def columns_of(data: Any) -> Columns | None:
-    """Those of a container whose reader sees only the values."""
-    if is_instance(data, "pyarrow", "Table") or is_instance(data, "pyarrow", "RecordBatch"):
+    """Those of a container that is not a data frame."""
+    if is_arrow(data):
         names = data.schema.names
         return Columns(names, data.slice(0, 0) if len(set(names)) == len(names) else None)
     if is_instance(data, "pandas", "DataFrame") or (index := index_of(data, 1)) is None:

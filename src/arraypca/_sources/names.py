@@ -1,5 +1,6 @@
 """The one rule by which names of columns, labels of rows and categories match, whatever their type or container."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -44,13 +45,22 @@ def difference(expected: Sequence[Any] | None, found: Sequence[Any] | None) -> s
         return None
     before, after = ([*map(spelling, names)] for names in (expected, found))
     places = [place for place, name in enumerate(before) if name != after[place]]
-    if [*map(str, range(len(before)))] in (before, after):
-        known = set(before)
-        places = [place for place in places if after[place] in known]
+    known, is_numbered = set(before), [*map(str, range(len(before)))] in (before, after)
+    places = [
+        place
+        for place in places
+        if after[place] in known or not (is_numbered or _are_near(expected[place], found[place]))
+    ]
     if not places:
         return None
     place, order = places[0], " They are in another order." * (sorted(before) == sorted(after))
     return f"column {place}, counting from 0, is {found[place]!r}, where {expected[place]!r} was expected.{order}"
+
+
+def _are_near(first: Any, second: Any) -> bool:
+    """As two ways of computing the coordinates of one grid are."""
+    are_fractions = all(isinstance(each, float | np.floating) and each % 1 for each in (first, second))
+    return are_fractions and math.isclose(first, second, rel_tol=1e-6)
 
 
 def pooled_names(

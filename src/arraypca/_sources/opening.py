@@ -54,8 +54,10 @@ def open_source(
     if type(data) is np.ndarray:
         return local(data, sample_weight)
     require_untraced(data)
-    if sample_weight is not None:
-        require_same_order(index_of(data), index_of(sample_weight), "sample_weight")
+    if (labels := index_of(sample_weight)) is not None:
+        is_lazy = is_instance(data, "dask.dataframe", "DataFrame")
+        require_same_order(data.index.compute() if is_lazy else index_of(data), labels, "sample_weight")
+        data = _in_order_of(labels, data) if is_stream(data) else data
     columns, data = columns_of(data), matrix_of(data)
     if is_stream(data):
         return BatchSource(
@@ -81,6 +83,15 @@ def open_source(
             source.names, source.header = columns
         return source
     return local(data, sample_weight, columns=columns)
+
+
+def _in_order_of(labels: Any, batches: Iterator[Any]) -> Iterator[Any]:
+    indexes = []
+    for batch in batches:
+        indexes.append(index_of(batch))
+        yield batch
+    if indexes and all(index is not None for index in indexes):
+        require_same_order(indexes[0].append(indexes[1:]), labels, "sample_weight")
 
 
 def _as_batches(rows: Any) -> Iterable[Batch]:

@@ -9,8 +9,8 @@ from .._backends import EPSILON, Array, with_mask
 
 
 def without_negative_zeros(weights: Array) -> NDArray[np.float64]:
-    """With 0 for what rounding took just below it, as it does the cosine of 90° in float32. A code of −1 stays."""
-    slack = min(0.5, 2 * EPSILON["float32"] * float(weights.max(initial=0)))
+    """With 0 for what rounding took just below it, as it does the cosine of 90° in float32."""
+    slack = min(1e-3, 2 * EPSILON["float32"] * float(weights.max(initial=0)))
     return np.where((weights < 0) & (weights >= -slack), 0.0, weights)
 
 

@@ -52,7 +52,8 @@ def test_every_batch_reads_one_flag(simulated, kind, start, width, batch_rows):
     for first in range(300, 900, batch_rows):
         with cuda_simulator.recording() as record:
             pca.partial_fit(rows[first : first + batch_rows])
-        assert record.waits <= 1
+        # One more flag says whether the attributes that were handed out have been edited.
+        assert record.waits <= 1 + (kind is IncrementalPCA and start == "fit" and first == 300)
         assert record.bytes_uploaded + record.bytes_downloaded <= 64
     assert_eigenvalues(pca, svd_pca(values)[0])
 

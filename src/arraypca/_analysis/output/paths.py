@@ -23,19 +23,23 @@ def _is_report(path: Path) -> bool:
 
 
 def _is_workbook(path: Path) -> bool:
-    """One to which its owner has added a sheet is theirs."""
+    """One that its owner has saved again may hold their work."""
     from .tables import NAMES
 
     try:
         with zipfile.ZipFile(path) as book:
             sheets = {*re.findall(r'<sheet\b[^>]* name="([^"]*)"', book.read("xl/workbook.xml").decode())}
+            about = book.read("docProps/core.xml")
     except (zipfile.BadZipFile, KeyError, UnicodeError):
         return False
-    return {"summary", "eigenvectors", "loadings"} <= sheets <= {*NAMES}
+    dates = dict(re.findall(rb"<dcterms:(created|modified)[^>]*>([^<]*)", about))
+    is_later = dates.get(b"modified", b"") >= dates.get(b"created", b"")
+    is_edited = b"lastModifiedBy" in about or (b">arraypca<" in about and is_later)
+    return not is_edited and {"summary", "eigenvectors", "loadings"} <= sheets <= {*NAMES}
 
 
 REPORT = Output("a report that arraypca wrote", _is_report)
-WORKBOOK = Output("a workbook that arraypca wrote", _is_workbook)
+WORKBOOK = Output("a workbook as arraypca wrote it", _is_workbook)
 
 
 def checked_output(output: str | os.PathLike[str], kind: Output | None, inputs: Iterable[Path]) -> Path:

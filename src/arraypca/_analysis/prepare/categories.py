@@ -12,7 +12,7 @@ from ..tables.cells import is_missing
 from ..tables.codes import MissingCodes
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(?:[.,]0{1,2})?")
-_FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,6})[.,][0-9]{0,6}[1-9]")
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,6})\.[0-9]{0,6}[1-9]")
 
 
 def categories(
@@ -35,7 +35,7 @@ def _category(cell: Any) -> Any:
         if whole := _WHOLE.fullmatch(cell):
             return int(whole[1])
         if _FRACTION.fullmatch(cell):
-            return float(cell.replace(",", "."))
+            return float(cell)
         return None if is_missing(cell) else cell
     if isinstance(cell, float) and not math.isfinite(cell):
         return None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._sources.containers import index_of
-from ..._sources.names import require_same_order, spelling
+from ..._sources.names import spelling
 from ..tables.messages import quoted
 from ..tables.table import Floats, Table, to_numpy
 
@@ -20,14 +20,13 @@ def places_in(
     A series is matched by its index, in which a label that repeats is never looked up. Failing that, one with the
     default index is matched by position, as anything else is.
     """
-    if (index := index_of(given)) is not None:
+    # The rows of an array have no labels, and an index may be that of the frame that it came from.
+    has_labels = table.files or table.is_indexed or not np.array_equal(labels, offsets)
+    if (index := index_of(given)) is not None and has_labels:
         is_default = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
-        if not (table.files or table.is_indexed) and np.array_equal(labels, offsets):
-            # The rows of an array are only numbered, and these may be the labels of the frame that it came from.
-            require_same_order(index.sort_values() if index.dtype.kind in "iu" else None, index, subject)
-        elif (found := _looked_up(index, is_default, table, height, offsets, labels)) is not None:
+        if (found := _looked_up(index, is_default, table, height, offsets, labels)) is not None:
             return found
-        elif not is_default:
+        if not is_default:
             known = {*map(spelling, index)}
             absent = next((label for label in labels if spelling(label) not in known), None)
             fault = "or of the rows repeats a label" if absent is None else f"lacks the row {quoted(absent)}"

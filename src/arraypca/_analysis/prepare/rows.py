@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._backends.resolution import resolution_of
+from ..._sources.digits import is_coarse, lost_digits_error
 from ..._sources.weights import without_negative_zeros
 from ..statistics.imputation import complete
 from ..tables.cells import is_missing
-from ..tables.digits import is_coarse, lost_digits_error
 from ..tables.messages import option
 from ..tables.table import Floats, Table, TableRows
 from .categories import categories

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Hashable, Sequence
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -13,18 +12,19 @@ from ..._sources import is_stream, pooled_names
 from ..._sources.containers import (
     columns_of,
     is_annotated,
+    is_arrow,
     is_dask,
+    is_frame,
     is_instance,
     is_sparse,
     is_stored_sparse,
     sparse_on_host,
 )
-from ..._sources.readers.sliced import LONGEST_EXACT, may_have_rounded
+from ..._sources.digits import require_kept_digits
 from ..._sources.readers.vectors import unpacked
 from .arrays import ArrayTable
 from .arrow import open_arrow
 from .codes import NO_CODES, MissingCodes
-from .digits import require_kept_digits
 from .files import open_files
 from .frames import FrameTable
 from .matrices import MatrixTable
@@ -70,11 +70,7 @@ def open_table(
     if is_instance(data, "pyarrow", "Table"):
         return open_arrow(data, codes)
     if isinstance(data, list | tuple):
-        rows, data = data, to_numpy(data)
-        for field in (
-            np.flatnonzero((np.abs(data) >= LONGEST_EXACT).any(axis=0)) if may_have_rounded(data) else ()
-        ):
-            require_kept_digits(field, [row[field] for row in rows], data[:, field])
+        data = _of_lists(data)
     elsewhere = is_array(data) and not isinstance(data, np.ndarray) and data.ndim == 2
     if elsewhere or is_sparse(data) or is_stored_sparse(data) or is_dask(data) or is_annotated(data):
         return MatrixTable(data)
@@ -86,11 +82,17 @@ def open_table(
     )
 
 
+def _of_lists(rows: Sequence[Any]) -> Any:
+    values = to_numpy(rows)
+    require_kept_digits(rows, values)
+    return values
+
+
 def _held(batch: Any) -> Any:
     """An analysis reads its rows again, so those of an iterator are held. It may refill one buffer with each."""
     if is_instance(batch, "polars", "DataFrame"):
         return sys.modules["polars"].from_arrow(_held(batch.to_arrow()))
-    if is_instance(batch, "pyarrow", "Table") or is_instance(batch, "pyarrow", "RecordBatch"):
+    if is_arrow(batch):
         return batch.take(np.arange(len(batch)))
     if is_annotated(batch):  # A backed batch's own `to_memory` would close the user's file.
         return sys.modules["anndata"].AnnData(_on_host(batch.X).copy(), batch.obs[[]], batch.var[[]])
@@ -100,7 +102,7 @@ def _held(batch: Any) -> Any:
     if is_stored_sparse(batch):
         return _on_host(batch)
     return (
-        deepcopy(batch)
+        _of_lists(batch)
         if isinstance(batch, list | tuple)
         else batch.copy()
         if hasattr(batch, "copy")
@@ -114,16 +116,21 @@ def _joined(batches: list[Any]) -> Any:
     first = batches[0]
     if isinstance(first, str | os.PathLike):
         return batches
-    names = None
+    names, is_labelled = None, is_frame(first) or columns_of(first)
     for batch in batches:
         columns = columns_of(batch)
+        if is_labelled and _library(batch) != _library(first):
+            raise TypeError(
+                f"The first batch comes from {_library(first)}, and another from {_library(batch)}. "
+                "Convert them to one kind of table."
+            )
         found = columns.names if columns else list(batch.columns) if hasattr(batch, "columns") else None
         names = pooled_names(names, found, "A batch")
     if is_instance(first, "pandas", "DataFrame"):
         return sys.modules["pandas"].concat([batch.set_axis(first.columns, axis=1) for batch in batches])
     if is_instance(first, "polars", "DataFrame"):
         return sys.modules["polars"].concat(batches, how="vertical_relaxed")
-    if is_instance(first, "pyarrow", "Table") or is_instance(first, "pyarrow", "RecordBatch"):
+    if is_arrow(first):
         arrow = sys.modules["pyarrow"]
         return arrow.concat_tables(map(arrow.table, batches), promote_options="permissive")
     if is_instance(first, "xarray", "DataArray"):
@@ -139,6 +146,10 @@ def _joined(batches: list[Any]) -> Any:
     if is_array(first) and not isinstance(first, np.ndarray):
         return namespace(first).concat(batches)
     return np.ma.concatenate(batches)  # type: ignore[no-untyped-call]
+
+
+def _library(data: object) -> str:
+    return type(data).__module__.partition(".")[0]
 
 
 def _on_host(batch: Any) -> Any:

@@ -6,7 +6,7 @@ from ... import _kernels as kernels
 from ..._costs import Cost, Job, estimate, krylov_pace
 from ..._errors import amount
 from ..._sources import Source
-from ..request import Plan, Request, check_columns, check_count
+from ..request import Plan, Request, check_columns, check_count, no_rows_error
 from .flatness import looks_flat
 
 _OUR_NAME = {"covariance_eigh": "covariance", "full": "qr", "arpack": "krylov", "randomized": "krylov"}
@@ -27,8 +27,10 @@ def plan_for(source: Source, request: Request) -> Plan:
         check_count(request, source.n_rows, source.n_columns)
     if request.plan is not None:
         return request.plan
-    if source.n_rows == 0 and request.solver != "covariance":
-        return Plan("krylov")  # It measures the least, on the way to the error.
+    if (
+        source.n_rows == 0 and request.solver != "covariance"
+    ):  # The moments of no rows can be merged with others.
+        raise no_rows_error(source.n_columns)
     if request.solver == "auto" and source.n_columns <= min(_FEW_COLUMNS, source.n_rows or _FEW_COLUMNS):
         return Plan("covariance")
     backend = source.backend

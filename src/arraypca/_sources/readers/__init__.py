@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..._backends import Backend, is_array, resolve, with_mask
-from ..containers import home_of, is_instance, is_sparse, is_stored_sparse
+from ..containers import home_of, is_arrow, is_frame, is_sparse, is_stored_sparse
+from ..digits import may_have_rounded
 from .array import ArrayReader
 from .base import Reader
-from .frame import FrameReader
-from .sliced import SlicedReader, may_have_rounded
+from .frame import ArrowReader, FrameReader
+from .sliced import SlicedReader
 from .vectors import unpacked, unpacked_header
 
 _LIST_OF_TABLES = "Found array with dim 3: a list is read as rows. If it holds batches, pass iter(X)."
@@ -46,10 +47,10 @@ def _dense_reader(data: Any) -> Reader:
         if (header := unpacked_header(data)) is not None:
             reader.names, reader.header = header.columns, header
         return reader
-    if is_instance(data, "pandas", "DataFrame") or is_instance(data, "polars", "DataFrame"):
+    if is_frame(data):
         if not data.shape[1]:
             return ArrayReader(np.empty(data.shape))
-        return FrameReader(data)
+        return ArrowReader(data) if is_arrow(data) else FrameReader(data)
     if hasattr(data, "shape") and hasattr(data, "__getitem__"):
         return SlicedReader(data)
     if isinstance(data, str | bytes) or not (isinstance(data, Sequence) or hasattr(data, "__array__")):
@@ -66,6 +67,6 @@ def _dense_reader(data: Any) -> Reader:
         raise ValueError(f"The rows of X do not form a table; make them equally long. ({error})") from None
     if values.ndim == 3 and isinstance(data, list):
         raise ValueError(_LIST_OF_TABLES)
-    if isinstance(data, Sequence) and may_have_rounded(values):
+    if isinstance(data, Sequence) and values.ndim == 2 and may_have_rounded(values):
         values = np.ma.array([list(row) for row in data], dtype=object, mask=np.ma.getmask(values))
     return _dense_reader(values.astype(object) if values.dtype.kind == "U" and values.ndim == 2 else values)

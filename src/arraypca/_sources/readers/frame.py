@@ -1,6 +1,6 @@
-"""A pandas or polars data frame, whose columns may differ in type.
+"""A pandas or polars data frame or an Arrow table, whose columns may differ in type.
 
-narwhals would serve both, but it makes the fit of a small frame 20 to 50% slower, and refuses repeated names.
+narwhals would serve all, but it makes the fit of a small frame 20 to 50% slower, and refuses repeated names.
 """
 
 from typing import Any
@@ -17,13 +17,13 @@ from .checks import as_numbers, check_dtype
 class FrameReader(ArrayReader):
     copies = True
 
-    def __init__(self, data: Any) -> None:
-        self.names, self.header = list(data.columns), data
+    def __init__(self, data: Any, names: list[str] | None = None) -> None:
+        self.names, self.header = list(data.columns) if names is None else names, data
         self._is_pandas = hasattr(data, "iloc")
         super().__init__(data)
 
     def _find_dtype(self) -> str:
-        column_types = list(self.data.dtypes)
+        column_types = self._column_types()
         examples = {column_type: column for column, column_type in reversed(list(enumerate(column_types)))}
         found = {column_type: self._numpy_type(column) for column_type, column in examples.items()}
         dtype = np.result_type(*found.values())
@@ -43,6 +43,9 @@ class FrameReader(ArrayReader):
     def resolution(self) -> Array:
         return self._resolution
 
+    def _column_types(self) -> list[Any]:
+        return list(self.data.dtypes)
+
     def _has_blanks(self) -> bool:
         if not self._is_pandas:
             return any(self.data.null_count().row(0))
@@ -54,11 +57,16 @@ class FrameReader(ArrayReader):
     def _column(self, column: int) -> Any:
         return self.data.iloc[:, column] if self._is_pandas else self.data.to_series(column)
 
+    def _cells(self, column: int, rows: slice) -> Array:
+        series = self._column(column)
+        return (series.iloc[rows] if self._is_pandas else series[rows]).to_numpy()
+
     def _numpy_type(self, column: int) -> np.dtype[Any]:
         series = self._column(column)
-        dtype = getattr(series.dtype, "numpy_dtype", None) or np.asarray(series.head(0).to_numpy()).dtype
+        own = getattr(series, "dtype", None)
+        dtype = getattr(own, "numpy_dtype", None) or np.asarray(self._cells(column, slice(0))).dtype
         # Times that have a zone come as objects, which pandas would turn into nanoseconds.
-        own = getattr(series.dtype, "categories", series).dtype if self._is_pandas else dtype
+        own = getattr(own, "categories", series).dtype if self._is_pandas else dtype
         dtype = own if getattr(own, "kind", "") == "M" else dtype
         if dtype.kind not in "biufO":
             assert self.names is not None
@@ -102,10 +110,31 @@ class FrameReader(ArrayReader):
         for column in self._long_columns:
             if column not in wanted:
                 continue
-            series = self._column(column)
-            values = (series.iloc[rows] if self._is_pandas else series[rows]).to_numpy()
+            values = self._cells(column, rows)
             remainders = split_wide_values(values, "float64")[1] if values.dtype.kind in "iu" else None
             if remainders is not None:
                 residue = np.zeros((len(values), len(wanted))) if residue is None else residue
                 residue[:, wanted[column]] = remainders
         return residue
+
+
+class ArrowReader(FrameReader):
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, data.schema.names)
+
+    def _column_types(self) -> list[Any]:
+        return list(self.data.schema.types)
+
+    def _has_blanks(self) -> bool:
+        return any(column.null_count for column in self.data.columns)
+
+    def _column(self, column: int) -> Any:
+        return self.data.column(column)
+
+    def _cells(self, column: int, rows: slice) -> Array:
+        return self._column(column)[rows].to_numpy(zero_copy_only=False)
+
+    def read(self, rows: slice, columns: slice) -> Array:
+        numbers = self._numbers(columns)
+        values = np.column_stack([self._cells(int(column), rows) for column in numbers])
+        return as_numbers(values, self.dtype, rows.start, numbers, self.names)

@@ -6,22 +6,11 @@ import numpy as np
 
 from ..._backends import Array, Backend
 from ..._backends.resolution import resolution_of
+from ..digits import LONGEST_EXACT
 from ..nonfinite import EMPTY_COLUMN_REMEDY
 from .array import ArrayReader
 from .base import Reader, Window
 from .checks import as_numbers, check_dtype
-
-LONGEST_EXACT = 2**53
-
-
-def may_have_rounded(values: Array) -> bool:
-    """Whether NumPy may have dropped digits of integers, as it made this table of a list that also has floats."""
-    return bool(
-        values.dtype == np.float64
-        and values.ndim == 2
-        and values.size
-        and np.abs(values).max() >= LONGEST_EXACT
-    )
 
 
 class SlicedReader(ArrayReader):

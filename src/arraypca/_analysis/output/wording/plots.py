@@ -20,8 +20,8 @@ PHRASES: Phrasebook = {
         "行数が少なく楕円を描けない群: {count:,}",
     ),
     "light_groups": (
-        "Groups with too little weight for one: {count:,}. Weights count as rows",
-        "重みの合計が小さく楕円を描けない群: {count:,}（重みは行数として数えます）",
+        "Groups with too little weight for one: {count:,}",
+        "重みの合計が小さく楕円を描けない群: {count:,}",
     ),
     "not_kept": ("Not kept", "採用しない主成分"),
     "noise": ("Noise (95th percentile)", "ノイズ（95 パーセンタイル）"),
