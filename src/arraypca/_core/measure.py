@@ -5,6 +5,7 @@ from functools import partial
 from .. import _kernels as kernels
 from .._backends import EPSILON, HOST, TINY, Array, backend_of, move
 from .._kernels import Block, Centre
+from .._kernels.block import typical_weight
 from .._sources import Source, refuse_nonfinite
 from .summary import Summary, diagonal_of, empty, merge, out_of_range_error, slabs
 
@@ -44,10 +45,10 @@ def passed_checks(needs_recheck: Array) -> bool:
 
 def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Block) -> Summary:
     block = block.widened() if widened else block
-    xp, n_rows = block.backend.precise.xp, block.n_rows
+    xp, n_rows, weight = block.backend.precise.xp, block.n_rows, block.weight
     anchor, offset = _guessed_mean(block), None
     for attempt in range(1, _ATTEMPTS + 1):
-        total, products, nonzero, rounding = kernels.moments(block.about(anchor, offset), diagonal)
+        total, products, nonzero, rounding = kernels.moments(block.about(anchor, offset, weight), diagonal)
         mean = total / n_rows
         products /= n_rows
         squares = diagonal_of(products)
@@ -73,7 +74,7 @@ def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Bl
     return Summary(
         n_rows=n_rows,
         n_used=n_rows,
-        weight=block.weight,
+        weight=weight,
         centre=centre,
         covariance=products,
         varies=varies,
@@ -82,7 +83,7 @@ def summarize_block(diagonal: bool, widened: bool, defer_checks: bool, block: Bl
         exact=block.exact,
         needs_recheck=needs_recheck if defer_checks else False,
         rounding=rounding,
-        typical_weight=block.typical_weight,
+        typical_weight=1.0 if block.weights is None else typical_weight(block.weights, weight),
     )
 
 

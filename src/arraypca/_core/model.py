@@ -157,11 +157,11 @@ def column_deviations(model: Model) -> Array:
     return model.preparation.in_original_units(model.column_variances**0.5)
 
 
-def shifts_scores(model: Model, errors: Array, share: float) -> bool:
-    """Whether errors of these sizes in the columns could move a score by this share of its deviation. On the host."""
-    shifts, deviations = abs(errors) @ abs(projection(model).matrix), model.score_deviations()
+def shows_in_scores(model: Model, shifts: Array, share: float) -> bool:
+    """Whether any of these shifts, one for each score, is over this share of its deviation. On the host."""
+    deviations = model.score_deviations()
     # Of a model that was put together by hand, no deviation is known.
-    return bool(((shifts > share * deviations) & ((deviations > 0) | (model.n_rows == 0))).any())
+    return bool(((abs(shifts) > share * deviations) & ((deviations > 0) | (model.n_rows == 0))).any())
 
 
 def transform(model: Model, source: Source, whiten: bool = False, checked: bool = True) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._backends import as_numpy
-from .._core.model import Model, column_deviations, shifts_scores
+from .._core.model import Model, column_deviations, projection, shows_in_scores
 from .._sources.digits import LONGEST_EXACT
 from .columns import output_of
 
@@ -38,7 +38,7 @@ def exported(estimator: Any, name: str, attributes: dict[str, Any]) -> Any:
 def exported_pca(estimator: Any, model: Model, name: str) -> Any:
     (centre, scale, gain), dtype = model.preparation, model.precision
     mean = centre.mean
-    if shifts_scores(
+    if _could_show(
         model, np.where(np.abs(mean) > LONGEST_EXACT, np.spacing(np.abs(mean)), 0), _ALLOWED_SHIFT["float32"]
     ):
         raise ValueError(
@@ -47,7 +47,7 @@ def exported_pca(estimator: Any, model: Model, name: str) -> Any:
         )
     # scikit-learn's PCA multiplies first, and then subtracts the mean's scores.
     large = np.where(np.abs(mean) > _LARGE_MEAN * column_deviations(model), mean, 0)
-    cancels = shifts_scores(model, large * np.finfo(dtype).eps, _ALLOWED_SHIFT[dtype] if scale is None else 0)
+    cancels = _could_show(model, large * np.finfo(dtype).eps, _ALLOWED_SHIFT[dtype] if scale is None else 0)
     if gain is not None:  # A column that is left out has components of 0.
         scale = (1 if scale is None else scale) / np.where(gain > 0, gain, 1)
     deviations = model.score_deviations()
@@ -79,6 +79,11 @@ def exported_pca(estimator: Any, model: Model, name: str) -> Any:
     if output_of(estimator) not in (None, "default"):  # The scaler then hands on a table.
         pca.feature_names_in_ = scaler.get_feature_names_out()
     return pipeline
+
+
+def _could_show(model: Model, errors: Any, share: float) -> bool:
+    """For errors of these sizes in the columns, and any signs."""
+    return shows_in_scores(model, np.abs(errors) @ np.abs(projection(model).matrix), share)
 
 
 def _in_units_of(model: Model, unit: float) -> Model:

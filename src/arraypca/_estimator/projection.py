@@ -9,7 +9,7 @@ from .._backends import Array, is_array, namespace
 from .._backends.tracing import beside, has_float64, within_library
 from .._backends.transfer import is_tensor
 from .._core import model
-from .._core.model import Model, affine, column_deviations, shifts_scores
+from .._core.model import Model, affine, column_deviations, shows_in_scores
 
 # The rounding of the mean may move a score by so many roundings of its deviation, which spares a subtraction.
 _ALLOWED_ROUNDINGS = 16
@@ -44,12 +44,19 @@ class Projection:
 
     def __call__(self, X: Array) -> Array:
         """Return the scores of X, of shape (..., n_features)."""
-        if isinstance(X, np.ma.MaskedArray) or hasattr(type(X), "columns") or hasattr(type(X), "coords"):
+        is_plain = (
+            is_tensor(X) or type(X) is np.ndarray
+        )  # For one row, each further check is much of the time.
+        if not is_plain and (
+            np.ma.isMaskedArray(X) or hasattr(type(X), "columns") or hasattr(type(X), "dims")
+        ):
             raise TypeError(
                 "A projection checks neither masks nor column names. Use transform, or a plain array."
             )
         if X.shape[-1] != self.mean.shape[0]:  # One column would be broadcast.
             raise ValueError(f"X has {X.shape[-1]} columns, but the projection takes {self.mean.shape[0]}.")
+        if is_plain and self._kept is self._split_mean is self._dtype is None:
+            return affine(X, self.mean, self._remainder, self.weights)
         return within_library(self._scores, X)(X)
 
     def _scores(self, X: Array) -> Array:
@@ -96,7 +103,9 @@ def projection_of(fitted: Model, whiten: bool, like: Any) -> Projection:
 
     mean = _rounded(centre.mean, xp.finfo(dtype))
     remainder, split_mean = (centre.anchor - mean) + centre.offset, None
-    if shifts_scores(fitted, remainder, _ALLOWED_ROUNDINGS * float(xp.finfo(dtype).eps)):
+    epsilon = float(xp.finfo(dtype).eps)
+    shows = shows_in_scores(fitted, remainder @ model.projection(fitted).matrix, _ALLOWED_ROUNDINGS * epsilon)
+    if np.abs(mean).max() * epsilon > 1 / 2:
         integers = xp.int64 if has_float64(like) or is_tensor(like) else xp.int32
         # An unsigned value wraps round as it is cast, and so does its anchor.
         whole = np.where(np.abs(mean) < 2.0 ** xp.iinfo(integers).bits, np.round(mean), 0.0)
@@ -109,7 +118,7 @@ def projection_of(fitted: Model, whiten: bool, like: Any) -> Projection:
         placed(arrays[1]),
         placed(arrays[2]),
         None if gain is None or gain.all() else beside(gain > 0, like),
-        None if split_mean is None else placed(remainder),
+        placed(remainder) if shows else None,
         split_mean,
         None if dtype == asked else asked,
     )

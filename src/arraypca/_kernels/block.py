@@ -79,10 +79,6 @@ class Block(NamedTuple):
         """What a product of Z with itself is multiplied by, to carry the rows' true weights."""
         return self.weight / self.n_rows
 
-    @property
-    def typical_weight(self) -> float:
-        return 1.0 if self.weights is None else typical_weight(self.weights)
-
     def operand(self, array: Array | None) -> Array:
         """The array beside the rows, ready to be multiplied with them."""
         return None if array is None else move(array, self.backend, self.precision)
@@ -104,11 +100,14 @@ class Block(NamedTuple):
         residue = None if self.residue is None else move(self.residue, precise)
         return self._replace(backend=precise, precision="float64", values=values, residue=residue)
 
-    def about(self, anchor: Array, offset: Array | None = None) -> "Block":
-        """Weighted, and shifted by two vectors that the block's precision can hold exactly."""
+    def about(self, anchor: Array, offset: Array | None = None, weight: float | None = None) -> "Block":
+        """Weighted, and shifted by two vectors that the block's precision can hold exactly.
+
+        A caller that knows the block's `weight` spares it a sum.
+        """
         roots = None
         if self.weights is not None:
-            roots = self.weights / self.mean_weight
+            roots = self.weights / ((weight or self.weight) / self.n_rows)
             np.sqrt(roots, out=roots)
         return Block(self.backend, self.values, self.precision, anchor, offset, roots, self.residue)
 
@@ -151,9 +150,9 @@ class Sums(NamedTuple):
         return Sums(self.total + other.total, products, self.nonzero | other.nonzero, rounding)
 
 
-def typical_weight(weights: Array) -> float:
-    """Σw²/Σw, which is exactly 1 for a mask."""
-    squares, total = float(weights @ weights), float(weights.sum())
+def typical_weight(weights: Array, total: float) -> float:
+    """Σw²/Σw, from Σw. It is exactly 1 for a mask."""
+    squares = float(weights @ weights)
     return squares / total if 1e-200 < squares < 1e200 else float(weights @ (weights / total))
 
 

@@ -37,7 +37,8 @@ def fit_filler(
     most = min(
         len(values) - 2, int(np.count_nonzero(np.nanmax(values, axis=0) > np.nanmin(values, axis=0))) - 1
     )
-    if most < 1 or weights.sum() / min(1.0, typical_weight(weights)) < 3 - 1e-9:
+    total = float(weights.sum())
+    if most < 1 or total / min(1.0, typical_weight(weights, total)) < 3 - 1e-9:
         raise ValueError(
             f"{option('missing', 'iterative')} needs three rows, and two columns that vary. "
             f"Use {option('missing', 'mean')} or {option('missing', 'drop')}."

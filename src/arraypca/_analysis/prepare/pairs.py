@@ -27,7 +27,7 @@ def pairwise_moments(prepared: PreparedTable, request: Request) -> Summary:
         rows += int(np.count_nonzero(block.frequencies))
         if weight := float(block.frequencies.sum()):
             total += weight
-            typical += (typical_weight(block.frequencies) - typical) * (weight / total)
+            typical += (typical_weight(block.frequencies, weight) - typical) * (weight / total)
     unit = min(1.0, typical or 1.0)
     # Only a correlation needs its columns to vary.
     for undefined, fault in (
