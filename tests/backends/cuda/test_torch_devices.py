@@ -26,6 +26,8 @@ def running_as(kind, monkeypatch):
 def test_cuda_takes_the_svd_that_suits_ill_conditioned_matrices(monkeypatch, solver, shape):
     backend, svd, drivers = running_as("TorchCudaBackend", monkeypatch), torch.linalg.svd, []
     monkeypatch.setattr(backend, "adopt", lambda array, origin: backend.from_host(origin.to_host(array)))
+    monkeypatch.setattr(torch.cuda, "current_stream", torch.cpu.current_stream)
+    monkeypatch.setattr(torch.cpu.Stream, "synchronize", lambda _: None, raising=False)
     monkeypatch.setattr(
         torch.linalg,
         "svd",
