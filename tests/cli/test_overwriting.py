@@ -81,7 +81,8 @@ def test_standard_output_is_not_an_input(folder):
 @pytest.mark.parametrize("flag", [*FLAGS, "--out"])
 def test_a_failed_write_gives_one_message_and_leaves_nothing(folder, flag):
     limit = (
-        "import matplotlib.font_manager, resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
+        "import resource, warnings; warnings.simplefilter('ignore'); import matplotlib.figure\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
     )
     (folder / "temporary").mkdir()
     result = command(

@@ -210,7 +210,10 @@ def test_rows_of_weight_0_may_hold_anything(container, small_blocks):
     values, weights = DENSE.copy(), np.r_[0, 0, 0, np.ones(147)]
     values[0, 3], values[1, 4] = np.nan, np.inf
     pca = PCA(2)
-    scores = np.asarray(pca.fit_transform(container(values), sample_weight=weights))
+    with dask.config.set(
+        scheduler="synchronous"
+    ):  # The threads of an old Dask would not see the blocks' length.
+        scores = np.asarray(pca.fit_transform(container(values), sample_weight=weights))
     assert np.isnan(scores[:2]).all()
     assert_close(scores[2:], (DENSE[2:] - DENSE[3:].mean(axis=0)) @ pca.components_.T, 1e-12)
 

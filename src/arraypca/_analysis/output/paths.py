@@ -29,12 +29,11 @@ def _is_workbook(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as book:
             sheets = {*re.findall(r'<sheet\b[^>]* name="([^"]*)"', book.read("xl/workbook.xml").decode())}
-            about = book.read("docProps/core.xml")
+            with book.open("xl/worksheets/sheet1.xml") as first:
+                # We write sheets as streams, and whatever saves one again states its size.
+                is_edited = b"<dimension" in first.read(4 * _HEAD_BYTES)
     except (zipfile.BadZipFile, KeyError, UnicodeError):
         return False
-    dates = dict(re.findall(rb"<dcterms:(created|modified)[^>]*>([^<]*)", about))
-    is_later = dates.get(b"modified", b"") >= dates.get(b"created", b"")
-    is_edited = b"lastModifiedBy" in about or (b">arraypca<" in about and is_later)
     return not is_edited and {"summary", "eigenvectors", "loadings"} <= sheets <= {*NAMES}
 
 

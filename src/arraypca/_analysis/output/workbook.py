@@ -4,7 +4,6 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 from itertools import zip_longest
 from numbers import Real
 from pathlib import Path
@@ -47,11 +46,6 @@ def write_workbook(fitted: Fitted, checks: RequestedChecks, path: Path) -> None:
         )
         fitted = replace(fitted, rows=None)
     book = Workbook(write_only=True)
-    # Whatever saves it again moves the second date past the first, which is how an edited one is known.
-    book.properties.creator, book.properties.modified = (
-        "arraypca",
-        book.properties.created - timedelta(seconds=1),
-    )
     with replacing(path, WORKBOOK) as file:
         try:
             for stretch in tables.stretches(fitted, checks):

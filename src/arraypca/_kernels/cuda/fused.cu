@@ -188,11 +188,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) moments(const Rows z, d
 }
 
 // The symmetric matrix, from the sum of the `products` above.
-extern "C" __global__ void __launch_bounds__(THREADS, 1) unpack(const Rows z, const double* tiles, double* matrix) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
+    unpack(const Rows z, const double* tiles, double* matrix) {
   const int size = z.n_columns;
   for (int entry = blockIdx.x * THREADS + threadIdx.x; entry < size * size; entry += gridDim.x * THREADS) {
-    const int row = max(entry / size, entry % size), column = min(entry / size, entry % size), down = row / QUAD;
-    matrix[entry] = tiles[((down * (down + 1) / 2 + column / QUAD) * QUAD + row % QUAD) * QUAD + column % QUAD];
+    const int row = max(entry / size, entry % size), column = min(entry / size, entry % size),
+              down = row / QUAD;
+    matrix[entry] =
+        tiles[((down * (down + 1) / 2 + column / QUAD) * QUAD + row % QUAD) * QUAD + column % QUAD];
   }
 }
 
