@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .. import _store
 from .._errors import AccuracyWarning, warn
 from . import frames, saved
@@ -13,6 +15,7 @@ from .diagnostics import adequacy, bootstrap, outliers, retention, rotation
 from .diagnostics.requested import run_checks
 from .fitted import Fitted
 from .language import translate
+from .new_rows import transform_options, with_new_rows
 from .not_applicable import NotApplicableError
 from .output import notebook, terminal
 from .output.notes import all_notes
@@ -20,7 +23,7 @@ from .output.paths import REPORT, WORKBOOK, checked_output
 from .output.wording.checks import PHRASES
 from .provenance import Imputation
 from .rotation import Rotation
-from .row_results import new_rows, own_rows, placed_scores
+from .row_results import RowResults, own_rows, placed_scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -127,8 +130,8 @@ class Analysis:
         """Supplementary rows × components: where each lies."""
         return placed_scores(self._fitted).copy()
 
-    def transform(self, new: Any, *, missing: str | None = None) -> "DataFrame":
-        """The scores of new rows, after the same codes, transposing, logarithms, centring and scaling.
+    def transform(self, new: Any, *, missing: str | None = None, **options: Any) -> "DataFrame":
+        """The scores of new rows, which are read by the decisions that the analysis was made with.
 
         Parameters
         ----------
@@ -137,11 +140,21 @@ class Analysis:
             header are matched by position.
         missing : {"error", "drop", "mean", "iterative"}, optional
             By default as in the analysis. "mean" fills in the means of the analysed table.
+        **options
+            `na_values`, `below_limit` and the options for files, as in `analyze`. After the analysis of a matrix,
+            `standardize` says whether to centre and scale the new rows by their own means and deviations.
         """
-        rows = new_rows(self._fitted, new, missing)
-        scores = rows.frame("scores")
-        rows.warn_of_blanks()
-        return scores
+        return with_new_rows(self._fitted, new, transform_options(missing, options), self._scored)
+
+    def _scored(self, rows: RowResults) -> "DataFrame":
+        import pandas as pd
+
+        scores, method = rows.frame("scores"), self._fitted.provenance.rotation
+        if method is None:
+            return scores
+        rotated = rotation.rotate(self._fitted, method)
+        both = np.hstack([scores.to_numpy(), scores.to_numpy() @ rotated.from_scores])
+        return pd.DataFrame(both, scores.index, [*scores.columns, *rotated.loadings.columns])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything but the rows to a file that `arraypca.load` and `arraypca transform` open."""
@@ -253,7 +266,7 @@ class Analysis:
 
     @property
     def notes(self) -> list[str]:
-        """What to bear in mind: the warnings given, components too close to read apart, and blanks filled."""
+        """What to bear in mind: what was done unasked, the warnings, inseparable components, and blanks filled."""
         return all_notes(self._fitted)
 
     @property
@@ -299,14 +312,13 @@ class Analysis:
             method, rotated.loadings, rotated.summary, rotated.correlations, self._fitted, rotated, self
         )
 
-    def influence(self, new: Any = None) -> "DataFrame":
+    def influence(self, new: Any = None, **options: Any) -> "DataFrame":
         """Each row's Hotelling `t2` and squared residual `q`; or those of new rows, read as `transform` does."""
         if new is None:
             return outliers.influence(self._fitted).copy()
-        rows = new_rows(self._fitted, new)
-        table = rows.influence()
-        rows.warn_of_blanks()
-        return table
+        return with_new_rows(
+            self._fitted, new, transform_options(None, options), lambda rows: rows.influence(with_empty=True)
+        )
 
     def control_limits(self, confidence: float = 0.99) -> "Series":
         """The `t2` and `q` that a new Gaussian row stays below, each with this probability.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from .core import Model, Summary
+from .how_many import Observed
 from .not_applicable import NotApplicableError
 from .prepare.rows import PreparedTable
 from .provenance import Provenance
@@ -76,11 +77,22 @@ class Fitted:
     """Where further work runs. None follows the configuration."""
     files: Sequence[Path] = ()
     """Those that were analysed, which no output may replace."""
+    observed: Observed | None = None
+    """With blanks that were filled from the components. None if a file was saved without it."""
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def kept(self) -> int:
         return self.model.n_components
+
+    @property
+    def row_weight(self) -> float:
+        """The weight that counts as one observation. If it is not known, this and the next do not apply."""
+        return self.provenance.sample.row_weight(self.model.typical_weight)
+
+    @property
+    def sample_size(self) -> float:
+        return self.provenance.sample.size(self.model)
 
 
 def rows_of(fitted: Fitted) -> PreparedTable:

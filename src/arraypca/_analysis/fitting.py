@@ -1,6 +1,6 @@
 """The components of rows or of moments: how many are kept, their signs, and their record."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
@@ -22,7 +22,7 @@ from .core import (
     warn_of_constant_columns,
 )
 from .fitted import Fitted, Supplement
-from .how_many import RULES, Scree
+from .how_many import RULES, Observed, Scree
 from .prepare.roles import Recipe
 from .prepare.rows import PreparedTable
 from .prepare.sources import WHOLE_SPECTRUM_COLUMNS, as_source
@@ -62,7 +62,9 @@ def rule_of(request: Request) -> str | None:
     return request.n_components if isinstance(request.n_components, str) else None
 
 
-def fit(prepared: PreparedTable, request: Request, backend: str) -> Components:
+def fit(
+    prepared: PreparedTable, request: Request, backend: str, scree: Callable[[Model], Scree]
+) -> Components:
     _check_count(request, len(prepared.recipe.active), "active columns")
     source = as_source(prepared, backend)
     if source.n_columns > WHOLE_SPECTRUM_COLUMNS:
@@ -71,20 +73,28 @@ def fit(prepared: PreparedTable, request: Request, backend: str) -> Components:
         whole = fit_model(source, request._replace(n_components=None) if rule else request)
         warn_of_constant_columns(whole, source.names)
         return Components(
-            _first(whole, _count_by(rule, whole)) if rule else whole, whole, None, source.backend_name
+            _first(whole, scree(whole).count(rule)) if rule else whole, whole, None, source.backend_name
         )
-    return fit_moments(measure_covariance(source), prepared.recipe.active, request, source.backend, source)
+    return fit_moments(
+        measure_covariance(source), prepared.recipe.active, request, source.backend, scree, source
+    )
 
 
 def fit_moments(
-    moments: Summary, names: list[Hashable], request: Request, backend: Backend, source: Source | None = None
+    moments: Summary,
+    names: list[Hashable],
+    request: Request,
+    backend: Backend,
+    scree: Callable[[Model], Scree],
+    source: Source | None = None,
 ) -> Components:
     _check_count(request, len(names), "active columns")
     whole = fit_summary(moments, request._replace(n_components=None), backend, source)
     _check_count(request, moments.n_used, "rows")
     warn_of_constant_columns(whole, names)
     moments, ran_on = moments.to(HOST), backend.name if source is None else source.backend_name
-    return Components(_first(whole, _how_many(request, whole, moments)), whole, moments, ran_on)
+    count = scree(whole).count(rule) if (rule := rule_of(request)) else _how_many(request, whole, moments)
+    return Components(_first(whole, count), whole, moments, ran_on)
 
 
 def orienting_column(orient: Hashable | None, table: Table, recipe: Recipe) -> Hashable | None:
@@ -131,6 +141,7 @@ def recorded(
     descriptives: Floats,
     rows: PreparedTable | None,
     files: list[Path],
+    observed: Observed | None = None,
 ) -> Fitted:
     ratios = found.whole.ratios
     return Fitted(
@@ -147,18 +158,13 @@ def recorded(
         rows=rows,
         backend=found.backend,
         files=files,
+        observed=observed,
     )
 
 
 def _how_many(request: Request, whole: Model, moments: Summary) -> int:
-    if isinstance(request.n_components, str):
-        return _count_by(request.n_components, whole)
     problem = standardize(moments, request)
     return how_many(problem, whole.eigenvalues[: problem.limit] / problem.unit)
-
-
-def _count_by(rule: str, whole: Model) -> int:
-    return Scree.of(whole, whole.eigenvalues).count(rule)
 
 
 def _first(whole: Model, count: int) -> Model:

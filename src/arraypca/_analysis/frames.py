@@ -72,6 +72,8 @@ def category_scores(fitted: Fitted) -> "DataFrame":
 
 
 def category_v_tests(fitted: Fitted) -> "DataFrame":
+    if fitted.supplement.categories:
+        fitted.provenance.sample.size(fitted.model)  # It says why, if there are none.
     return _by_category(fitted, fitted.supplement.v_tests)
 
 

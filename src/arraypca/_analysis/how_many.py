@@ -1,8 +1,9 @@
-"""All the eigenvalues, and what they say about the number of components."""
+"""The size of the sample, all the eigenvalues, and what they say about the number of components."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +16,53 @@ RULES = ("parallel", "kaiser")
 _USUAL_SHARE = 0.8
 
 
+class Sample(NamedTuple):
+    """How many observations the rows stand for."""
+
+    #: "counts" or "sampling"; "unknown" if only the user can tell; None for the estimators' rule.
+    weight_kind: str | None = None
+    #: What is left of them for a test of correlations, where blanks were filled.
+    observed_share: float = 1.0
+    #: False for a matrix that came without its number of rows.
+    is_sized: bool = True
+
+    def row_weight(self, typical_weight: float) -> float:
+        """The weight that counts as one observation. With sampling weights, this gives Kish's sample size."""
+        if not self.is_sized or self.weight_kind == "unknown":
+            raise NotApplicableError("weight_kind" if self.is_sized else "unknown_size")
+        return {"counts": 1.0, "sampling": typical_weight}.get(
+            self.weight_kind or "", min(1.0, typical_weight)
+        )
+
+    def size(self, model: Model) -> float:
+        return model.weight / self.row_weight(model.typical_weight)
+
+
+class Observed(NamedTuple):
+    """Of the values that were present. Filling from the components strengthens them, so no check may see that."""
+
+    eigenvalues: Floats
+    variances: Floats
+    correlations: Floats | None
+
+    def scree(self, model: Model, sample: Sample) -> "Scree":
+        variances = self.variances[self.variances > 0]
+        return Scree(
+            np.pad(self.eigenvalues, (0, len(variances)))[: len(variances)], variances, model, sample
+        )
+
+
 @dataclass(frozen=True)
 class Scree:
     eigenvalues: Floats
     """One for each column that varies, descending."""
     variances: Floats
     """Of those columns, as analysed."""
-    rows: float
-    """How many the weights stand for."""
+    model: Model
+    sample: Sample
 
     @classmethod
-    def of(cls, model: Model, eigenvalues: Floats) -> "Scree":
+    def of(cls, model: Model, eigenvalues: Floats, sample: Sample) -> "Scree":
         variances = model.column_variances[model.column_variances > 0]
         if not len(variances):
             raise NotApplicableError("no_variation")
@@ -34,7 +71,7 @@ class Scree:
             model.rank, len(retention.significant(eigenvalues)) if model.rank == model.n_components else 0
         )
         real = eigenvalues[: min(count, len(variances))]
-        return cls(np.pad(real, (0, len(variances) - len(real))), variances, model.sample_size)
+        return cls(np.pad(real, (0, len(variances) - len(real))), variances, model, sample)
 
     @property
     def ratios(self) -> Floats:
@@ -43,9 +80,10 @@ class Scree:
     @cached_property
     def noise(self) -> Floats:
         """The 95th percentile of each ratio in independent columns with these variances, from a fixed seed."""
-        freedom = math.floor(self.rows + 1e-6) - 1
+        rows = self.sample.size(self.model) * self.sample.observed_share
+        freedom = math.floor(rows + 1e-6) - 1
         if freedom < 2:
-            raise NotApplicableError("few_rows", needed=3, rows=self.rows)
+            raise NotApplicableError("few_rows", needed=3, rows=rows)
         return np.asarray(retention.noise_thresholds(self.variances, freedom))
 
     @property

@@ -20,6 +20,17 @@ _REASONS: Phrasebook = {
         "This needs the rows, and the analysis was made from their matrix alone.",
         "行のデータが必要ですが、この分析は相関行列または分散共分散行列だけから行いました。",
     ),
+    "weight_kind": (
+        "This needs the size of the sample, and the weights could be counts or sampling weights. Say which, with "
+        'weight_kind="counts" or "sampling" (--weight-kind).',
+        "標本の大きさが必要ですが、重みが度数か抽出ウェイトか分かりません。"
+        'weight_kind="counts" または "sampling"（--weight-kind）で指定してください。',
+    ),
+    "unknown_size": (
+        "This needs the size of the sample, which was not given with the matrix. Give it as n_observations= "
+        "(--n-observations).",
+        "標本の大きさが必要ですが、行列とともに指定されていません。n_observations=（--n-observations）で指定してください。",
+    ),
     "pairwise_bootstrap": (
         'Resampling does not apply to pairwise correlations. Use missing="drop" (--missing drop) for intervals.',
         'ペアごとの相関には再標本化を適用できません。区間には missing="drop"（--missing drop）を使ってください。',

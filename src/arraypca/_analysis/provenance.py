@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from .how_many import Sample
 from .tables.table import Skips
 
-Role = Literal["active", "supplementary", "label", "weights", "text", "date", "empty", "unused"]
-SET_ASIDE: tuple[Role, ...] = ("text", "date", "empty", "unused")
+Role = Literal["active", "supplementary", "label", "weights", "text", "date", "key", "empty", "unused"]
+SET_ASIDE: tuple[Role, ...] = ("text", "date", "key", "empty", "unused")
 MISSING_RULES = ("error", "drop", "mean", "iterative", "pairwise")
 
 
@@ -77,6 +78,33 @@ class Provenance:
     """Whether only the moments of the rows were given."""
     rotation: str | None = None
     """The one that was shown by the command that saved the analysis."""
+    sample: Sample = field(default_factory=Sample)
+    as_is: bool = False
+    acts: list[tuple[str, str]] = field(default_factory=list)
+    """What was done unasked: each kind in `findings.ACTS`, and what it concerns."""
+    rows_left_out: int = 0
+    left_out: list[str] = field(default_factory=list)
+    """The labels by which such rows are known in the column `left_out_by`, or in the index if that is None."""
+    left_out_by: Hashable | None = None
+    column_codes: dict[Hashable, list[str]] = field(default_factory=dict)
+    """The codes for a missing value that hold for single columns."""
+    below_limit: str | None = None
+    units: dict[Hashable, str] = field(default_factory=dict)
+    decimal: str | None = None
+    """The mark that the user named."""
+
+    @property
+    def rows_incomplete(self) -> int:
+        """How many were not used for their blanks."""
+        return self.rows_read - self.rows_used - self.supplementary_rows - self.rows_left_out
+
+    @property
+    def codes(self) -> list[str]:
+        """All that were read as missing."""
+        return [
+            *self.na_values,
+            *(f"{name}={code}" for name, own in self.column_codes.items() for code in own),
+        ]
 
     @cached_property
     def logarithms(self) -> dict[Hashable, str]:
@@ -93,6 +121,7 @@ class Provenance:
             self,
             source=self.without_paths(self.source),
             readings=[(file_name(path), facts) for path, facts in self.readings],
+            acts=[(kind, self.without_paths(subject)) for kind, subject in self.acts],
             notes=[*map(self.without_paths, self.notes)],
         )
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from .diagnostics.rotation import Rotated, rotated_scores
 from .fitted import Fitted
+from .new_rows import transform_options, with_new_rows
 from .output import notebook
-from .row_results import new_rows, own_rows
+from .row_results import own_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,12 +42,10 @@ class Rotation:
         """Active columns × components: the correlation of the column with the score. After varimax, `loadings`."""
         return self._rotated.structure
 
-    def transform(self, new: Any, *, missing: str | None = None) -> "DataFrame":
+    def transform(self, new: Any, *, missing: str | None = None, **options: Any) -> "DataFrame":
         """The rotated scores of new rows, which are read as `Analysis.transform` reads them."""
-        rows = new_rows(self._fitted, new, missing)
-        scores = rotated_scores(rows, self._rotated)
-        rows.warn_of_blanks()
-        return scores
+        given = transform_options(missing, options)
+        return with_new_rows(self._fitted, new, given, lambda rows: rotated_scores(rows, self._rotated))
 
     def plot_scores(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,16 @@ from .._sources import Source, open_local
 from .core import Model, hotelling_t2, reconstruction_error, transform
 from .fitted import Fitted, remembered, rows_of
 from .frames import component_names
-from .prepare.census import blank_counts
-from .prepare.direct import DirectTable, direct_table
-from .prepare.roles import repeat
+from .prepare.direct import DirectTable
 from .prepare.rows import Prepared, PreparedTable
-from .prepare.shaping import open_as_analysed
 from .prepare.sources import choose_backend
 from .statistics import interpretation
-from .tables.codes import MissingCodes
-from .tables.messages import listed, quoted, require_column
+from .tables.messages import require_column
 from .tables.table import Floats
 
 Measure = Callable[[Model, Source], Any]
 ROW_TABLES = ("scores", "row_cos2", "row_contributions")
 _USUALLY_PLOTTED = 5
-_FATES = {
-    "drop": "have no score",
-    "mean": "are filled with the analysed table's means",
-    "pairwise": "are filled with the analysed table's means, or have no score if all are missing",
-    "iterative": "are filled from the components",
-}
 
 
 class RowResults:
@@ -61,7 +52,7 @@ class RowResults:
 
     def labelled_blocks(self, tables: Sequence[str]) -> Iterator[tuple[Any, list[Floats]]]:
         """For each block, its labels or row numbers, and its part of each of these tables."""
-        for block in self.prepared.further_columns(labels=True):
+        for block in self.prepared.listed_rows(labels=True):
             labels = self.prepared.table.row_labels(block.offsets) if block.labels is None else block.labels
             yield labels, self._compute(block, tables)
 
@@ -70,13 +61,13 @@ class RowResults:
         recipe, table = self.prepared.recipe, self.prepared.table
         names = [name for name in dict.fromkeys([recipe.label, *recipe.supplementary]) if name is not None]
         numbers = [name for name in recipe.numbers if name != recipe.label]
-        texts = [name for name in names if name not in numbers]
+        texts = [*filterfalse(set(numbers).__contains__, names)]
 
         def own(name: str) -> str:
             return own(f"{name}_") if name in names else name
 
         def blocks() -> Iterator[tuple[list[Any], Floats]]:
-            for block in self.prepared.further_columns(numbers, texts):
+            for block in self.prepared.listed_rows(numbers, texts):
                 cells = dict(zip([*numbers, *texts], [*block.written.T, *block.texts], strict=True))
                 places = (
                     table.row_labels(block.offsets)
@@ -88,10 +79,11 @@ class RowResults:
         return [own("row"), *names, *map(own, component_names(self.model.n_components))], blocks()
 
     def collect(self, table: str, components: Sequence[int] | None = None) -> tuple[Any, Floats]:
-        """The pandas index of the rows, and one table, or some of its columns."""
+        """The pandas index of the rows, and one table; or for a plot, some of its columns in the rows used."""
         chosen = slice(None) if components is None else list(components)
         names, parts = [], [np.empty((0, self.model.n_components))[:, chosen]]
-        for block in self.prepared.further_columns(labels=True):
+        blocks = self.prepared.listed_rows if components is None else self.prepared.further_columns
+        for block in blocks(labels=True):
             names.append((block.offsets, block.labels))
             parts.append(self._compute(block, [table])[0][:, chosen])
         return self.prepared.index(names), np.concatenate(parts)
@@ -102,16 +94,17 @@ class RowResults:
         index, values = self.collect(table)
         return pd.DataFrame(values, index, component_names(values.shape[1]), copy=False)
 
-    def influence(self) -> Any:
+    def influence(self, *, with_empty: bool = False) -> Any:
         """Each row's T² and Q, as a pandas frame."""
         import pandas as pd
 
         names, parts = [], [np.empty((0, 2))]
-        for block in self.prepared.further_columns(labels=True):
+        for block in (self.prepared.listed_rows if with_empty else self.prepared.further_columns)(
+            labels=True
+        ):
             names.append((block.offsets, block.labels))
-            parts.append(
-                np.column_stack([self._of(block, hotelling_t2), self._of(block, reconstruction_error)])
-            )
+            measures = np.column_stack([self._of(block, hotelling_t2), self._of(block, reconstruction_error)])
+            parts.append(_blanked(measures, block))
         return pd.DataFrame(np.concatenate(parts), self.prepared.index(names), ["t2", "q"], copy=False)
 
     def column(self, name: Hashable) -> Any:
@@ -131,18 +124,6 @@ class RowResults:
         values = np.concatenate(parts)
         return pd.Series(values, self.prepared.index(names), dtype=values.dtype, name=name)
 
-    def warn_of_blanks(self) -> None:
-        """After a pass over new rows: no summary says what became of their blanks, or what else was doubtful."""
-        for doubt in self.prepared.table.doubts:
-            warn(doubt)
-        census, recipe = self.prepared.census, self.prepared.recipe
-        if census and census.incomplete_rows:
-            fate = _FATES[recipe.missing]
-            names = listed([*map(quoted, blank_counts(census, recipe.active))])
-            warn(
-                f"{census.incomplete_rows:,} of {census.rows:,} rows have missing values ({names}), and {fate}."
-            )
-
     def _compute(self, block: Prepared, tables: Sequence[str]) -> list[Floats]:
         scores = self._of(block, transform)
         formulas: dict[str, Callable[[], Floats]] = {
@@ -152,7 +133,7 @@ class RowResults:
                 scores, block.frequencies, self.totals[1]
             ),
         }
-        return [formulas[table]() for table in tables]
+        return [_blanked(formulas[table](), block) for table in tables]
 
     def _of(self, block: Prepared, measure: Measure) -> Any:
         prepared = self.prepared
@@ -166,6 +147,10 @@ class RowResults:
         return self._whole[measure][block.offsets]
 
 
+def _blanked(results: Floats, block: Prepared) -> Floats:
+    return results if block.empty is None else np.where(block.empty[:, None], np.nan, results)
+
+
 def own_rows(fitted: Fitted) -> RowResults:
     return RowResults(rows_of(fitted), fitted.model, choose_backend(fitted.backend))
 
@@ -177,35 +162,14 @@ def placed_scores(fitted: Fitted) -> Any:
 
     if not fitted.provenance.supplementary_rows:
         return pd.DataFrame(np.empty((0, fitted.kept)), columns=component_names(fitted.kept))
-    scores = RowResults(rows_of(fitted).placed(), fitted.model, choose_backend(fitted.backend)).frame(
-        "scores"
+    scores = (
+        RowResults(rows_of(fitted).placed(), fitted.model, choose_backend(fitted.backend))
+        .frame("scores")
+        .dropna()
     )
     if lost := fitted.provenance.supplementary_rows - len(scores):
         warn(f"Supplementary rows that have missing values, and so no score: {lost:,}.")
     return scores
-
-
-def new_rows(
-    fitted: Fitted,
-    data: Any,
-    missing: str | None = None,
-    backend: str | None = None,
-    codes: MissingCodes | None = None,
-) -> RowResults:
-    """Other rows, prepared as the analysed ones were."""
-    provenance, means = fitted.provenance, fitted.model.preparation.centre.mean
-    if provenance.from_matrix and not means.any():
-        warn(
-            "The analysis was made from a matrix without means, so the new rows are taken to be centred, and for a "
-            "correlation matrix standardized. Do that first."
-        )
-    codes = codes or MissingCodes(provenance.na_values)
-    table = open_as_analysed(data, provenance, codes)
-    recipe = repeat(provenance, table, codes, missing or provenance.missing, means, fitted.filler)
-    backend = choose_backend(backend or fitted.backend)
-    return RowResults(
-        direct_table(table, recipe, backend) or PreparedTable(table, recipe), fitted.model, backend
-    )
 
 
 def scores_on(fitted: Fitted, components: Sequence[int]) -> tuple[Any, Floats]:

@@ -1,5 +1,6 @@
 """The record in the saved format."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,24 @@ import numpy as np
 from .. import _store
 from .._store import encoded, hashable
 from .fitted import Fitted, Supplement
+from .how_many import Observed, Sample
 from .provenance import Imputation, Provenance, Transposition
 from .statistics.imputation import Filler
 from .tables.table import Skips
 
 _DESCRIPTIVES = ("analysis/descriptives", "analysis/supplementary_descriptives")
+# The keys of the account that say how to read new rows, each with what makes its field of the saved value.
+_DECISIONS: dict[str, Callable[[Any], Any]] = {
+    "as_is": bool,
+    "acts": lambda pairs: [(str(kind), str(subject)) for kind, subject in pairs],
+    "rows_left_out": int,
+    "left_out": list,
+    "left_out_by": lambda name: name,
+    "column_codes": lambda pairs: {name: list(codes) for name, codes in pairs},
+    "below_limit": str,
+    "units": dict,
+    "decimal": str,
+}
 
 
 def as_saved(fitted: Fitted) -> _store.Saved:
@@ -42,6 +56,17 @@ def as_saved(fitted: Fitted) -> _store.Saved:
         arrays["analysis/filler_mean"] = fitted.filler.mean
         arrays["analysis/filler_scale"] = fitted.filler.scale
         arrays["analysis/filler_directions"] = fitted.filler.directions
+    if (observed := fitted.observed) is not None:
+        header["has_observed"] = True
+        arrays |= {
+            "analysis/observed_eigenvalues": observed.eigenvalues,
+            "analysis/observed_variances": observed.variances,
+        }
+        if observed.correlations is not None:
+            header["has_observed_matrix"], arrays["analysis/observed_correlations"] = (
+                True,
+                observed.correlations,
+            )
     saved = _store.Saved("analysis", header, arrays)
     _store.put_model(saved, fitted.model)
     # With no more rows than columns, the covariance would give the rows away.
@@ -70,7 +95,9 @@ def from_saved(saved: _store.Saved) -> Fitted:
         guide=arrays.get("analysis/guide"),
     )
     described = [arrays[name] for name in _DESCRIPTIVES if name in arrays]
+    observed: Any = [arrays.get(f"analysis/observed_{name}") for name in Observed._fields]
     return Fitted(
+        observed=Observed(*observed) if "has_observed" in header else None,
         provenance=provenance,
         model=model,
         loadings=model.loadings,
@@ -97,8 +124,12 @@ def _account(provenance: Provenance) -> dict[str, Any]:
         "supplementary_rows": provenance.supplementary_rows,
         "from_matrix": provenance.from_matrix,
         "rotation": provenance.rotation,
+        "sample": provenance.sample != Sample() and list(provenance.sample),
+        **{key: getattr(provenance, key) for key in _DECISIONS},
     }
-    return {key: value for key, value in optional.items() if value} | {
+    return {
+        key: value for key, value in optional.items() if value or (key == "left_out_by" and value is not None)
+    } | {
         "source": provenance.source,
         "readings": provenance.readings,
         "rows_read": provenance.rows_read,
@@ -161,4 +192,6 @@ def _provenance(account: dict[str, Any]) -> Provenance:
         supplementary_rows=account.get("supplementary_rows", 0),
         from_matrix=account.get("from_matrix", False),
         rotation=account.get("rotation"),
+        sample=Sample(*account.get("sample", ())),
+        **{key: read(hashable(account[key])) for key, read in _DECISIONS.items() if key in account},
     )

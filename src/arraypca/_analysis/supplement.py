@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .fitted import Supplement
+from .how_many import Sample
+from .not_applicable import NotApplicableError, outcome
 from .row_results import RowResults
 from .statistics import supplementary
 from .tables.table import Floats
@@ -16,7 +18,7 @@ _BLANKS = frozenset(["", "NA", "#N/A", "<NA>", "NaN"])
 
 
 def relate(
-    rows: RowResults, numbers: list[Hashable], texts: Sequence[Hashable]
+    rows: RowResults, numbers: list[Hashable], texts: Sequence[Hashable], sample: Sample
 ) -> tuple[Supplement, dict[Hashable, int]]:
     """Also gives the number of blanks in each column that has any. Such a column is related over its other rows."""
     kept = rows.model.n_components
@@ -52,8 +54,13 @@ def relate(
     eta2 = [
         supplementary.eta_squared(*np.hsplit(sums[:, :-1], [kept + 1])) for values, sums in found if values
     ]
-    centroids, unit = supplementary.centroids(sums), rows.model.row_weight
-    v_tests = supplementary.v_tests(sums / unit, squares / unit, weight / unit)
+    centroids, unit = (
+        supplementary.centroids(sums),
+        outcome(lambda: sample.row_weight(rows.model.typical_weight)),
+    )
+    v_tests = np.full_like(centroids, np.nan)
+    if not isinstance(unit, NotApplicableError):
+        v_tests = supplementary.v_tests(sums / unit, squares / unit, weight / unit)
     marks = np.concatenate([np.empty(0, bool), *(_reveals(sums[:, -1], n_used) for _, sums in found)])
     revealing, shares = frozenset(np.flatnonzero(marks).tolist()), np.vstack([nothing, *eta2]) * (squares > 0)
     return Supplement(numbers, loadings, pairs, centroids, v_tests, shares, revealing=revealing), counts

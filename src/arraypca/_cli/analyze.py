@@ -4,12 +4,12 @@ import sys
 from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from .. import _store
-from .._analysis.analysis import record_of
-from .._analysis.analyze import analyze
+from .._analysis.analyze import analyze, settled
 from .._analysis.diagnostics.requested import RequestedChecks, run_checks
 from .._analysis.diagnostics.rotation import Rotated
 from .._analysis.fitted import Fitted
@@ -17,41 +17,27 @@ from .._analysis.output import json_object, terminal
 from .._analysis.output.paths import REPORT, WORKBOOK, checked_output
 from .._analysis.output.replacement import replacing_results
 from .._analysis.saved import as_saved
+from .._analysis.tables.files import Files
 from .._analysis.tables.messages import find_column, printable
 from .._analysis.tables.ranges import TypedColumns
-from .._analysis.tables.table import Table
-from .arguments import LIST_OPTIONS
-from .reading import EXAMPLE_CLASSES, missing_codes, open_example, open_input, showing_progress
+from .asking import answered_by_command
+from .reading import EXAMPLE_CLASSES, example, input_files, options_of, showing_progress
 
 
 def run(arguments: Namespace) -> None:
-    codes = missing_codes(arguments)
-    table = open_example(arguments.example) if arguments.example else open_input(arguments, codes)
-    _check_outputs(arguments, table)
-    typed = {name: getattr(arguments, name) for name in LIST_OPTIONS}
-    lists: dict[str, Any] = {name: values and TypedColumns(values) for name, values in typed.items()}
+    data = example(arguments.example) if arguments.example else input_files(arguments)
+    _check_outputs(arguments, data.paths if isinstance(data, Files) else [])
+    options: dict[str, Any] = options_of(arguments, signature(analyze).parameters) | {"data": data}
     if arguments.log1p == []:
-        lists["log1p"] = True
+        options["log1p"] = True
+    if arguments.rotate and arguments.n_components is None and not arguments.as_is:
+        options["n_components"] = "parallel"
     color = arguments.color or EXAMPLE_CLASSES.get(arguments.example)
     if color:
-        lists["supplementary"] = TypedColumns([*(lists["supplementary"] or []), color])
-    with showing_progress():
-        analysis = analyze(
-            table,
-            arguments.n_components,
-            standardize=arguments.standardize,
-            ddof=arguments.ddof,
-            label=arguments.label,
-            weights=arguments.weights,
-            missing=arguments.missing,
-            orient=arguments.orient,
-            na_values=codes.texts,
-            transpose=arguments.transpose,
-            n_observations=arguments.n_observations,
-            backend=arguments.backend,
-            **lists,
-        )
-        fitted = record_of(analysis)
+        options["supplementary"] = TypedColumns([*(options["supplementary"] or []), color])
+    needs_size = arguments.diagnostics or arguments.bootstrap is not None or arguments.ellipses == "mean"
+    with showing_progress(), answered_by_command(arguments):
+        fitted = settled(options, needs_size=needs_size)
         checks = run_checks(fitted, arguments.rotate, arguments.bootstrap, diagnostics=arguments.diagnostics)
         output = (
             json_object.render(fitted, checks) if arguments.json else _as_text(fitted, checks, arguments.lang)
@@ -67,7 +53,7 @@ def _named_outputs(arguments: Namespace) -> list[str]:
     return [name for name in (arguments.save, arguments.report, arguments.workbook) if name is not None]
 
 
-def _check_outputs(arguments: Namespace, table: Table) -> None:
+def _check_outputs(arguments: Namespace, inputs: list[Path]) -> None:
     """Refuse before the work starts what would fail, or destroy something, after it."""
     named = ((arguments.save, _store.SAVED_FILE), (arguments.report, REPORT), (arguments.workbook, WORKBOOK))
     files: list[tuple[Path, _store.Output | None]]
@@ -81,7 +67,7 @@ def _check_outputs(arguments: Namespace, table: Table) -> None:
         files += [(folder / name, None) for name in FILE_NAMES]  # Any that are not ours are moved aside.
     seen = set()
     for path, kind in files:
-        checked_output(path, kind, table.files)
+        checked_output(path, kind, inputs)
         if path.resolve() in seen:
             raise ValueError(f"{printable(path)} would be written twice. Give each output its own name.")
         seen.add(path.resolve())

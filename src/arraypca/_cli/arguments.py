@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -50,6 +51,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     unknown = [word for word in rest if (word.startswith("-") and word != "-") or "files" not in arguments]
     if unknown:
         commands.choices[arguments.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+    arguments.words = sys.argv[1:] if argv is None else list(argv)
     if rest:
         arguments.files += rest
     if arguments.command == "analyze":
@@ -84,6 +86,11 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
         help="replaced by ln(1 + x); alone, every active column",
     )
     add("--weights", metavar="COLUMN", help="how many times each row counts")
+    add(
+        "--weight-kind",
+        choices=("counts", "sampling"),
+        help="what the weights are, for the size of the sample",
+    )
     add("--transpose", action="store_true", help="swap rows and columns, after --label and --exclude")
 
     add = parser.add_argument_group("rows").add_argument
@@ -96,9 +103,19 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--n-observations",
-        type=int,
+        type=_sample_size,
         metavar="N",
-        help="the table is a correlation or covariance matrix of N rows",
+        help="the table is a correlation or covariance matrix of N rows, or of an unknown number",
+    )
+    add(
+        "--diagonal",
+        choices=("variances", "deviations", "ones"),
+        help="what the diagonal of that matrix holds",
+    )
+    add(
+        "--as-is",
+        action="store_true",
+        help="take the table literally: keep totals and counters, and ask nothing",
     )
 
     add = parser.add_argument_group("method").add_argument
@@ -121,7 +138,7 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
     _add_backend(add)
 
     add = parser.add_argument_group("reading the result").add_argument
-    add("--rotate", choices=_ROTATIONS, help="also show the kept components rotated")
+    add("--rotate", choices=_ROTATIONS, help="also show them rotated; without -k, as -k parallel")
     add("--bootstrap", type=int, metavar="N", help="95%% intervals from N resamples, such as 1000")
     add("--diagnostics", action="store_true", help="how many to keep, KMO, Bartlett's test and unusual rows")
 
@@ -164,7 +181,12 @@ def _add_transform(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=True,
         choices=_ROTATIONS,
-        help="write rotated scores; alone, as the analysis was shown",
+        help="write only rotated scores; alone, as the analysis was shown",
+    )
+    parser.add_argument(
+        "--standardize",
+        action=argparse.BooleanOptionalAction,
+        help="after the analysis of a matrix: by the new rows' own means and deviations",
     )
     _add_backend(parser.add_argument)
     _add_reading(parser)
@@ -192,8 +214,9 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="VALUE",
-        help="further words and numbers that mean missing",
+        help="further words and numbers that mean missing; COLUMN=VALUE for some columns",
     )
+    add("--below-limit", choices=("half", "zero", "missing"), help="what stands for a value such as <0.7")
     add(
         "--skip-lines",
         type=_line_numbers,
@@ -252,6 +275,12 @@ def _count_or_share(text: str) -> int | float | str:
             f"{text!r} is not a count such as 2, a share such as 0.8, parallel or kaiser"
         )
     return value
+
+
+def _sample_size(text: str) -> int | str:
+    if text != "unknown" and not text.lstrip("-").isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number of rows nor unknown")
+    return text if text == "unknown" else int(text)
 
 
 def _path(text: str) -> str:

@@ -2,28 +2,38 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from typing import Any
 
 from .._analysis.prepare.rows import on_progress
-from .._analysis.prepare.square import DASHES
 from .._analysis.tables.cells import holds_nothing, is_number
-from .._analysis.tables.codes import MissingCodes
-from .._analysis.tables.files import open_files
-from .._analysis.tables.frames import FrameTable
-from .._analysis.tables.table import ReadOptions, Skips, Table
+from .._analysis.tables.codes import TypedKey
+from .._analysis.tables.files import Files
+from .._analysis.tables.opening import NamedFrame
+from .._analysis.tables.ranges import TypedColumns
+from .arguments import LIST_OPTIONS
 from .process import require_other_output
 from .stderr import RowCounter
 
 _COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
+_FOR_COLUMNS = re.compile(r"([^ <>=].*)=([^=]+)", re.DOTALL)
 EXAMPLE_CLASSES = {"breast_cancer": "diagnosis", "iris": "species", "wine": "cultivar"}
 
 
-def missing_codes(arguments: Namespace, earlier: Sequence[str] = ()) -> MissingCodes:
-    return MissingCodes(
-        [*earlier, *(code for typed in arguments.na_values or () for code in _codes_in(typed))]
-    )
+def options_of(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """The flags as the arguments of `analyze` or `transform` that have the same names."""
+    options = {name: getattr(arguments, name) for name in names if name in arguments}
+    options |= {name: TypedColumns(options[name]) for name in LIST_OPTIONS if options.get(name)}
+    return options | {
+        "na_values": [code for typed in arguments.na_values or () for code in _codes_for(typed)]
+    }
+
+
+def _codes_for(typed: str) -> list[Any]:
+    if match := _FOR_COLUMNS.fullmatch(typed):
+        return [{TypedKey(match[1]): _codes_in(match[2])}]
+    return [*_codes_in(typed)]
 
 
 def _codes_in(typed: str) -> list[str]:
@@ -44,29 +54,17 @@ def _codes_in(typed: str) -> list[str]:
     return codes
 
 
-def open_input(
-    arguments: Namespace, codes: MissingCodes, earlier: Skips | None = None, expected: Sequence[Hashable] = ()
-) -> Table:
-    typed = arguments.skip_lines or []
-    skips = None if 0 in typed else earlier
-    if lines := [line for line in typed if line]:
-        skips = replace(skips, lines=lines) if skips else Skips(lines)
-    if is_matrix := getattr(arguments, "n_observations", None) is not None:
-        codes = MissingCodes([*codes.texts, *DASHES])
-    flags = ReadOptions(
-        **{name: getattr(arguments, name) for name in vars(ReadOptions()) if name in arguments}
-    )
+def input_files(arguments: Namespace) -> Files:
     require_other_output(arguments.files)
-    options = replace(flags, skip_lines=skips, codes=codes, ragged=is_matrix, expected=expected)
-    return open_files(arguments.files, options)
+    return Files(arguments.files)
 
 
-def open_example(name: str) -> Table:
+def example(name: str) -> NamedFrame:
     from sklearn import datasets
 
     data = getattr(datasets, f"load_{name}")(as_frame=True)
     frame = data.data.assign(**{EXAMPLE_CLASSES[name]: data.target_names[data.target].tolist()})
-    return FrameTable(frame, name)
+    return NamedFrame(frame, name)
 
 
 @contextmanager

@@ -5,16 +5,18 @@ import sys
 import tempfile
 from argparse import Namespace
 
+import numpy as np
+
 from .._analysis.analysis import Analysis, record_of
 from .._analysis.diagnostics.rotation import Rotated, rotate
 from .._analysis.fitted import Fitted
+from .._analysis.new_rows import OPTIONS, with_new_rows
 from .._analysis.output.spreadsheet import Sheet
-from .._analysis.prepare.shaping import expected_names, repeated_skips
-from .._analysis.row_results import new_rows
-from .._errors import warn
+from .._analysis.row_results import RowResults
 from .._load import load
+from .asking import answered_by_command
 from .process import require_other_output
-from .reading import missing_codes, open_input, showing_progress
+from .reading import input_files, options_of, showing_progress
 
 
 def run(arguments: Namespace) -> None:
@@ -27,28 +29,34 @@ def run(arguments: Namespace) -> None:
         )
     fitted = record_of(analysis)
     rotated = _rotation(fitted, arguments.rotate)
-    codes = missing_codes(arguments, fitted.provenance.na_values)
-    table = open_input(arguments, codes, repeated_skips(fitted.provenance), expected_names(fitted.provenance))
-    rows = new_rows(fitted, table, arguments.missing, arguments.backend, codes)
+    options = options_of(arguments, ("missing", "backend", *OPTIONS))
     # A fault on the last line must not leave scores that look complete.
     with tempfile.TemporaryFile() as spool:
-        with showing_progress():
-            header = rows.header if rotated is None else [rows.header[0], *rotated.loadings.columns]
+
+        def write(rows: RowResults) -> None:
+            spool.seek(0)
+            spool.truncate()
+            label, *names = rows.header
+            plain = 0 if arguments.rotate else len(names)
+            header = [label, *names[:plain], *(() if rotated is None else rotated.loadings.columns)]
             sheet = Sheet(spool, header, for_excel=False, for_terminal=sys.stdout.isatty())
             for labels, (scores,) in rows.labelled_blocks(["scores"]):
-                sheet.write([labels], scores if rotated is None else scores @ rotated.from_scores)
-        rows.warn_of_blanks()
+                sheet.write(
+                    [labels],
+                    scores
+                    if rotated is None
+                    else np.hstack([scores[:, :plain], scores @ rotated.from_scores]),
+                )
+
+        with showing_progress(), answered_by_command(arguments):
+            with_new_rows(fitted, input_files(arguments), options, write)
         spool.seek(0)
         shutil.copyfileobj(spool, sys.stdout.buffer)
 
 
 def _rotation(fitted: Fitted, asked: str | bool | None) -> Rotated | None:
     shown = fitted.provenance.rotation
-    if asked is None:
-        if shown:
-            warn(
-                f"These scores are not rotated. For those of the rotation that was shown, add --rotate {shown}."
-            )
+    if asked is None and shown is None:
         return None
     method = asked if isinstance(asked, str) else shown
     if method is None:

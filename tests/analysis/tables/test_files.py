@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from arraypca._analysis.tables.files import open_files
+from arraypca._analysis.tables.files import Files
 from arraypca._analysis.tables.table import MAX_COLUMNS, ReadOptions
 from arraypca._analysis.tables.text import delimited
 from arraypca._analysis.tables.text.lines import MAX_LINE
@@ -104,7 +104,7 @@ def read(request, tmp_path, monkeypatch):
     def read(content, label=None, **options):
         path = tmp_path / "table.txt"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return contents(open_files([path], ReadOptions(**options)), label)
+        return contents(Files([path]).open(ReadOptions(**options)), label)
 
     return read
 
@@ -174,7 +174,7 @@ def test_chunks_may_end_anywhere(tmp_path, monkeypatch, size):
     remarks = [["plain", 'say "x"', "7,8,z\n9,9,z\n\n1,1,z", "a\n\nb"][row * 3 % 7 % 4] for row in range(40)]
     frame = pd.DataFrame({"x": np.arange(40) / 4, "y": np.arange(40) % 3, "remark": remarks})
     frame.to_csv(tmp_path / "t.csv", index=False)
-    _, _, values, labels = contents(open_files([tmp_path / "t.csv"], ReadOptions()), "remark")
+    _, _, values, labels = contents(Files([tmp_path / "t.csv"]).open(ReadOptions()), "remark")
     assert labels == remarks
     np.testing.assert_array_equal(values, frame[["x", "y"]])
 
@@ -270,7 +270,7 @@ def test_columns_that_start_out_blank(tmp_path, suffix):
     frame.loc[19_998:, ["late", "remark"]] = [[1.5, "see me"], [2.5, "and me"]]
     path = tmp_path / f"late.{suffix}"
     getattr(frame, f"to_{suffix}")(path, index=False)
-    table, _, values, _ = contents(open_files([path], ReadOptions()))
+    table, _, values, _ = contents(Files([path]).open(ReadOptions()))
     assert table.kinds == {"x": "number", "late": "number", "remark": "text", "void": "empty"}
     np.testing.assert_array_equal(values, frame[["x", "late"]])
 
@@ -280,7 +280,7 @@ def test_stray_word_on_the_last_line_of_a_large_file(tmp_path, monkeypatch):
     path = tmp_path / "large.csv"
     path.write_text("a,b\n" + "1.5,2.25\n3.5,1.25\n" * 100_000 + "4.5,oops\n")
     with pytest.raises(ValueError, match="line 200002, column 'b': 'oops'"):
-        contents(open_files([path], ReadOptions()))
+        contents(Files([path]).open(ReadOptions()))
 
 
 @pytest.mark.parametrize("separator", [",", " "])
@@ -288,14 +288,14 @@ def test_too_many_columns(tmp_path, separator):
     path = tmp_path / "wide.csv"
     path.write_text((f"1{separator}" * MAX_COLUMNS + "1\n") * 2)
     with pytest.raises(ValueError, match="250,001 columns, and the limit is 250,000"):
-        open_files([path], ReadOptions())
+        Files([path]).open(ReadOptions())
 
 
 def test_too_long_a_line(tmp_path):
     path = tmp_path / "long.gz"
     path.write_bytes(gzip.compress(b"a,b\n1,2\n" + b"7" * (MAX_LINE + 1), 1))
     with pytest.raises(ValueError, match="line 3 is longer than the limit of 16,777,216"):
-        open_files([path], ReadOptions())
+        Files([path]).open(ReadOptions())
 
 
 def test_workbook(tmp_path):
@@ -308,44 +308,44 @@ def test_workbook(tmp_path):
         (book["other"] if "other" in book else book.create_sheet("other")).append(row)
     book.save(tmp_path / "book.xlsx")
 
-    table, names, values, labels = contents(open_files([tmp_path / "book.xlsx"], ReadOptions()), "選手名")
+    table, names, values, labels = contents(Files([tmp_path / "book.xlsx"]).open(ReadOptions()), "選手名")
     assert (names, labels) == (NAMES, LABELS)
     np.testing.assert_array_equal(values, VALUES)
     assert "--sheet" in table.doubts[0]
     with pytest.raises(ValueError, match="sheet other, row 4, column 'q': 'oops'"):
-        contents(open_files([tmp_path / "book.xlsx"], ReadOptions(sheet="other")))
+        contents(Files([tmp_path / "book.xlsx"]).open(ReadOptions(sheet="other")))
     with pytest.raises(ValueError, match="no sheet 'x', only 'Sheet', 'other'"):
-        open_files([tmp_path / "book.xlsx"], ReadOptions(sheet="x"))
+        Files([tmp_path / "book.xlsx"]).open(ReadOptions(sheet="x"))
 
 
 def test_parquet_keeps_its_index_as_row_names(tmp_path):
     pd.DataFrame(VALUES, pd.Index(LABELS, name="選手名"), NAMES).to_parquet(tmp_path / "t.parquet")
-    table, names, values, labels = contents(open_files([tmp_path / "t.parquet"], ReadOptions()), "選手名")
+    table, names, values, labels = contents(Files([tmp_path / "t.parquet"]).open(ReadOptions()), "選手名")
     assert (table.row_names, names, labels) == ("選手名", NAMES, LABELS)
     np.testing.assert_array_equal(values, VALUES)
 
 
 def test_npy(tmp_path):
     np.save(tmp_path / "t.npy", np.asfortranarray(VALUES.astype(">f8")))
-    np.testing.assert_array_equal(contents(open_files([tmp_path / "t.npy"], ReadOptions()))[2], VALUES)
+    np.testing.assert_array_equal(contents(Files([tmp_path / "t.npy"]).open(ReadOptions()))[2], VALUES)
     np.save(tmp_path / "objects.npy", VALUES.astype(object))
     with pytest.raises(ValueError, match="npy file of numbers"):
-        open_files([tmp_path / "objects.npy"], ReadOptions())
+        Files([tmp_path / "objects.npy"]).open(ReadOptions())
 
 
 def test_several_files_are_matched_by_name(tmp_path):
     paths = [tmp_path / name for name in "abc"]
     for path, content in zip(paths, ["x,y\n1,2\n3,4\n", "y;x\n6,5;5\n", "x,z\n1,2\n"], strict=True):
         path.write_text(content)
-    assert contents(open_files(paths[:2], ReadOptions()))[2].tolist() == [[1, 2], [3, 4], [5, 6.5]]
+    assert contents(Files(paths[:2]).open(ReadOptions()))[2].tolist() == [[1, 2], [3, 4], [5, 6.5]]
     with pytest.raises(ValueError, match="c lacks 'y'"):
-        open_files(paths, ReadOptions())
+        Files(paths).open(ReadOptions())
 
 
 def test_standard_input_is_read_again_from_a_file_that_goes_away(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode("cp932"))))
-    table = open_files(["-"], ReadOptions())
+    table = Files(["-"]).open(ReadOptions())
     for _ in range(2):
         np.testing.assert_array_equal(contents(table)[2], VALUES)
     del table

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import arraypca
 from arraypca import analyze
-from arraypca._analysis.tables.files import open_files
+from arraypca._analysis.tables.files import Files
 from arraypca._analysis.tables.table import ReadOptions
 from arraypca._analysis.tables.text import delimited
 
@@ -30,7 +30,7 @@ def file(tmp_path):
 
 
 def numbers(*paths, **options):
-    table = open_files(paths, ReadOptions(**options))
+    table = Files(paths).open(ReadOptions(**options))
     names = [name for name in table.names if table.kinds[name] == "number"]
     return np.concatenate([rows.numbers for rows in table.read(names, [])]).tolist()
 

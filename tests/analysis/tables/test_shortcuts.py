@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from arraypca._analysis.tables.files import open_files
+from arraypca._analysis.tables.files import Files
 from arraypca._analysis.tables.table import ReadOptions
 from arraypca._analysis.tables.text import delimited, records
 
@@ -17,7 +17,7 @@ def read(folder, *contents):
     paths = [folder / f"{number}.csv" for number in range(len(contents))]
     for path, content in zip(paths, contents, strict=True):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    table = open_files(paths, ReadOptions())
+    table = Files(paths).open(ReadOptions())
     kinds = [[name for name in table.names if table.kinds[name] == kind] for kind in ("number", "text")]
     blocks = list(table.read(*kinds))
     return (

@@ -43,7 +43,7 @@ def kmo(fitted: Fitted) -> KMO:
 def bartlett(fitted: Fitted) -> Bartlett:
     from scipy.special import chdtrc
 
-    statistic, df = adequacy.sphericity(_correlation(fitted), fitted.model.sample_size)
+    statistic, df = adequacy.sphericity(_correlation(fitted), _observations(fitted))
     return Bartlett(statistic, df, float(chdtrc(df, statistic)))
 
 
@@ -55,6 +55,10 @@ def correlations(fitted: Fitted) -> "DataFrame":
     matrix, varies = np.clip(problem.covariance(), -1, 1), problem.variances > 0
     np.fill_diagonal(matrix, 1)
     return pd.DataFrame(np.where(varies[:, None] & varies, matrix, np.nan), names, names)
+
+
+def _observations(fitted: Fitted) -> float:
+    return fitted.sample_size * fitted.provenance.sample.observed_share
 
 
 def _moments(fitted: Fitted) -> Summary:
@@ -71,7 +75,10 @@ def _correlation(fitted: Fitted) -> Floats:
         raise NotApplicableError("one_column")
     if (rows := min(moments.sample_size, moments.n_used)) <= len(varying):
         raise NotApplicableError("few_rows", needed=len(varying) + 1, rows=rows)
-    correlation: Floats = correlations(fitted).to_numpy()[np.ix_(varying, varying)]
+    observed = None if fitted.observed is None else fitted.observed.correlations
+    correlation: Floats = (correlations(fitted).to_numpy() if observed is None else observed)[
+        np.ix_(varying, varying)
+    ]
     if adequacy.is_singular(correlation):
         raise NotApplicableError("singular")
     return correlation

@@ -1,6 +1,6 @@
 """Intervals for ratios and loadings, from resampled rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import frames
+from ..core import Model
 from ..fitted import Fitted, rows_of
 from ..not_applicable import NotApplicableError
+from ..prepare.rows import PreparedTable
 from ..prepare.sources import HeldRows, choose_backend, refit
-from ..statistics import resampling
+from ..statistics import imputation, resampling
 from ..statistics.retention import inseparable_runs
 from ..tables.table import Floats
 
@@ -25,6 +27,8 @@ _FEWEST_ROWS = 10
 _MOST_HELD_VALUES = 1 << 27
 # Fitted beside the kept components, since the last of those may trade places with them.
 _NEIGHBOURS = 2
+# In standard deviations. Resampling moves the filled values by more.
+_REFILLING_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +61,7 @@ def bootstrap(fitted: Fitted, resamples: int, seed: int | None) -> Bootstrap:
     ratios, loadings, strays = _resample(fitted, int(resamples), np.random.default_rng(seed))
     kept = model.rank
     reliable = resampling.keeps_identity(strays)
-    for first, last in inseparable_runs(fitted.eigenvalues, kept, model.sample_size):
+    for first, last in inseparable_runs(fitted.eigenvalues, kept, fitted.sample_size):
         reliable[first - 1 : last] = False
 
     def table(estimate: Floats, interval: tuple[Floats, Floats], flags: Any, index: Any) -> "DataFrame":
@@ -94,15 +98,18 @@ def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> 
         raise NotApplicableError("pairwise_bootstrap")
     if not kept:
         raise NotApplicableError("no_variation")
-    if model.sample_size < _FEWEST_ROWS:
-        raise NotApplicableError("few_rows", needed=_FEWEST_ROWS, rows=model.sample_size)
+    if fitted.sample_size < _FEWEST_ROWS:
+        raise NotApplicableError("few_rows", needed=_FEWEST_ROWS, rows=fitted.sample_size)
     if resamples * d * kept > _MOST_HELD_VALUES:
         raise NotApplicableError("many_loadings", values=resamples * d * kept)
     values, weights = HeldRows.of(rows.blocks(), d)
-    weights /= model.row_weight
+    weights /= fitted.row_weight
+    holed = None
+    if fitted.observed is not None:
+        holed = HeldRows.of(PreparedTable(rows.table, replace(rows.recipe, filler=None)).blocks(), d).values
     count = min(kept + _NEIGHBOURS, d)
     if -np.expm1(-weights).sum() < count + 1:  # The number of distinct rows to expect in a resample.
-        raise NotApplicableError("few_rows_for_components", rows=model.sample_size, kept=kept)
+        raise NotApplicableError("few_rows_for_components", rows=fitted.sample_size, kept=kept)
 
     fit = partial(refit, count=count, standardize=standardize, backend=backend, resolution=rows.resolution)
     neighbours = fit(values, weights).components[kept:]
@@ -113,7 +120,10 @@ def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> 
         # Poisson counts resample a row of weight 2 exactly as they would two rows, and suit fractions too.
         while np.count_nonzero(drawn := random.poisson(weights)) <= count:
             pass
-        resampled = fit(values, drawn.astype(float))
+        counts = drawn.astype(float)
+        resampled = fit(
+            values if holed is None else _refilled(fitted, holed, values, counts, backend), counts
+        )
         aligned = resampling.align(original, resampled.components)
         order, signs, strays[number] = (part[:kept] for part in aligned)
         ratios[number], loadings[number] = (
@@ -121,3 +131,15 @@ def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> 
             resampled.loadings[:, order] * signs,
         )
     return ratios, loadings, strays
+
+
+def _refilled(fitted: Fitted, holed: Floats, filled: Floats, counts: Floats, backend: str) -> Floats:
+    """Values that were filled once would pass for observed, and hold every resample to the same components."""
+    provenance, resolution = fitted.provenance, rows_of(fitted).resolution
+    assert provenance.imputation is not None
+
+    def fit(values: Floats, count: int) -> Model:
+        return refit(values, counts, count, provenance.standardize, backend, resolution)
+
+    found = imputation.iterate(holed, filled, provenance.imputation.n_components, fit, _REFILLING_TOLERANCE)
+    return np.asarray(imputation.complete(found.filler, holed))

@@ -34,11 +34,11 @@ def control_limits(fitted: Fitted, confidence: float) -> ControlLimits:
     if not (isinstance(confidence, Real) and 0 < confidence < 1):
         raise ValueError(f"confidence must lie between 0 and 1, such as 0.99, not {confidence!r}.")
     model = fitted.model
-    rows, kept = model.sample_size, model.rank
+    rows, kept = fitted.sample_size, model.rank
     if rows < kept + limits.SPARE_ROWS:
         raise NotApplicableError("few_rows_for_components", rows=rows, kept=kept)
     # The limits are derived for the divisor n − 1. Another rescales T², and Q unless the columns are scaled too.
-    ddof_factor = model.divisor / model.row_weight / (rows - 1)
+    ddof_factor = model.divisor / fitted.row_weight / (rows - 1)
     standardized = model.preparation.scale is not None
     eigenvalues = scree_of(fitted).eigenvalues * (1 if standardized else ddof_factor)
     t2 = limits.t2_limit(eigenvalues, kept, rows, confidence)
@@ -52,7 +52,7 @@ def doubts(fitted: Fitted) -> list[str]:
     """The reasons why the limits will miss their confidence, as keys of the phrasebook."""
     model, provenance = fitted.model, fitted.provenance
     found = []
-    if limits.is_overfitted(scree_of(fitted).eigenvalues, model.rank, model.sample_size):
+    if limits.is_overfitted(scree_of(fitted).eigenvalues, model.rank, fitted.sample_size):
         found.append("overfitted_limits")
     filled = sum(provenance.missing_counts.values()) if provenance.missing != "drop" else 0
     if filled > _MOST_FILLED * provenance.rows_used * len(provenance.active):

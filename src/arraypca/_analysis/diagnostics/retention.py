@@ -18,7 +18,15 @@ def scree_of(fitted: Fitted) -> Scree:
     if fitted.moments is None and len(eigenvalues) < min(provenance.rows_used, len(provenance.active)):
         source = as_source(rows_of(fitted), choose_backend(fitted.backend))
         eigenvalues = fit_model(source, Request(None, provenance.standardize, provenance.ddof)).eigenvalues
-    return Scree.of(fitted.model, eigenvalues)
+    return Scree.of(fitted.model, eigenvalues, provenance.sample)
+
+
+@remembered
+def observed_scree(fitted: Fitted) -> Scree:
+    """The one that the rules for the number of components go by."""
+    if fitted.observed is None:
+        return scree_of(fitted)
+    return fitted.observed.scree(fitted.model, fitted.provenance.sample)
 
 
 def require_cheap_spectrum(fitted: Fitted) -> None:
@@ -29,4 +37,4 @@ def require_cheap_spectrum(fitted: Fitted) -> None:
 
 
 def suggested_components(fitted: Fitted) -> dict[str, int]:
-    return {rule: scree_of(fitted).count(rule) for rule in SUGGESTING_RULES}
+    return {rule: observed_scree(fitted).count(rule) for rule in SUGGESTING_RULES}

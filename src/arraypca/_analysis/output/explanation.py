@@ -9,7 +9,7 @@ import numpy as np
 from ..diagnostics import adequacy, outliers
 from ..diagnostics.bootstrap import Bootstrap
 from ..diagnostics.requested import RequestedChecks
-from ..diagnostics.retention import SUGGESTING_RULES, require_cheap_spectrum, scree_of
+from ..diagnostics.retention import SUGGESTING_RULES, observed_scree, require_cheap_spectrum
 from ..diagnostics.rotation import Rotated
 from ..fitted import Fitted
 from ..frames import as_shown
@@ -93,7 +93,7 @@ class Explanation:
     def _counts(self) -> list[Element]:
         fitted, words = self._fitted, self._words
         self._require_affordable()
-        spectrum = scree_of(fitted)
+        spectrum = observed_scree(fitted)
 
         def count(rule: str) -> str:
             found = outcome(lambda: spectrum.count(rule))
@@ -110,19 +110,28 @@ class Explanation:
 
     def _filling_caution(self) -> list[Element]:
         done = self._fitted.provenance.imputation
-        return [Paragraph(self._words["filled_flatter"], caution=True)] if done and done.filled else []
+        is_fed = done and done.filled and self._fitted.observed is None  # As earlier releases saved it.
+        return [Paragraph(self._words["filled_flatter"], caution=True)] if is_fed else []
 
     def _adequacy(self) -> list[Element]:
-        kmo, test, words = adequacy.kmo(self._fitted), adequacy.bartlett(self._fitted), self._words
+        kmo, test, words = (
+            adequacy.kmo(self._fitted),
+            outcome(lambda: adequacy.bartlett(self._fitted)),
+            self._words,
+        )
         lowest = as_shown(self._fitted, kmo.per_variable).dropna().nsmallest(_LOWEST_KMO)
-        pvalue = "< 0.0001" if test.pvalue < 1e-4 else f"= {test.pvalue:.4f}"
+        if isinstance(test, NotApplicableError):
+            verdict = test.in_language(self._lang)
+        else:
+            pvalue = "< 0.0001" if test.pvalue < 1e-4 else f"= {test.pvalue:.4f}"
+            verdict = words["bartlett_value"].format(test.statistic, test.df, pvalue)
         facts = [
             (words["kmo"], words["kmo_value"].format(kmo.overall)),
             (
                 words["kmo_lowest"],
                 ", ".join(f"{printable(name, 60)} {value:.2f}" for name, value in lowest.items()),
             ),
-            (words["bartlett"], words["bartlett_value"].format(test.statistic, test.df, pvalue)),
+            (words["bartlett"], verdict),
         ]
         return [Facts(facts), *self._filling_caution()]
 
@@ -153,7 +162,7 @@ class Explanation:
         ]
         cautions = [Paragraph(words[key], caution=True) for key in outliers.doubts(fitted)]
         # A row inflates the eigenvalues that measure it, so its own T² has a ceiling.
-        ceiling = fitted.model.divisor / fitted.model.row_weight * (1 - 1 / fitted.model.sample_size)
+        ceiling = fitted.model.divisor / fitted.row_weight * (1 - 1 / fitted.sample_size)
         if limits.t2 >= max(ceiling, table["t2"].max()):
             cautions.append(Paragraph(words["t2_out_of_reach"], caution=True))
         return [

@@ -11,11 +11,12 @@ from ..diagnostics import adequacy, outliers, retention
 from ..diagnostics.bootstrap import Bootstrap
 from ..diagnostics.requested import RequestedChecks
 from ..diagnostics.rotation import Rotated
+from ..findings import act_lines
 from ..fitted import Fitted
 from ..not_applicable import NotApplicableError, outcome
 from ..row_results import placed_scores
 from ..statistics.descriptives import DESCRIPTIVES
-from .notes import all_notes
+from .notes import cautions
 
 _MOST_UNUSUAL = 10
 
@@ -23,8 +24,8 @@ _MOST_UNUSUAL = 10
 def render(fitted: Fitted, checks: RequestedChecks) -> str:
     provenance, supplement = fitted.provenance, fitted.supplement
     content = {
-        "rows_read": provenance.rows_read,
-        "rows_used": provenance.rows_used,
+        "rows_read": provenance.rows_read or None,
+        "rows_used": provenance.rows_used or None,
         "columns": provenance.active,
         "n_components": fitted.kept,
         "eigenvalues": fitted.eigenvalues.tolist(),
@@ -43,6 +44,7 @@ def render(fitted: Fitted, checks: RequestedChecks) -> str:
         "descriptives": _descriptives(fitted),
         "missing": provenance.missing_counts,
         "backend": provenance.backend,
+        "acts": act_lines(provenance.acts, "en"),
         "warnings": provenance.notes,
         **_checks(fitted, checks),
     }
@@ -73,7 +75,10 @@ def _descriptives(fitted: Fitted) -> dict[Any, dict[str, Any]]:
 def _checks(fitted: Fitted, checks: RequestedChecks) -> dict[str, Any]:
     """A method that does not apply is null, with its reason under "not_applicable"."""
     provenance = fitted.provenance
-    found: dict[str, Any] = {"notes": all_notes(fitted)[len(provenance.notes) :]}
+    found: dict[str, Any] = {"notes": cautions(fitted)}
+    if provenance.sample.weight_kind is not None:
+        found["weight_kind"] = provenance.sample.weight_kind
+        found["sample_size"] = outcome(lambda: fitted.sample_size)
     if provenance.imputation is not None:
         found["imputation"] = provenance.imputation._asdict()
     if checks.rotation is not None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .. import frames
 from ..diagnostics import adequacy, outliers
 from ..diagnostics.bootstrap import Bootstrap
@@ -13,6 +15,7 @@ from ..fitted import Fitted
 from ..not_applicable import NotApplicableError, outcome
 from ..row_results import ROW_TABLES, own_rows, placed_scores
 from ..tables.table import Floats
+from .notes import all_notes
 
 EXCEL_ROWS = 1 << 20
 _COLUMN, _COMPONENT, _CATEGORY = ["column"], ["component"], ["column", "category"]
@@ -49,7 +52,7 @@ _INTERVALS: _Makers = {
 }
 _DIAGNOSTICS: _Makers = {"influence": (_ROW, outliers.influence)}
 
-NAMES = (*_RESULTS, *_ROTATED, *_INTERVALS, *_DIAGNOSTICS, "rows", *ROW_TABLES)
+NAMES = (*_RESULTS, *_ROTATED, *_INTERVALS, *_DIAGNOSTICS, "rows", *ROW_TABLES, "notes")
 
 
 class Stretch(NamedTuple):
@@ -64,6 +67,8 @@ class Stretch(NamedTuple):
 def stretches(fitted: Fitted, checks: RequestedChecks) -> Iterator[Stretch]:
     """Of each table that applies and has rows. Those of the per-row tables come in turn, a block at a time."""
     yield from _whole(fitted, _RESULTS)
+    if notes := [*map(fitted.provenance.without_paths, all_notes(fitted))]:
+        yield Stretch("notes", ["note"], [np.array(notes, object)], np.empty((len(notes), 0)))
     if isinstance(checks.rotation, Rotated):
         yield from _whole(fitted, _ROTATED, checks.rotation)
     if isinstance(checks.intervals, Bootstrap):

@@ -11,10 +11,10 @@ from ..provenance import SET_ASIDE, Provenance
 from ..tables.messages import printable
 from .document import Facts, Grid, Paragraph, Section
 from .explanation import Explanation, Room
-from .notes import notes
+from .notes import findings, notes
 from .typesetting import padded, paragraph, shortened, table, width, wrapped
 from .wording.terminal import PHRASES
-from .wording.terms import counted_rows, reading
+from .wording.terms import counted_rows, reading, weights
 
 _WIDTH = 100
 _NAME_WIDTH = 28
@@ -32,11 +32,12 @@ def render(fitted: Fitted, lang: str = "en", bar: str = "█") -> str:
     words = translate(PHRASES, lang)
     sections = [
         _laid_out(facts(fitted, lang)),
+        [line for finding in findings(fitted, lang) for line in paragraph(finding.text, _WIDTH)],
         _eigenvalues(fitted, words, bar),
         _loadings(fitted, words),
         *(paragraph(note.text, _WIDTH) for note in notes(fitted, lang)),
     ]
-    return "\n\n".join("\n".join(line.rstrip() for line in section) for section in sections)
+    return "\n\n".join("\n".join(line.rstrip() for line in section) for section in sections if section)
 
 
 def render_checks(fitted: Fitted, checks: RequestedChecks, lang: str) -> list[str]:
@@ -90,8 +91,9 @@ def facts(fitted: Fitted, lang: str) -> dict[str, list[str]]:
     ]
     rows = counted_rows(provenance, lang)
     if provenance.missing_counts:
-        dropped = provenance.rows_read - provenance.rows_used - provenance.supplementary_rows
-        count = dropped if provenance.missing == "drop" else sum(provenance.missing_counts.values())
+        count = provenance.rows_incomplete
+        if provenance.missing != "drop":
+            count = sum(provenance.missing_counts.values()) - count * len(provenance.active)
         rows.append(words[provenance.missing].format(count))
     aside = [
         f"{printable(name, 60)} ({words[role]})"
@@ -100,6 +102,7 @@ def facts(fitted: Fitted, lang: str) -> dict[str, list[str]]:
     ]
     method = [
         *([] if provenance.transposition is None else [words["transposed"]]),
+        *([words["as_is"]] if provenance.as_is else []),
         words["standardized" if provenance.standardize else "unstandardized"],
         f"ddof {provenance.ddof:g}",
         words["kept"].format(fitted.kept),
@@ -109,11 +112,12 @@ def facts(fitted: Fitted, lang: str) -> dict[str, list[str]]:
     found = {
         "source": _abridged(sources, _FILES, words),
         "rows": rows,
-        "na_values": _abridged([printable(text, 60) for text in provenance.na_values], _NAMES, words),
+        "na_values": _abridged([printable(text, 60) for text in provenance.codes], _NAMES, words),
+        "below_limit": [words[f"below_{provenance.below_limit}"]] if provenance.below_limit else [],
         "active": names(provenance.active),
         "supplementary": names(provenance.named("supplementary")),
         "label": names(provenance.named("label")),
-        "weights": names(provenance.named("weights")),
+        "weights": weights(fitted, lang),
         "set_aside": _abridged(aside, _NAMES, words),
         "method": method,
     }

@@ -19,7 +19,7 @@ def categories(
     cells: NDArray[Any], codes: MissingCodes, labels: Collection[str], *, are_numbers: bool
 ) -> NDArray[Any]:
     """With None for the codes of missing values and for their `labels`, and numbers as numbers."""
-    if not (codes.texts or are_numbers):
+    if not (codes or are_numbers):
         return cells
     meanings = {
         cell: _category(cell) if are_numbers else cell

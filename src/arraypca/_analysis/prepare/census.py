@@ -1,20 +1,21 @@
 """What every pass counts: rows, blanks, and checksums to notice changes by."""
 
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..findings import Finding, question
 from ..tables.messages import listed, option, quoted
 from ..tables.table import Floats, TableRows
 
 
 class Census:
     def __init__(self, width: int) -> None:
-        self.rows = self.used = 0
-        self.incomplete_rows = 0
+        self.rows = self.used = self.left_out = 0
+        self.incomplete_rows = self.empty_rows = 0
         self.blanks = np.zeros(width, dtype=np.int64)
         self.first_blank_place = ""
         self.checksums: dict[Hashable, int] = {}
@@ -24,7 +25,6 @@ class Census:
 
     def count(self, active: Floats, rows: TableRows, names: Sequence[Hashable]) -> NDArray[np.bool_] | None:
         """Take a block's active columns into account. Gives the mask of their blanks, if they have any."""
-        self.rows += len(active)
         if names:  # One word for each row keeps this cheap.
             self.check("active", np.einsum("ij,j->i", active.view(np.uint64), self._multipliers))
         with np.errstate(all="ignore"):
@@ -37,6 +37,7 @@ class Census:
         incomplete = blank.any(axis=1)
         self.blanks += blank.sum(axis=0)
         self.incomplete_rows += int(incomplete.sum())
+        self.empty_rows += int(blank.all(axis=1).sum())
         self.first_blank_place = self.first_blank_place or rows.place(int(incomplete.argmax()))
         return blank
 
@@ -53,15 +54,29 @@ def blank_counts(census: Census, names: Sequence[Hashable]) -> dict[Hashable, in
     return {name: int(count) for name, count in zip(names, census.blanks, strict=True) if count}
 
 
-def missing_message(census: Census, names: Sequence[Hashable], source: str) -> str:
-    counts = [f"{quoted(name)} {count:,}" for name, count in blank_counts(census, names).items()]
-    total = int(census.blanks.sum())
-    return (
-        f"Values are missing in {source}: {listed(counts, 30)} (first at {census.first_blank_place}). "
-        f"{option('missing', 'drop')} would keep {census.rows - census.incomplete_rows:,} of {census.rows:,} rows; "
+def blank_questions(
+    census: Census, names: Sequence[Hashable], source: str, spare: Sequence[Hashable] | None
+) -> Iterator[Finding]:
+    """`spare` are the columns that may be left out. It is None for new rows, which cannot lose a column."""
+    blanks, rows = blank_counts(census, names), census.rows - census.left_out
+    sparse = [name for name in spare or () if blanks.get(name, 0) > rows / 2]
+    if 0 < len(sparse) < len(names) / 2:
+        shown = listed([f"{quoted(name)} {blanks[name]:,}" for name in sparse])
+        yield question(
+            f"Values are missing in most of the {rows:,} rows of {source}: {shown}. Should such a column be left "
+            f"out, with {option('exclude')}? If not, choose {option('missing')}.",
+            exclude=sparse,
+        )
+        return
+    total, complete = int(census.blanks.sum()), rows - census.incomplete_rows
+    counts = listed([f"{quoted(name)} {count:,}" for name, count in blanks.items()], 30)
+    yield question(
+        f"Values are missing in {source}: {counts} (first at {census.first_blank_place}). "
+        f"{option('missing', 'drop')} would keep {complete:,} of {rows:,} rows; "
         f"{option('missing', 'mean')} would keep all rows and fill {total:,} blank{'s' * (total > 1)} "
         f"with the column's mean, and {option('missing', 'iterative')} from the components; "
-        f"{option('missing', 'pairwise')} would use the rows that each pair of columns has."
+        f"{option('missing', 'pairwise')} would use the rows that each pair of columns has.",
+        missing="drop" if complete > max(2, rows / 2) or spare is None else "mean",
     )
 
 

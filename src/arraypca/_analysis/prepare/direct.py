@@ -4,33 +4,41 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._backends import HOST, backend_of, move, resolve
 from ..._kernels import Block
 from ..._sources import Source, open_source
 from ..._sources.containers import home_of
 from ..core import summarize
+from ..rules.stray import Rows
 from ..statistics.descriptives import Descriptives
 from ..tables.matrices import MatrixTable
 from ..tables.table import Floats, Table, TableRows
 from .census import Census
-from .edges import Edges, part_of
 from .inspection import Inspection
+from .review import Review
 from .roles import Recipe
 from .rows import Prepared, PreparedTable
+
+_LAST_ROWS = 10
 
 
 class DirectTable(PreparedTable):
     table: MatrixTable
 
-    def __init__(self, table: MatrixTable, recipe: Recipe, backend: str, *, inspected: bool) -> None:
+    def __init__(self, table: MatrixTable, recipe: Recipe, backend: str, review: Review | None) -> None:
         """Raises ValueError if a value is missing."""
-        super().__init__(table, recipe)
+        super().__init__(table, recipe, review)
         self._backend, self._fields = backend, np.array(table.offsets_of(recipe.active))
         self._fingerprint = self._measured()
-        census = Census(len(recipe.active))
-        census.rows = census.used = table.height
-        self._finish(census, self._inspect() if inspected else None)
+
+    def finished(self) -> "DirectTable":
+        """In place of a first pass."""
+        census = Census(len(self.recipe.active))
+        census.rows = census.used = self.table.height
+        self._finish(census, self._inspect(for_rules=not self._review.as_is) if self._review else None)
+        return self
 
     def _require_kept_digits(self, seen: Inspection) -> None:
         """The core keeps them."""
@@ -51,6 +59,8 @@ class DirectTable(PreparedTable):
     ) -> Iterator[Prepared]:
         return self._blocks([], numbers, texts, labels)
 
+    listed_rows = further_columns
+
     def require_unchanged(self) -> None:
         now, (mean, deviations) = self._measured(), self._fingerprint
         if (np.abs(now - self._fingerprint) > 1e-12 * (np.abs(mean) + deviations)).any():
@@ -62,28 +72,30 @@ class DirectTable(PreparedTable):
         summary = summarize(self.source(weights), diagonal=True).to(HOST)
         return np.stack([summary.centre.mean, np.sqrt(summary.variances)])
 
-    def _inspect(self) -> Inspection:
-        """The warnings go by the first rows and the last. The descriptives cover all."""
+    def _inspect(self, *, for_rules: bool) -> Inspection:
+        """The rules go by the first rows and the last. The descriptives cover all."""
         recipe, height, width = self.recipe, self.table.height, len(self.recipe.active)
-        seen, weights = Inspection([*recipe.active, *recipe.numbers], width), self.all_weights()
-        fields, head = np.array(self.table.offsets_of(seen.names)), slice(0, min(seen.sample_size, height))
-        first, last = (
-            np.concatenate([part for _, part in self.table.parts(fields, rows)], dtype=np.float64)
-            for rows in (head, slice(height - 1, height))
-        )
-        seen.add(
-            TableRows(first, [], np.arange(len(first)), "row"), None if weights is None else weights[head], []
-        )
+        seen = Inspection(self.table, [*recipe.active, *recipe.numbers], width, for_rules=for_rules)
+        fields, weights = np.array(self.table.offsets_of(seen.names)), self.all_weights()
+        head = np.arange(min(seen.sample_size, height))
+        tail = np.arange(max(len(head), height - _LAST_ROWS), height)
 
+        def read(offsets: NDArray[np.int64]) -> Floats:
+            parts = self.table.parts(fields, slice(offsets[0], offsets[-1] + 1))
+            return np.concatenate([part for _, part in parts], dtype=np.float64)
+
+        first = TableRows(read(head), [], head, "row")
+        seen.add(first, head, None if weights is None else weights[head], self.table.own_labels(head))
         source = self.source(weights)
         summary = summarize(source, diagonal=True).to(HOST)
-        if len(first) < height:
-            seen.edges = Edges()
-            if weights is None:  # Otherwise the plain sums are not known.
-                start = part_of("row", first[:, :width], np.arange(len(first)), [])
-                end = part_of("row", last[:, :width], [height - 1], []).last
-                sums, counts = summary.centre.mean * height, np.full(width, height)
-                seen.edges.add(start._replace(rows=height, sums=sums, counts=counts, last=end))
+        if len(tail) and for_rules:
+            last, between = read(tail)[:, :width], height - len(head) - len(tail)
+            # With weights, the plain sums are not known.
+            sums = summary.centre.mean * (height if weights is None else np.nan) - last.sum(axis=0)
+            seen.stray.pass_over(
+                between, np.stack([sums - seen.first_rows.sum(axis=0), np.full(width, between)])
+            )
+            seen.stray.add("row", Rows(last, tail, tail, self.table.own_labels(tail)))
         further = Descriptives(len(recipe.numbers))
         for block in self.further_columns(recipe.numbers) if recipe.numbers else ():
             if (used := block.frequencies > 0).any():
@@ -122,7 +134,7 @@ def _outer(first: Floats, second: Floats) -> Floats:
 
 
 def direct_table(
-    table: Table, recipe: Recipe, backend: str, *, inspected: bool = False
+    table: Table, recipe: Recipe, backend: str, review: Review | None = None
 ) -> DirectTable | None:
     """None if the rows must come to the host, for a logarithm, a code, a blank or float64."""
     if not isinstance(table, MatrixTable) or table.height < 2 or recipe.missing == "iterative":
@@ -130,13 +142,15 @@ def direct_table(
     home = home_of(table.matrix)
     if not (
         {*recipe.logged, *recipe.log1p}.isdisjoint(recipe.active)
-        and not recipe.codes.numbers
+        and not (recipe.codes.numbers or recipe.codes.by_column or recipe.left_out or recipe.left_out_labels)
+        and recipe.own_scale is None
         and not len(recipe.placed)
         and home.has_float64
         and resolve(backend, home).has_float64
     ):
         return None
     try:
-        return DirectTable(table, recipe, backend, inspected=inspected)
+        direct = DirectTable(table, recipe, backend, review)
     except ValueError:  # Reading by blocks deals with it, or says where it is.
         return None
+    return direct.finished()

@@ -28,6 +28,10 @@ def placed_offsets(chosen: Any, table: Table, recipe: Recipe) -> NDArray[np.int6
             np.array(given, bool)[places_in(flags, "supplementary_rows", table, len(rows), rows, labels)]
         )
     spelled = [*map(spelling, labels)]
+    if recipe.label is None and recipe.known_by is not None and not {*map(spelling, given)} <= {*spelled}:
+        names = labels_of(table, recipe.active[0], recipe.known_by)
+        if any(spelling(name) in typed for name in names for typed in map(spelling, given)):
+            labels, spelled = names, [*map(spelling, names)]
     if isinstance(chosen, TypedColumns):
         given = [*chosen.among(spelled, "to make supplementary", "row")]
     wanted = set(map(spelling, given))

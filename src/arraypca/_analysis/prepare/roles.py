@@ -1,12 +1,14 @@
 """Which column of a table does what."""
 
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..findings import Finding
 from ..provenance import MISSING_RULES, Provenance, Role
 from ..statistics.imputation import Filler
 from ..tables.codes import NO_CODES, MissingCodes
@@ -14,6 +16,24 @@ from ..tables.messages import find_column, listed, option, quoted, require_colum
 from ..tables.ranges import TypedColumns
 from ..tables.table import Floats, Table, has_decimal_comma
 from .matching import matched_weights
+
+_ROLES_FOUND: dict[str, Role] = {
+    "key": "key",
+    "date": "date",
+    **dict.fromkeys(("design", "nominal", "groups"), "supplementary"),
+}
+_PLANNED = (
+    "columns",
+    "exclude",
+    "label",
+    "supplementary",
+    "categorical",
+    "log10",
+    "log1p",
+    "weights",
+    "missing",
+)
+COLUMN_ACTS = tuple(_ROLES_FOUND)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +49,20 @@ class Recipe:
     supplementary: list[Hashable] = field(default_factory=list)
     numbers: list[Hashable] = field(default_factory=list)
     """The supplementary columns that are not categories."""
-    categorical: list[Hashable] = field(default_factory=list)
+    categorical: set[Hashable] = field(default_factory=set)
     excluded: list[Hashable] = field(default_factory=list)
     placed: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
     """The offsets of the supplementary rows."""
+    left_out: tuple[int, ...] = ()
+    """The offsets of the rows that are no data."""
+    left_out_labels: frozenset[str] = frozenset()
+    """In a new table: the labels that such rows had in the analysed one."""
+    known_by: Hashable | None = None
+    """The column that tells rows apart for the rules: the label, or else the first of text. None is the index."""
+    set_aside: Mapping[Hashable, Role] = field(default_factory=dict)
+    """The columns of numbers that were found to be no measurements."""
+    own_scale: Floats | None = None
+    """Two rows, which are subtracted from the active values and divide them."""
     weights_column: Hashable | None = None
     weights: Floats | None = None
     fill: Floats | None = None
@@ -42,34 +72,28 @@ class Recipe:
 
 
 def plan(
-    table: Table,
-    *,
-    columns: Any,
-    exclude: Any,
-    label: Any,
-    supplementary: Any,
-    categorical: Any,
-    log10: Any,
-    log1p: Any,
-    codes: MissingCodes,
-    weights: Any,
-    missing: str,
+    table: Table, options: Mapping[str, Any], codes: MissingCodes, acts: Sequence[Finding] = ()
 ) -> Recipe:
-    """The recipe for the user's choices, each checked against the table."""
+    """The recipe for the options of `analyze`, each checked against the table, and for what the policy has decided."""
+    columns, exclude, label, supplementary, categorical, log10, log1p, weights, missing = (
+        options[name] for name in _PLANNED
+    )
     check_missing_rule(missing)
     label = table.row_names if label is None else require_column(label, table.names, "to label the rows with")
     excluded = resolve(exclude, table.names, "to leave out")
     categories = resolve(categorical, table.names, "to make categorical", excluded)
     supplementing = resolve(supplementary, table.names, "to make supplementary", excluded)
-    categories += [name for name in supplementing if name in table.coded and name not in categories]
-    supplementing += [name for name in categories if name not in supplementing and name != label]
+    roles = {name: _ROLES_FOUND[act.kind] for act in acts for name in act.columns}
+    categories += [name for name, role in roles.items() if role == "supplementary"]
+    categories = [*dict.fromkeys([*categories, *(name for name in supplementing if name in table.coded)])]
+    supplementing = [*dict.fromkeys([*supplementing, *(name for name in categories if name != label)])]
     by_name = weights is not None and np.ndim(weights) == 0
     weights_column = require_column(weights, table.names, "to take weights from") if by_name else None
 
     taken: dict[Hashable, str] = {label: "the label", weights_column: "the weights"}
     taken |= dict.fromkeys(supplementing, "supplementary")
     if columns is None:
-        aside = {*taken, *excluded}
+        aside = {*taken, *excluded, *roles}
         active = [name for name in table.names if table.kinds[name] == "number" and name not in aside]
     else:
         active = resolve(columns, table.names, "to analyse", excluded, passed_over=taken)
@@ -85,7 +109,8 @@ def plan(
             f"There is no numeric column to analyse in {table.source}. Its columns: {found or 'none'}."
         )
 
-    numbers = [name for name in supplementing if table.kinds[name] == "number" and name not in categories]
+    coded = set(categories)
+    numbers = [name for name in supplementing if table.kinds[name] == "number" and name not in coded]
     logged = _logged(log10, "log10", table, excluded, {*active, *numbers})
     if isinstance(log1p, bool | np.bool_):
         log1p = active if log1p else None
@@ -104,11 +129,19 @@ def plan(
         missing=missing,
         supplementary=supplementing,
         numbers=numbers,
-        categorical=categories,
+        categorical=coded,
+        left_out=tuple(row for act in acts for row in act.rows),
+        known_by=_leading_text(table, active) if label is None else label,
+        set_aside=roles,
         excluded=excluded,
         weights_column=weights_column,
         weights=None if weights is None or by_name else matched_weights(weights, table, active[0], label),
     )
+
+
+def _leading_text(table: Table, active: Sequence[Hashable]) -> Hashable | None:
+    before = takewhile(lambda name: name not in active, () if table.has_index else table.names[:3])
+    return next((name for name in before if table.kinds[name] in ("text", "date")), None)
 
 
 def _logged(
@@ -166,7 +199,12 @@ def repeat(
     label = None
     if provenance.label is not None:
         label = find_column(provenance.label, table.names) if table.named else found.get(provenance.label)
+    known_by = provenance.left_out_by
+    if known_by is not None:
+        known_by = find_column(known_by, table.names) if table.named else found.get(known_by)
     return Recipe(
+        left_out_labels=frozenset(provenance.left_out),
+        known_by=known_by,
         active=[found[name] for name in provenance.active],
         label=table.row_names if label is None else label,
         logged=[found[name] for name in provenance.logged if provenance.roles[name] == "active"],
@@ -181,12 +219,11 @@ def repeat(
 def roles_of(table: Table, recipe: Recipe) -> dict[Hashable, Role]:
     aside: dict[str, Role] = {
         "number": "unused",
-        "amount": "text",
         "text": "text",
         "date": "date",
         "empty": "empty",
     }
-    roles = {name: aside[kind] for name, kind in table.kinds.items()}
+    roles = {name: aside[kind] for name, kind in table.kinds.items()} | dict(recipe.set_aside)
     chosen: list[tuple[Role, Sequence[Hashable]]] = [
         ("unused", recipe.excluded),
         ("label", [recipe.label]),

@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 from ..._backends.resolution import resolution_of
 from ..._sources.digits import is_coarse, lost_digits_error
 from ..._sources.weights import without_negative_zeros
+from ..findings import UnsettledError
 from ..statistics.imputation import complete
 from ..tables.cells import is_missing
-from ..tables.messages import option
+from ..tables.messages import option, spelling
 from ..tables.table import Floats, Table, TableRows
 from .categories import categories
-from .census import Census, missing_message, refuse_where
-from .edges import EDGE_ROWS
+from .census import Census, blank_questions, refuse_where
 from .inspection import Inspection
+from .review import Review
 from .roles import Recipe
-from .suspicions import rows_that_are_no_data
+from .weighing import Weighing
 
 on_progress: ContextVar[Callable[[int], None] | None] = ContextVar("on_progress", default=None)
 """Called with the number of rows read so far in the current pass."""
@@ -39,6 +40,8 @@ class Prepared:
     written: Floats
     """The same, before any logarithm."""
     texts: list[NDArray[Any]]
+    empty: NDArray[np.bool_] | None = None
+    """Which rows had no active value at all, if those were asked for."""
 
     @property
     def frequencies(self) -> Floats:
@@ -48,18 +51,19 @@ class Prepared:
 class PreparedTable:
     """Applies a recipe to a table, as often as asked.
 
-    `census` is there after the first whole pass, and so is `inspection` if it is asked for. With `placed`
-    it gives the supplementary rows, and otherwise the others.
+    `census` is there after the first whole pass. With a `review`, that pass also gathers `inspection` and shows it
+    to the rules. With `placed` it gives the supplementary rows, and otherwise the others.
     """
 
     def __init__(
-        self, table: Table, recipe: Recipe, *, inspected: bool = False, placed: bool = False
+        self, table: Table, recipe: Recipe, review: Review | None = None, *, placed: bool = False
     ) -> None:
         self.table = table
         self.recipe = recipe
         self.census: Census | None = None
         self.inspection: Inspection | None = None
-        self._inspected, self._placed = inspected, placed
+        self.weighing = Weighing()
+        self._review, self._placed = review, placed
         self._checksums: dict[Hashable, int] = {}
 
     @property
@@ -85,57 +89,100 @@ class PreparedTable:
         """As `blocks`, for a caller that can do without the active columns if they are costly to read."""
         return self.blocks(numbers, texts, labels=labels)
 
+    def listed_rows(
+        self, numbers: Sequence[Hashable] = (), texts: Sequence[Hashable] = (), *, labels: bool = False
+    ) -> Iterator[Prepared]:
+        """As `further_columns`, with the rows that had no value to fill the others from. Their results are blank."""
+        return self._blocks(self.recipe.active, numbers, texts, labels, with_empty=True)
+
     def _blocks(
-        self, names: list[Hashable], numbers: Sequence[Hashable], texts: Sequence[Hashable], labels: bool
+        self,
+        names: list[Hashable],
+        numbers: Sequence[Hashable],
+        texts: Sequence[Hashable],
+        labels: bool,
+        *,
+        with_empty: bool = False,
     ) -> Iterator[Prepared]:
         """`names` is the active columns, or none."""
-        recipe, width = self.recipe, len(names)
+        recipe, width, review = self.recipe, len(names), self._review if names else None
         seen, further = None, [*numbers]
-        if names and self._inspected and self.inspection is None:
-            seen = Inspection([*names, *recipe.numbers], width)
+        if review:
+            seen = Inspection(self.table, [*names, *recipe.numbers], width, for_rules=not review.as_is)
             further = [*recipe.numbers, *numbers]
         weighted_by = [] if recipe.weights_column is None else [recipe.weights_column]
-        label = recipe.label if recipe.label is not None or not seen else self._leading_text()
-        labelled_by = [label] if label is not None and (labels or seen) else []
-        wanted, worded = [*names, *further, *weighted_by], [*texts, *labelled_by]
+        labelled_by = [recipe.label] if recipe.label is not None and labels else []
+        known_by = (
+            [recipe.known_by] if recipe.known_by is not None and (seen or recipe.left_out_labels) else []
+        )
+        wanted, worded = [*names, *further, *weighted_by], [*texts, *labelled_by, *known_by]
         census = Census(width)
-        for rows in self._read(wanted, worded):
-            offsets = np.arange(census.rows, census.rows + len(rows.numbers))
+        for rows, offsets in self._data_rows(wanted, worded, census):
             blank = census.count(rows.numbers[:, :width], rows, names)
             self._check_further(census, rows, wanted[width:], worded)
-            if report := on_progress.get():
-                report(census.rows)
             chosen = np.isin(offsets, recipe.placed) == self._placed if len(recipe.placed) else None
             weights = None if self._placed else self._weights(rows, offsets, chosen)
-            if seen:
-                self._show(seen, rows, offsets, weights, chosen, rows.texts[-1] if labelled_by else None)
+            if seen and review:
+                self._show(seen, review, rows, offsets, weights, slice(None) if chosen is None else chosen)
             if census.incomplete_rows and recipe.missing == "error":
                 # Read on, so that the message can count them all.
                 continue
             kept: Any = slice(None) if chosen is None else chosen
-            if blank is not None and recipe.missing in ("drop", "pairwise"):
-                lost = blank.any(axis=1) if recipe.missing == "drop" else blank.all(axis=1)
-                kept = ~lost if chosen is None else ~lost & chosen
+            empty: Any = (
+                None
+                if blank is None
+                else blank.any(axis=1)
+                if recipe.missing == "drop"
+                else blank.all(axis=1)
+            )
+            if empty is not None and not (with_empty and recipe.missing in ("mean", "iterative")):
+                kept, empty = ~empty if chosen is None else ~empty & chosen, None
             written = rows.numbers[kept, : width + len(further)]
             values = self._transformed(TableRows(written, [], rows.positions[kept], rows.unit), wanted, width)
             active, asked = values[:, :width], slice(width + len(further) - len(numbers), None)
             active = active if blank is None else self._filled(active)
-            census.used += len(active)
+            census.used += len(active) - (0 if empty is None else int(empty[kept].sum()))
             if len(active):
                 yield Prepared(
                     active=active,
                     weights=None if weights is None else weights[kept],
                     offsets=offsets[kept],
-                    labels=rows.texts[-1][kept] if labels and recipe.label is not None else None,
+                    labels=rows.texts[len(texts)][kept] if labelled_by else None,
                     numbers=values[:, asked],
                     written=written[:, asked],
                     texts=[
                         self._meant(name, cells[kept]) for name, cells in zip(texts, rows.texts, strict=False)
                     ],
+                    empty=None if empty is None else empty[kept],
                 )
         self._compare(census)
         if names:
             self._finish(census, seen)
+
+    def _data_rows(
+        self, numbers: Sequence[Hashable], texts: Sequence[Hashable], census: Census
+    ) -> Iterator[tuple[TableRows, NDArray[np.int64]]]:
+        """Without those that are left out, as totals are; and their offsets."""
+        recipe = self.recipe
+        for rows in self._read(numbers, texts):
+            offsets = np.arange(census.rows, census.rows + len(rows.numbers))
+            census.rows += len(offsets)
+            if report := on_progress.get():
+                report(census.rows)
+            if recipe.left_out or recipe.left_out_labels:
+                kept = ~np.isin(offsets, recipe.left_out)
+                if recipe.left_out_labels:
+                    kept &= [
+                        spelling(label) not in recipe.left_out_labels
+                        for label in self._known_as(rows, offsets)
+                    ]
+                census.left_out += int(np.count_nonzero(~kept))
+                rows, offsets = (rows, offsets) if kept.all() else (rows.at(kept), offsets[kept])
+            if len(offsets):
+                yield rows, offsets
+
+    def _known_as(self, rows: TableRows, offsets: NDArray[np.int64]) -> NDArray[Any]:
+        return self.table.own_labels(offsets) if self.recipe.known_by is None else rows.texts[-1]
 
     def _check_further(
         self, census: Census, rows: TableRows, numbers: list[Hashable], texts: list[Hashable]
@@ -145,8 +192,9 @@ class PreparedTable:
             ("number", name): cells for name, cells in zip(numbers[::-1], rows.numbers.T[::-1], strict=False)
         }
         columns |= {("text", name): cells for name, cells in zip(texts, rows.texts, strict=True)}
+        with_role = {self.recipe.label, self.recipe.weights_column, *self.recipe.supplementary}
         for (kind, name), cells in columns.items():
-            if name in (self.recipe.label, self.recipe.weights_column, *self.recipe.supplementary):
+            if name in with_role:
                 census.check((kind, name), cells)
 
     def _filled(self, active: Floats) -> Floats:
@@ -155,39 +203,30 @@ class PreparedTable:
             return np.where(np.isnan(active), recipe.fill, active)
         return complete(recipe.filler, active) if recipe.missing == "iterative" and recipe.filler else active
 
-    def _leading_text(self) -> Hashable | None:
-        """A first column that is set aside still shows which rows are notes."""
-        first = self.table.names[0]
-        return first if self.table.kinds[first] in ("text", "date") and not self.table.has_index else None
-
     def _show(
         self,
         seen: Inspection,
+        review: Review,
         rows: TableRows,
         offsets: Any,
         weights: Floats | None,
         chosen: Any,
-        labels: Any,
     ) -> None:
-        if chosen is not None:
-            rows, offsets = (
-                TableRows(rows.numbers[chosen], [], rows.positions[chosen], rows.unit),
-                offsets[chosen],
-            )
-            weights, labels = (None if column is None else column[chosen] for column in (weights, labels))
-        if labels is None:
-            ends = np.union1d(offsets[:EDGE_ROWS], offsets[-EDGE_ROWS:])
-            labels = self.table.row_labels(ends) if self.table.has_index else []
+        rows, offsets, had_sample = rows.at(chosen), offsets[chosen], seen.has_sample
         if len(offsets):
-            seen.add(rows, weights, labels)
+            seen.add(
+                rows, offsets, None if weights is None else weights[chosen], self._known_as(rows, offsets)
+            )
+        if seen.has_sample and not had_sample:
+            review.of_first_rows(seen)
 
     def _meant(self, name: Hashable, cells: NDArray[Any]) -> NDArray[Any]:
         recipe = self.recipe
-        are_numbers = name in recipe.categorical and self.table.kinds[name] == "number"
         if name == recipe.label:
             return cells
+        are_numbers = self.table.kinds[name] == "number" and name in recipe.categorical
         return categories(
-            cells, recipe.codes, self.table.missing_labels.get(name, ()), are_numbers=are_numbers
+            cells, recipe.codes.of(name), self.table.missing_labels.get(name, ()), are_numbers=are_numbers
         )
 
     def index(self, blocks: Sequence[tuple[NDArray[np.int64], NDArray[Any] | None]]) -> Any:
@@ -212,8 +251,9 @@ class PreparedTable:
         repeats = [places[name] for name in numbers] if len(places) < len(numbers) else slice(None)
         for rows in self.table.read(distinct_numbers, distinct_texts):
             if len(rows.numbers):
-                cells = [rows.texts[distinct_texts.index(name)] for name in texts]
-                values = self.recipe.codes.without_numbers(rows.numbers[:, repeats])
+                by_name = dict(zip(distinct_texts, rows.texts, strict=True))
+                cells = [by_name[name] for name in texts]
+                values = self.recipe.codes.without_numbers(rows.numbers[:, repeats], numbers)
                 yield TableRows(values, cells, rows.positions, rows.unit)
 
     def _transformed(self, rows: TableRows, names: Sequence[Hashable], n_active: int) -> Floats:
@@ -236,6 +276,9 @@ class PreparedTable:
                 # The block may be a view of the user's array.
                 values = values.copy()
                 values[:, fields] = logarithm(chosen)
+        if recipe.own_scale is not None and n_active:
+            values = values.copy()
+            values[:, :n_active] = (values[:, :n_active] - recipe.own_scale[0]) / recipe.own_scale[1]
         return values
 
     def _weights(self, rows: TableRows, offsets: NDArray[np.int64], chosen: Any) -> Floats | None:
@@ -246,7 +289,7 @@ class PreparedTable:
             return None
         else:
             # Too few are padded here and refused at the end, when the number of rows is known.
-            weights = recipe.weights[offsets[0] : offsets[-1] + 1]
+            weights = recipe.weights[offsets[offsets < len(recipe.weights)]]
             weights = np.pad(weights, (0, len(offsets) - len(weights)))
         weights = weights if chosen is None else np.where(chosen, weights, 0.0)
         weights = without_negative_zeros(weights)
@@ -257,6 +300,7 @@ class PreparedTable:
             raise ValueError(
                 f"{rows.place(row)}: the weight is {value}. Give each row a weight of 0 or more; 0 leaves it out."
             )
+        self.weighing.add(weights)
         return weights
 
     def _compare(self, census: Census) -> None:
@@ -273,12 +317,13 @@ class PreparedTable:
             raise ValueError(
                 f"There are {len(recipe.weights):,} weights for {census.rows:,} rows. Give one per row."
             )
-        if census.incomplete_rows and recipe.missing == "error":
-            causes = rows_that_are_no_data(self.table, seen) if seen else ()
-            raise ValueError(" ".join([*causes, missing_message(census, recipe.active, self.table.source)]))
-        if seen:
+        if seen and self._review:
+            self._review.of_all(seen, census, recipe.missing, self.weighing)
             self._require_kept_digits(seen)
-        self.census, self.inspection = census, seen or self.inspection
+            self.inspection, self._review = seen, None
+        elif census.incomplete_rows and recipe.missing == "error":
+            raise UnsettledError([*blank_questions(census, recipe.active, self.table.source, None)])
+        self.census = census
 
     def _require_kept_digits(self, seen: Inspection) -> None:
         least, greatest = seen.descriptives.least, seen.descriptives.greatest

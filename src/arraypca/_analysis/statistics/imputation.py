@@ -35,10 +35,12 @@ class Iteration(NamedTuple):
     change: float
 
 
-def iterate(values: Array, means: Array, count: int, fit: Callable[[Array, int], Model]) -> Iteration:
-    """Start the NaNs of `values` at `means`, and refine them with `count` components."""
-    filled, rounds, change = np.where(np.isnan(values), means, values), 0, math.inf
-    while change > TOLERANCE and rounds < MOST_ROUNDS:
+def iterate(
+    values: Array, start: Array, count: int, fit: Callable[[Array, int], Model], tolerance: float = TOLERANCE
+) -> Iteration:
+    """Start the NaNs of `values` at `start`, and refine them with `count` components."""
+    filled, rounds, change = np.where(np.isnan(values), start, values), 0, math.inf
+    while change > tolerance and rounds < MOST_ROUNDS:
         model = fit(filled, count + 1)
         filler = _shrunk(model, count)
         earlier, filled = filled, complete(filler, values)

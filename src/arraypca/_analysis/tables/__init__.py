@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-_EXTRA = ("charset_normalizer", "jinja2", "matplotlib", "openpyxl", "pandas", "pyarrow")
+_EXTRA = ("chardet", "jinja2", "matplotlib", "openpyxl", "pandas", "pyarrow")
 
 _absent = [name for name in _EXTRA if find_spec(name) is None]
 if _absent:

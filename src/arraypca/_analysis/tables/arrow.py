@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .codes import MissingCodes
 from .frames import SAMPLE_ROWS, FramedTable, as_objects, frame_kinds, kind_of_cells
 from .levels import with_joined_levels
-from .table import ROW_NAMES, Table, TableRows, check_width, narrow_types
+from .table import ROW_NAMES, ReadOptions, Table, TableRows, check_width, narrow_types
 
 
 class ArrowTable(FramedTable):
@@ -23,12 +22,13 @@ class ArrowTable(FramedTable):
         schema: Any,
         height: int,
         batches: Callable[[list[str], int], Iterable[Any]],
-        codes: MissingCodes,
+        options: ReadOptions,
         *,
         on_disk: bool,
     ) -> None:
         check_width(source, len(schema))
-        self._batches, self._codes = batches, codes
+        options = options.among(schema.names)
+        self._batches, self._options = batches, options
         self._on_disk = on_disk
         first = next(iter(batches(schema.names, SAMPLE_ROWS)), None)
         sample = _to_frame(schema.empty_table() if first is None else first)
@@ -37,7 +37,7 @@ class ArrowTable(FramedTable):
         index = [name for name in metadata.get("index_columns", []) if name in schema.names]
         columns = metadata.get("columns", [])
         coded = {column.get("field_name") for column in columns if column.get("pandas_type") == "categorical"}
-        names, kinds = list(schema.names), frame_kinds(sample, codes)
+        names, kinds = list(schema.names), frame_kinds(sample, options)
         kinds = [
             "text" if name in index or name in coded else kind
             for name, kind in zip(names, kinds, strict=True)
@@ -47,13 +47,14 @@ class ArrowTable(FramedTable):
             names, kinds, index = [*names, name], [*kinds, "text"], [name]
         reading = [("format", "Parquet")] if on_disk else []
         super().__init__(source, names, kinds, reading, row_names=index[0] if index else None)
+        self.number_readers = [options.number_reader()]
         self.levels, self.narrow_types = index, narrow_types(schema.names, sample.dtypes)
         self.vectors = [field.name for field in schema if hasattr(field.type, "value_field")]
         wordy = [
             name for name in schema.names if self.kinds[name] != "number" and name not in {*index, *coded}
         ]
-        blank = [name for name in wordy if kind_of_cells(as_objects(sample[name]), codes) == "empty"]
-        self.settle_kinds(blank, lambda cells: kind_of_cells(cells, codes))
+        blank = [name for name in wordy if kind_of_cells(name, as_objects(sample[name]), options) == "empty"]
+        self.settle_kinds(blank, partial(kind_of_cells, options=options))
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         start, unit = 0, f"{self.source}, row" if self._on_disk else "row"
@@ -78,10 +79,10 @@ def _index_ranges(metadata: Any, names: Sequence[str], height: int) -> dict[str,
     return {}
 
 
-def open_parquet(path: Path, source: str, codes: MissingCodes) -> Table:
+def open_parquet(path: Path, source: str, options: ReadOptions) -> Table:
     with _parquet_file(path, source) as file:
         schema, height = file.schema_arrow, file.metadata.num_rows
-    return ArrowTable(source, schema, height, partial(_parquet_batches, path, source), codes, on_disk=True)
+    return ArrowTable(source, schema, height, partial(_parquet_batches, path, source), options, on_disk=True)
 
 
 @contextmanager
@@ -104,10 +105,10 @@ def _parquet_batches(path: Path, source: str, columns: list[str], size: int) -> 
         yield from file.iter_batches(size, columns=columns)
 
 
-def open_arrow(table: Any, codes: MissingCodes) -> Table:
+def open_arrow(table: Any, options: ReadOptions) -> Table:
     batches = partial(_arrow_batches, table)
     return with_joined_levels(
-        ArrowTable("the table", table.schema, len(table), batches, codes, on_disk=False)
+        ArrowTable("the table", table.schema, len(table), batches, options, on_disk=False)
     )
 
 
@@ -123,4 +124,8 @@ def _to_frame(batch: Any) -> Any:
         if pa.types.is_dictionary(field.type) and pa.types.is_unsigned_integer(field.type.index_type):
             signed = pa.dictionary(pa.int64(), field.type.value_type, field.type.ordered)
             batch = batch.set_column(number, field.name, batch.column(number).cast(signed))
+        elif field.type == pa.time64("ns"):  # Python's times end at microseconds.
+            batch = batch.set_column(
+                number, field.name, batch.column(number).cast(pa.time64("us"), safe=False)
+            )
     return batch.to_pandas(ignore_metadata=True, date_as_object=False)

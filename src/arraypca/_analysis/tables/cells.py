@@ -2,23 +2,20 @@
 
 import math
 import re
-import shlex
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import filterfalse, islice
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
+from ..findings import Finding, UnsettledError, question
+from .messages import option, quoted
+from .typed import ERRORS, limit_in, take_apart
 
-from .messages import option, printable, quoted
-
-# An amount is a number with a unit or a currency sign: text, but probably not meant as such.
-Kind = Literal["number", "amount", "text", "date", "empty"]
+Kind = Literal["number", "text", "date", "empty"]
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"])
 _DECISIVE_LEAD = 1000
 _PLACEHOLDER = re.compile(
-    r"[-‐–—―ー.?*/_]+|n\.? ?[ad]\.?|missing|< ?(?:lo[dq]|[\d.,]+)|欠[測損]", re.IGNORECASE
+    r"[-‐–—―ー.?*/_…]+|:(?: [a-z]{1,3})?|n[./]? ?[ad]\.?|missing|欠[測損]", re.IGNORECASE
 )
 
 
@@ -32,11 +29,11 @@ _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]*)?")
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 _DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}日?(?:[ T].*)?|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}")
-_AMOUNT = re.compile(r"-?[$€£¥￥] ?-?[\d.,' ]+|-?[\d.,' ]+(?:[%€$円]|[kM]?[gm]|°C)")
-_OTHER_NEGATIVE = re.compile(r"\([\d.,' ]+\)|[\d.,' ]+-|[▲△–][\d.,' ]+")
+# Alone, these number the items of a list, or name a class.
+_ITEM = re.compile(r"\(\d{1,3}\)|\d{1,2}(?: [a-fn-z]|[-*]+)")
 # Full NFKC would also turn 10² into 102.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
-    ord(char): ord(plain) for char, plain in zip("−\u00a0\u202f\u2009", "-   ", strict=True)
+    ord(char): ord(plain) for char, plain in zip("−￥\u00a0\u202f\u2009", "-¥   ", strict=True)
 }
 
 
@@ -66,12 +63,32 @@ def is_number(cell: str) -> bool:
     return bool(_PATTERNS["."].fullmatch(text) or _PATTERNS[","].fullmatch(text))
 
 
+def digits_in(cell: str) -> str:
+    """Without a unit, a sign or a flag; and as it stands if it is no number with those."""
+    text = tidied(cell)
+    typed = None if _PLAIN.fullmatch(text) else take_apart(text)
+    return typed.digits if typed else limit_in(text) or text
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell is a number, plain or as people type it, or a limit of detection."""
+    return is_number(cell) or is_number(digits_in(cell)) or limit_in(tidied(cell)) is not None
+
+
 def is_word(cell: str) -> bool:
-    return not is_number(cell) and not is_missing(cell)
+    return not is_value(cell) and not is_missing(cell) and tidied(cell) not in ERRORS
+
+
+def is_placeholder(cell: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(tidied(cell)))
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(tidied(cell)))
 
 
 def _is_void(cell: str | None) -> bool:
-    return not cell or is_missing(cell) or bool(_PLACEHOLDER.fullmatch(tidied(cell)))
+    return not cell or is_missing(cell) or is_placeholder(cell) or tidied(cell) in ERRORS
 
 
 def holds_nothing(cells: Iterable[str | None]) -> bool:
@@ -79,17 +96,17 @@ def holds_nothing(cells: Iterable[str | None]) -> bool:
     return all(map(_is_void, cells))
 
 
-def kind_of_values(cells: Iterable[str | None]) -> Kind:
+def kind_of_values(cells: Iterable[str | None], *, as_is: bool) -> Kind:
     """The kind of a column that starts out holding nothing, from its first values."""
-    return kind_of(islice(filterfalse(_is_void, cells), 1000))
+    return kind_of(islice(filterfalse(_is_void, cells), 1000), as_is=as_is)
 
 
 def column_name(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
 
-def kind_of(cells: Iterable[str | None]) -> Kind:
-    """The kind of a column, from a sample of it.
+def kind_of(cells: Iterable[str | None], *, as_is: bool = False) -> Kind:
+    """The kind of a column, from a sample of it. With `as_is`, one without a plain number is text.
 
     A few words do not make a column text, nor does one word used often ("n.d.", "-"): setting such a column
     aside would change the result, whereas reading it as numbers stops at the word.
@@ -98,15 +115,14 @@ def kind_of(cells: Iterable[str | None]) -> Kind:
     if not present:
         return "empty"
     words = [cell for cell in present if not is_number(cell)]
+    if len(words) < len(present) or not (as_is or all(_ITEM.fullmatch(tidied(cell)) for cell in words)):
+        words = [cell for cell in words if not is_value(cell)]
     distinct_words = len(set(words))
     if 2 * len(words) <= len(present) or (distinct_words <= 2 and len(set(present)) > 2 * distinct_words):
         return "number"
     if len(words) < len(present) and holds_nothing(words):
         return "number"
-    words = [tidied(cell) for cell in words]
-    if all(_AMOUNT.fullmatch(cell) or _OTHER_NEGATIVE.fullmatch(cell) for cell in words):
-        return "number" if len(words) < len(present) else "amount"
-    return "date" if all(map(_DATE.fullmatch, words)) else "text"
+    return "date" if all(map(is_date, words)) else "text"
 
 
 def decimal_mark(
@@ -124,9 +140,9 @@ def decimal_mark(
             if any(_groups_thousands(cells, mark) for cells in columns):
                 return other
         # Outside semicolon files, a column of nothing but 1.234 has three fixed decimals.
-        elif not any(tidied(cell).lstrip("+-").isdigit() for cell in cells):
+        elif not any(digits_in(cell).lstrip("+-").isdigit() for cell in cells):
             continue
-        raise AmbiguousNumberError(place(column, row), cells[row])
+        raise AmbiguousNumberError(place(column, row), cells[row], "," if delimiter == ";" else ".")
     return None
 
 
@@ -135,22 +151,42 @@ def proven_mark(columns: Sequence[Sequence[str]], place: Callable[[int, int], st
     shown, ambiguous = _evidence(columns)
     if ambiguous and not shown:
         column, row = ambiguous[0]
-        raise AmbiguousNumberError(place(column, row), columns[column][row])
+        raise AmbiguousNumberError(place(column, row), columns[column][row], ",")
     return shown
 
 
-class AmbiguousNumberError(ValueError):
-    def __str__(self) -> str:
-        return f"{self.finding} Name the decimal mark: --decimal point or --decimal comma."
+def shown_mark(columns: Sequence[Sequence[str]]) -> str | None:
+    return _evidence(columns)[0]
 
-    @property
-    def finding(self) -> str:
-        place, cell = self.args[0], tidied(self.args[1])
-        mark = "," if "," in cell else "."
-        return (
-            f"{place}: {quoted(cell)} could be {cell.replace(mark, '')} or a number near "
-            f"{cell.partition(mark)[0]}, and no other value settles it."
-        )
+
+def grouped_by_custom(columns: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
+    """Where no value shows the mark: the columns in which every value is like 5,442, and the row of the first."""
+    return [
+        (column, row)
+        for column, row in _evidence(columns)[1]
+        if "," in tidied(columns[column][row])
+        and not any(digits_in(cell).lstrip("+-").isdigit() for cell in columns[column])
+    ]
+
+
+def ambiguity(place: str, cell: str) -> str:
+    text = digits_in(cell)
+    mark = "," if "," in text else "."
+    return (
+        f"{place}: {quoted(tidied(cell))} could be {text.replace(mark, '')} or a number near "
+        f"{text.partition(mark)[0]}, and no other value settles it."
+    )
+
+
+def mark_question(finding: str, likelier: str) -> Finding:
+    text = f"{finding} Name the decimal mark: {option('decimal', 'point')} or {option('decimal', 'comma')}."
+    return question(text, decimal="point" if likelier == "." else "comma")
+
+
+class AmbiguousNumberError(UnsettledError):
+    def __init__(self, place: str, cell: str, likelier: str) -> None:
+        self.finding = ambiguity(place, cell)
+        super().__init__([mark_question(self.finding, likelier)])
 
 
 def has_marks(cells: Sequence[str]) -> bool:
@@ -165,7 +201,7 @@ def _evidence(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[tuple[
     for column, cells in enumerate(columns):
         if abs(votes["."] - votes[","]) > _DECISIVE_LEAD:
             break
-        for row, text in enumerate(map(tidied, cells) if has_marks(cells) else ()):
+        for row, text in enumerate(map(digits_in, cells) if has_marks(cells) else ()):
             if "," in text or "." in text:
                 fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
                 if len(fits) == 1:
@@ -177,44 +213,5 @@ def _evidence(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[tuple[
 
 def _groups_thousands(cells: Sequence[str], mark: str) -> bool:
     # With three fixed decimals 900 would be written 900,000; with as few as needed, 1,250 would be 1,25.
-    texts = [tidied(cell) for cell in cells]
+    texts = [digits_in(cell) for cell in cells]
     return any(text.isdigit() for text in texts) and any(mark in text and text[-1] == "0" for text in texts)
-
-
-def parse_columns(
-    columns: Sequence[Sequence[str]],
-    height: int,
-    names: Sequence[Hashable],
-    decimal: str,
-    place: Callable[[int], str],
-    other_mark_remedy: str | None = None,
-    row_remedy: Callable[[int], str] = lambda _: "",
-) -> NDArray[np.float64]:
-    """Columns of cells as a matrix. The first cell that is no number stops the reading."""
-    matrix = np.empty((height, len(columns)))
-    strays = []
-    for column, cells in enumerate(columns):
-        values = [parse_number(cell, decimal) for cell in cells]
-        if None in values:
-            strays.append((values.index(None), column))
-        else:
-            matrix[:, column] = values
-    if strays:
-        row, column = min(strays)
-        cell = columns[column][row]
-        start = f"{place(row)}, column {quoted(names[column])}: {quoted(cell.strip())} is not a number"
-        if is_number(cell):
-            mark, other = ("point", "comma") if decimal == "." else ("comma", "point")
-            remedy = other_mark_remedy or f"Write all numbers one way, or pass --decimal {other}."
-            raise ValueError(f"{start} with a decimal {mark}. {remedy}")
-        raise ValueError(
-            f"{start}. Correct it; or if it stands for a missing value, use {_code_option(cell)}; or leave "
-            f"the column out with {option('exclude')}.{row_remedy(row)}"
-        )
-    return matrix
-
-
-def _code_option(cell: str) -> str:
-    word = printable(cell.strip(), 60)
-    # Padding is ignored, and keeps the word from being taken for a flag, a list or a range.
-    return f"na_values= (--na-values {shlex.quote(' ' + word if re.search('^-|[,:]', word) else word)})"

@@ -17,28 +17,68 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._store import drafting
+from ..findings import Finding
 from .arrays import open_npy
 from .arrow import open_parquet
 from .cells import Kind
 from .levels import with_joined_levels
-from .messages import listed, printable, quoted, spelling
+from .messages import listed, option, printable, quoted, spelling
 from .surveys import SurveyTable, survey_format
-from .table import ROW_NAMES, ReadOptions, Skips, Table, TableRows, has_decimal_comma
+from .table import FORMAT_OPTIONS, ROW_NAMES, ReadOptions, Skips, Table, TableRows, has_decimal_comma
 from .text.delimited import Siblings, TextTable
 
 _COMMA_NUMBER = re.compile(r"-?\d+,\d+")
 
 
-def open_files(paths: Sequence[str | os.PathLike[str]], options: ReadOptions) -> Table:
-    tables: list[Table] = []
-    with _warning_of_skips() if len(paths) > 1 else nullcontext():
-        for path in paths:
-            tables.append(_open_file(path, options, Siblings(len(paths), tables[-1] if tables else None)))
-    _check_options_apply(options, tables)
-    tables = [*map(with_joined_levels, tables)]
-    table = tables[0] if len(tables) == 1 else _StackedTable(tables)
-    table.skips = options.skip_lines
-    return table
+class Files:
+    """Paths that can be opened again, with other options. A pipe can be read only once, so it goes to a file."""
+
+    def __init__(self, names: Sequence[str | os.PathLike[str]]) -> None:
+        self._spools = ExitStack()
+        weakref.finalize(self, self._spools.close)
+        self._files = [*map(self._located, names)]
+        self.paths = [given for _, _, given in self._files if given]
+        """Those that no output may replace."""
+
+    @property
+    def size(self) -> int:
+        return sum(path.stat().st_size for path, _, _ in self._files)
+
+    def open(self, options: ReadOptions) -> Table:
+        tables: list[Table] = []
+        with _warning_of_skips() if len(self._files) > 1 else nullcontext():
+            for path, source, given in self._files:
+                siblings = Siblings(len(self._files), tables[-1] if tables else None)
+                tables.append(table := _open_by_content(path, source, options, siblings))
+                table.files, table.origin = [given] if given else [], self
+        _check_options_apply(options, tables)
+        tables = [*map(with_joined_levels, tables)]
+        table = tables[0] if len(tables) == 1 else _StackedTable(tables)
+        table.skips = options.skip_lines
+        return table
+
+    def _located(self, name: str | os.PathLike[str]) -> tuple[Path, str, Path | None]:
+        """Where to read, what to call it, and the user's own file."""
+        if name == "-":
+            if sys.stdin is None:
+                raise ValueError(
+                    "- stands for standard input, which is closed. Pipe the table in, or name a file."
+                )
+            # Where this name exists, it leads to the file that the shell has opened.
+            return self._spooled(sys.stdin.buffer), "standard input", Path("/dev/stdin")
+        path, source = Path(name).expanduser().absolute(), printable(os.fspath(name))
+        with path.open("rb") as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                return self._spooled(file), source, None
+        return path, source, path
+
+    def _spooled(self, stream: BinaryIO) -> Path:
+        with ExitStack() as stack:
+            spool = stack.enter_context(drafting(Path(tempfile.gettempdir(), "input"), mode=0o600))
+            shutil.copyfileobj(stream, spool)
+            spool.flush()
+            self._spools.push(stack.pop_all())
+        return Path(spool.name)
 
 
 @contextmanager
@@ -55,50 +95,18 @@ def _warning_of_skips() -> Iterator[None]:
 
 
 def _check_options_apply(options: ReadOptions, tables: Sequence[Table]) -> None:
-    for name, value in vars(options).items():
-        is_given = (
-            name not in ("codes", "ragged", "expected")
-            and value is not None
-            and not (isinstance(value, Skips) and not value.lines)
-        )
+    for name in FORMAT_OPTIONS:
+        value = getattr(options, name)
+        is_given = value is not None and not (isinstance(value, Skips) and not value.lines)
         if is_given and not any(name in table.options for table in tables):
-            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
-            formats = {"sheet": "xlsx", "encoding": "text", "delimiter": "text"}.get(name, "text and xlsx")
-            remedy = ", and name the column of row names with --label" * (value is True)
-            raise ValueError(
-                f"{flag} applies to {formats} files, not to {listed([table.source for table in tables], 3)}. "
-                f"Leave it out{remedy}."
-            )
+            raise inapplicable_error(name, value, listed([table.source for table in tables], 3))
 
 
-def _open_file(name: str | os.PathLike[str], options: ReadOptions, siblings: Siblings) -> Table:
-    if name == "-":
-        if sys.stdin is None:
-            raise ValueError(
-                "- stands for standard input, which is closed. Pipe the table in, or name a file."
-            )
-        table = _open_spooled(sys.stdin.buffer, "standard input", options, siblings)
-        # Where this name exists, it leads to the file that the shell has opened.
-        table.files = [Path("/dev/stdin")]
-        return table
-    path, source = Path(name).expanduser().absolute(), printable(os.fspath(name))
-    with path.open("rb") as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            return _open_spooled(file, source, options, siblings)
-    table = _open_by_content(path, source, options, siblings)
-    table.files = [path]
-    return table
-
-
-def _open_spooled(stream: BinaryIO, source: str, options: ReadOptions, siblings: Siblings) -> Table:
-    """A pipe can be read only once, so it goes to a file that lasts as long as the table."""
-    with ExitStack() as stack:
-        spool = stack.enter_context(drafting(Path(tempfile.gettempdir(), "input"), mode=0o600))
-        shutil.copyfileobj(stream, spool)
-        spool.flush()
-        table = _open_by_content(Path(spool.name), source, options, siblings)
-        weakref.finalize(table, stack.pop_all().close)
-    return table
+def inapplicable_error(name: str, value: Any, source: str) -> ValueError:
+    flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+    formats = {"sheet": "xlsx", "encoding": "text", "delimiter": "text"}.get(name, "text and xlsx")
+    remedy = f", and name the column of row names with {option('label')}" * (value is True)
+    return ValueError(f"{name}= ({flag}) applies to {formats} files, not to {source}. Leave it out{remedy}.")
 
 
 def _open_by_content(path: Path, source: str, options: ReadOptions, siblings: Siblings) -> Table:
@@ -109,7 +117,7 @@ def _open_by_content(path: Path, source: str, options: ReadOptions, siblings: Si
 
         return SheetTable(path, source, options)
     if start.startswith(b"PAR1\x15"):
-        return open_parquet(path, source, options.codes)
+        return open_parquet(path, source, options)
     if start.startswith(b"\x93NUMPY"):
         return open_npy(path, source)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
@@ -137,15 +145,16 @@ class _StackedTable(Table):
                     )
         names = [name for name in first.names if all(name in table.kinds for table in tables)]
         # Numbers in any file make the column numeric, so that words in another are reported.
-        precedence: list[Kind] = ["number", "amount", "text", "date", "empty"]
+        precedence: list[Kind] = ["number", "text", "date", "empty"]
         kinds = [min((table.kinds[name] for table in tables), key=precedence.index) for name in names]
         source = listed([table.source for table in tables], 3)
         row_names = first.row_names if first.row_names in names else None
         super().__init__(source, names, kinds, row_names=row_names, named=first.named)
         self.readings = [reading for table in tables for reading in table.readings]
-        self.doubts = [doubt for table in tables for doubt in table.doubts]
+        self.number_readers = [reader for table in tables for reader in table.number_readers]
         self.files = [file for table in tables for file in table.files]
-        self.descriptions, self.coded = first.descriptions, first.coded
+        self.descriptions, self.coded, self.subheads = first.descriptions, first.coded, first.subheads
+        self.nominal, self.value_labels = first.nominal, first.value_labels
         for table in tables:
             self.narrow_types |= table.narrow_types
             for name, labels in table.missing_labels.items():
@@ -155,17 +164,13 @@ class _StackedTable(Table):
         if has_decimal_comma(self.readings):
             self.distrust_point()
 
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for table in self._tables for finding in table.findings]
+
     def distrust_point(self) -> None:
         for table in self._tables:
             table.distrust_point()
-
-    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
-        own = max(
-            (table for table in self._tables if unit.startswith(table.source)),
-            key=lambda table: len(table.source),
-        )
-        plain, advice = super().how_to_skip(unit, positions, at_end), own.how_to_skip(unit, positions, at_end)
-        return plain if advice == plain else f"{plain}, or if every file has the like, {advice}"
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         with _warning_of_skips():
@@ -175,8 +180,13 @@ class _StackedTable(Table):
                     if self._is_mixed:
                         rows = replace(rows, texts=[_as_written(cells, has_comma) for cells in rows.texts])
                     yield rows
-        # Some arise only in reading.
-        self.doubts = [doubt for table in self._tables for doubt in table.doubts]
+        units = {(name, unit): table.source for table in self._tables for name, unit in table.units.items()}
+        for (name, unit), source in units.items():
+            if unit != (last := self.units[name]):
+                raise ValueError(
+                    f"Column {quoted(name)} is in {unit} in {source}, and in {last} in {units[name, last]}. "
+                    "Write them all in one unit."
+                )
 
 
 def _as_written(cells: NDArray[Any], has_comma: bool) -> NDArray[Any]:

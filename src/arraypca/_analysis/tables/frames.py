@@ -13,11 +13,9 @@ from .cells import (
     holds_nothing,
     kind_of,
     kind_of_values,
-    parse_columns,
 )
-from .codes import NO_CODES, MissingCodes
 from .messages import quoted
-from .table import Floats, Table, TableRows, check_width, narrow_types
+from .table import Floats, ReadOptions, Table, TableRows, check_width, narrow_types
 
 SAMPLE_ROWS = 1000
 _CONVERT = "The column holds text: convert it to numbers, as decimal= and thousands= of pandas.read_csv do."
@@ -27,7 +25,7 @@ class FramedTable(Table):
     """A table that is read as pandas frames. Numbers that it holds as text need a decimal point."""
 
     _shows_mark = False
-    _codes: MissingCodes
+    _options: ReadOptions
 
     def _rows(
         self, frame: Any, numbers: Sequence[Hashable], texts: Sequence[Hashable], positions: Any, unit: str
@@ -61,8 +59,11 @@ class FramedTable(Table):
             except AmbiguousNumberError as error:
                 raise ValueError(f"{error.finding} {_CONVERT}") from None
             self._shows_mark = mark is not None
-        cells = [self._codes.without_words([*map(as_cell, cells)]) for cells in columns]
-        return parse_columns(cells, len(columns[0]), names, ".", place, _CONVERT)
+        cells = [
+            self._options.codes.of(name).without_words([*map(as_cell, cells)])
+            for name, cells in zip(names, columns, strict=True)
+        ]
+        return self.number_readers[0].parse(cells, len(columns[0]), names, ".", place, _CONVERT)
 
 
 class FrameTable(FramedTable):
@@ -70,12 +71,13 @@ class FrameTable(FramedTable):
 
     is_indexed = True
 
-    def __init__(self, frame: Any, source: str = "the table", codes: MissingCodes = NO_CODES) -> None:
+    def __init__(self, frame: Any, source: str, options: ReadOptions) -> None:
         check_width(source, frame.shape[1])
         # Shares the data, but not later additions or renamings of columns.
         self._frame = frame.copy(deep=False)
-        self._codes = codes
-        super().__init__(source, list(frame.columns), frame_kinds(frame, codes))
+        self._options = options.among(list(frame.columns))
+        super().__init__(source, list(frame.columns), frame_kinds(frame, self._options))
+        self.number_readers = [options.number_reader()]
         self.narrow_types = narrow_types(self.names, frame.dtypes)
         self.orders = {
             name: list(dtype.categories)
@@ -103,16 +105,16 @@ def _columns(frame: Any, fields: list[int]) -> Any:
     return frame.iloc[:, slice(fields[0], fields[-1] + 1) if is_run else fields]
 
 
-def frame_kinds(frame: Any, codes: MissingCodes) -> list[Kind]:
+def frame_kinds(frame: Any, options: ReadOptions) -> list[Kind]:
     # Taking each column out of a wide frame would cost more than the analysis.
     begins_filled = frame.iloc[:1].notna().to_numpy().any(axis=0)
     return [
-        "number" if dtype.kind in "biuf" and filled else _series_kind(frame.iloc[:, field], codes)
+        "number" if dtype.kind in "biuf" and filled else _series_kind(frame.iloc[:, field], options)
         for field, (dtype, filled) in enumerate(zip(frame.dtypes, begins_filled, strict=True))
     ]
 
 
-def _series_kind(series: Any, codes: MissingCodes) -> Kind:
+def _series_kind(series: Any, options: ReadOptions) -> Kind:
     present = series.dropna()
     if series.dtype.kind == "c":
         raise ValueError(f"Column {quoted(series.name)} is complex. Split it into real and imaginary parts.")
@@ -123,14 +125,14 @@ def _series_kind(series: Any, codes: MissingCodes) -> Kind:
     if series.dtype.kind in "biufmM":
         return "date" if series.dtype.kind in "mM" else "number"
     # One stray word turns a column of numbers into objects or strings.
-    sample = codes.without_words([*map(as_cell, present.iloc[:SAMPLE_ROWS])])
-    if holds_nothing(sample) and (later := kind_of_cells(present, codes)) != "empty":
+    sample = options.codes.of(series.name).without_words([*map(as_cell, present.iloc[:SAMPLE_ROWS])])
+    if holds_nothing(sample) and (later := kind_of_cells(series.name, present, options)) != "empty":
         return later
-    return kind_of(sample)
+    return kind_of(sample, as_is=options.as_is)
 
 
-def kind_of_cells(cells: Iterable[object], codes: MissingCodes) -> Kind:
-    return kind_of_values(codes.without_words([as_cell(cell) for cell in cells]))
+def kind_of_cells(name: Hashable, cells: Iterable[object], options: ReadOptions) -> Kind:
+    return kind_of_values(options.codes.of(name).without_words([*map(as_cell, cells)]), as_is=options.as_is)
 
 
 def as_objects(series: Any) -> NDArray[Any]:

@@ -19,14 +19,15 @@ class _JoinedLevels(Table):
     def __init__(self, table: Table) -> None:
         kinds: list[Kind] = ["text", *table.kinds.values()]
         super().__init__(table.source, [ROW_NAMES, *table.names], kinds, row_names=ROW_NAMES)
-        self.readings, self.doubts, self.files = table.readings, table.doubts, table.files
+        self.readings, self.found, self.files = table.readings, table.found, table.files
+        self.number_readers, self.subheads = table.number_readers, table.subheads
         self._table, self.narrow_types = table, table.narrow_types
 
     def distrust_point(self) -> None:
         self._table.distrust_point()
 
-    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
-        return self._table.how_to_skip(unit, positions, at_end)
+    def lines_to_skip(self, positions: Sequence[int], at_end: bool) -> list[int]:
+        return self._table.lines_to_skip(positions, at_end)
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         levels = self._table.levels if ROW_NAMES in texts else []

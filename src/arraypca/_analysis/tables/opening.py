@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,51 +25,51 @@ from ..._sources.digits import require_kept_digits
 from ..._sources.readers.vectors import unpacked
 from .arrays import ArrayTable
 from .arrow import open_arrow
-from .codes import NO_CODES, MissingCodes
-from .files import open_files
+from .files import Files, inapplicable_error
 from .frames import FrameTable
 from .matrices import MatrixTable
-from .table import ReadOptions, Skips, Table, to_numpy
+from .table import FORMAT_OPTIONS, ReadOptions, Table, to_numpy
 
 
-def open_table(
-    data: Any,
-    codes: MissingCodes = NO_CODES,
-    skips: Skips | None = None,
-    *,
-    ragged: bool = False,
-    expected: Sequence[Hashable] = (),
-) -> Table:
-    if isinstance(data, Table):
-        return data
+def repeatable(data: Any) -> Any:
+    """The data in a form that can be opened more than once."""
     if is_stream(data):
-        return open_table(_joined([*map(_held, data)]), codes, skips, expected=expected)
+        data = _joined([*map(_held, data)])
     if is_instance(data, "dask.dataframe", "DataFrame"):
-        data = data.compute()
+        return data.compute()
+    paths = data if isinstance(data, list | tuple) else [data]
+    return Files(paths) if paths and all(isinstance(path, str | os.PathLike) for path in paths) else data
+
+
+@dataclass(frozen=True)
+class NamedFrame:
+    """A pandas frame, and what the outputs call it."""
+
+    frame: Any
+    source: str
+
+
+def open_table(data: Any, options: ReadOptions) -> Table:
+    """`data` comes from `repeatable`."""
+    if isinstance(data, Files):
+        return data.open(options)
+    for name in FORMAT_OPTIONS:
+        if (value := getattr(options, name)) is not None and (name != "skip_lines" or value.lines):
+            raise inapplicable_error(name, value, "data in memory")
+    if isinstance(data, NamedFrame):
+        return FrameTable(data.frame, data.source, options)
     if is_instance(data, "xarray", "DataArray") and data.ndim == 2 and (data.indexes or data.chunks):
         return MatrixTable(data)
     if (rows := unpacked(data)) is not None and (len(data.shape) == 1 or data.shape[1] == 1):
         data = rows
-    paths = data if isinstance(data, list | tuple) else [data]
-    if paths and all(isinstance(path, str | os.PathLike) for path in paths):
-        try:
-            return open_files(
-                paths, ReadOptions(skip_lines=skips, codes=codes, ragged=ragged, expected=expected)
-            )
-        except ValueError as error:
-            if " --" in str(error):
-                error.add_note(
-                    "In Python, read the file with pandas, which has such options, and pass the frame."
-                )
-            raise
     if is_instance(data, "pandas", "DataFrame"):
-        return FrameTable(data, codes=codes)
+        return FrameTable(data, "the table", options)
     if is_instance(data, "polars", "DataFrame"):
-        return open_arrow(data.to_arrow(), codes)
+        return open_arrow(data.to_arrow(), options)
     if is_instance(data, "pyarrow", "RecordBatch"):
         data = sys.modules["pyarrow"].Table.from_batches([data])
     if is_instance(data, "pyarrow", "Table"):
-        return open_arrow(data, codes)
+        return open_arrow(data, options)
     if isinstance(data, list | tuple):
         data = _of_lists(data)
     elsewhere = is_array(data) and not isinstance(data, np.ndarray) and data.ndim == 2

@@ -12,8 +12,8 @@ from .table import ReadOptions, TableRows, codec_name
 
 # Stata's files up to release 115 start with that number, the byte order and a 1.
 _STARTS = {"SPSS": re.compile(rb"\$FL[23]"), "Stata": re.compile(rb"<stata_d|[\x68-\x73][\x01\x02]\x01")}
-# pyreadstat leaves weeks, months and quarters as numbers.
-_DATE_FORMAT = re.compile(r"%-?t|WKYR|MOYR|QYR")
+# pyreadstat leaves weeks, months, quarters and some older formats as numbers.
+_DATE_FORMAT = re.compile(r"%-?[td]|[AEJS]?DATE|[DM]?TIME|YMDHMS|WKYR|MOYR|QYR|WKDAY|MONTH")
 
 
 def survey_format(start: bytes) -> str | None:
@@ -28,16 +28,17 @@ class SurveyTable(FrameTable):
     def __init__(self, path: Path, source: str, program: str, options: ReadOptions) -> None:
         frame, about = _read(path, source, program, options.encoding)
         frame.index += 1
+        options = options.among(list(frame.columns))
         # A code and its label are one value, whichever of them the user has named.
         self._missing = {
             name: {
                 value: text
                 for value, text in labels.items()
-                if any(map(options.codes.matches, (value, text)))
+                if any(map(options.codes.of(name).matches, (value, text)))
             }
             for name, labels in about.variable_value_labels.items()
         }
-        super().__init__(frame.replace({"": None}), source, options.codes)
+        super().__init__(frame.replace({"": None}), source, options)
         self.readings = [(source, [("format", program)])]
         self.descriptions = {name: text for name, text in about.column_names_to_labels.items() if text}
         self._labels = about.variable_value_labels
@@ -50,7 +51,10 @@ class SurveyTable(FrameTable):
         for name, labels in self._labels.items():
             if self.kinds[name] == "number" and frame[name].dropna().isin(list(labels)).all():
                 self.orders[name] = list(labels.values())
-                self.coded[name] = "nominal" if about.variable_measure.get(name) == "nominal" else "other"
+                self.coded.add(name)
+        numbers = [name for name in self.names if self.kinds[name] == "number"]
+        self.nominal = [name for name in numbers if about.variable_measure.get(name) == "nominal"]
+        self.value_labels = {name: self._labels[name] for name in numbers if name in self._labels}
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         for rows in super().read(numbers, texts):
@@ -75,7 +79,8 @@ def _read(path: Path, source: str, program: str, encoding: str | None) -> tuple[
     read = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
     encoding = encoding and codec_name(encoding).replace("_", "-")  # As iconv spells it.
     try:
-        frame, about = read(str(path), encoding=encoding, dates_as_pandas_datetime=True)
+        # Before pandas 3, its own type of date ends in the year 2262.
+        frame, about = read(str(path), encoding=encoding, dates_as_pandas_datetime=False)
     except faults as error:
         raise ValueError(
             f"{source} is no readable {program} file ({error}). Copy it again; or if the fault is in its text, "

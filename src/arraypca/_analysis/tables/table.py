@@ -3,19 +3,21 @@
 import codecs
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._backends import with_mask
 from ..._sources.containers import is_sparse
+from ..findings import Finding
 from .cells import Kind
 from .codes import NO_CODES, MissingCodes
 from .messages import quoted
+from .numbers import NumberReader
 
 MAX_COLUMNS = 250_000
 CELLS_PER_BLOCK = 1 << 19
@@ -53,6 +55,25 @@ class ReadOptions:
     """Whether lines may end early, as those of a triangle do."""
     expected: Sequence[Hashable] = ()
     """The names of the columns that an earlier analysis needs."""
+    units: Mapping[Hashable, str] = field(default_factory=dict)
+    """Those in which that analysis found its columns."""
+    customary_mark: str | None = None
+    """The decimal mark that it was told, which holds where no value shows another."""
+    needs_scale: bool = False
+    """Whether the result would differ if a column were a thousand times larger."""
+    as_is: bool = False
+    below_limit: str | None = None
+
+    def among(self, names: Sequence[Hashable]) -> "ReadOptions":
+        """For a table with these columns."""
+        return replace(self, codes=self.codes.among(names))
+
+    def number_reader(self) -> NumberReader:
+        return NumberReader(as_is=self.as_is, below_limit=self.below_limit, units=self.units)
+
+
+#: The fields of `ReadOptions` that only some formats have a use for.
+FORMAT_OPTIONS = ("encoding", "delimiter", "decimal", "header", "row_names", "sheet", "skip_lines")
 
 
 @dataclass(frozen=True)
@@ -64,6 +85,11 @@ class TableRows:
     positions: NDArray[np.int64]
     unit: str
 
+    def at(self, rows: Any) -> "TableRows":
+        return TableRows(
+            self.numbers[rows], [cells[rows] for cells in self.texts], self.positions[rows], self.unit
+        )
+
     def place(self, row: int) -> str:
         return f"{self.unit} {self.positions[row]}"
 
@@ -72,16 +98,21 @@ class Table(ABC):
     """A table that can be read again.
 
     `row_names` is the column that names the rows without being asked to. `named` is false where the column
-    names are made up. `reading` holds the facts for the summary, as (phrase, value) pairs, and `doubts`
-    what the user should be warned of. `files` are those that no output may replace. `levels` are the columns
+    names are made up. `reading` holds the facts for the summary, as (phrase, value) pairs, and `found`
+    what was found in opening it. `subheads` are the further lines of the header that put its columns in groups.
+    `files` are those that no output may replace. `levels` are the columns
     that name the rows together, as those of a pandas MultiIndex do. `descriptions` are the labels that the file
     gives its columns, and `coded` the numeric columns in which it labels every value. `orders` are the categories
     of a column that declares them, and `missing_labels` its labels for the user's codes of missing values.
+    `value_labels` are all that it gives to numbers, and `nominal` the columns of numbers that it declares so.
     `vectors` are the columns whose cells are lists, and `narrow_types` those of floats shorter than float64.
     """
 
     options: frozenset[str] = frozenset()
     """The fields of `ReadOptions` that apply to this format."""
+
+    origin: object = None
+    """What must last as long as the table does, such as the owner of a temporary file."""
 
     is_indexed = False
     """Whether `row_labels` gives a pandas index that the table came with."""
@@ -102,7 +133,9 @@ class Table(ABC):
         self.row_names = row_names
         self.named = named
         self.readings = [(source, list(reading))]
-        self.doubts: list[str] = []
+        self.found: list[Finding] = []
+        self.subheads: dict[str, dict[Hashable, str]] = {}
+        self.number_readers: list[NumberReader] = []
         self.files: list[Path] = []
         self.vectors: list[Hashable] = []
         self.narrow_types: dict[Hashable, str] = {}
@@ -111,7 +144,9 @@ class Table(ABC):
         self.descriptions: dict[Hashable, str] = {}
         self.orders: dict[Hashable, list[Any]] = {}
         self.missing_labels: dict[Hashable, set[str]] = {}
-        self.coded: dict[Hashable, Literal["nominal", "other"]] = {}
+        self.coded: set[Hashable] = set()
+        self.nominal: list[Hashable] = []
+        self.value_labels: dict[Hashable, dict[Any, str]] = {}
         if len(self.kinds) < len(names):
             name, count = Counter(names).most_common(1)[0]
             raise ValueError(f"{source} has {count} columns named {quoted(name)}. Give each its own name.")
@@ -120,12 +155,21 @@ class Table(ABC):
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         """The rows, with the first columns parsed as numbers and the second as they stand."""
 
+    @property
+    def findings(self) -> list[Finding]:
+        """Of the reading so far."""
+        return [*self.found, *(finding for reader in self.number_readers for finding in reader.findings)]
+
+    @property
+    def units(self) -> dict[Hashable, str]:
+        return {name: unit for reader in self.number_readers for name, unit in reader.units.items()}
+
     def distrust_point(self) -> None:  # noqa: B027
         """A related file has decimal commas, so 1.200 in this one must not pass for 1.2 by custom alone."""
 
-    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
-        """The words for leaving out these first or last rows."""
-        return "delete it" if len(positions) == 1 else "delete them"
+    def lines_to_skip(self, positions: Sequence[int], at_end: bool) -> list[int]:
+        """What `skip_lines` takes to leave out these first or last rows, if it can."""
+        return []
 
     @property
     def has_index(self) -> bool:
@@ -136,14 +180,20 @@ class Table(ABC):
         """What to call rows without a label column. A file's count from 1, and those in memory from 0."""
         return offsets + bool(self.files)
 
-    def settle_kinds(self, names: Sequence[Hashable], kind_of: Callable[[NDArray[Any]], Kind]) -> None:
+    def own_labels(self, offsets: NDArray[np.int64]) -> NDArray[Any]:
+        """As `row_labels`, but None where those are only numbers."""
+        return np.asarray(self.row_labels(offsets)) if self.has_index else np.full(len(offsets), None)
+
+    def settle_kinds(
+        self, names: Sequence[Hashable], kind_of: Callable[[Hashable, NDArray[Any]], Kind]
+    ) -> None:
         """Read on until these columns, blank in the sample, show what they hold."""
         blank = set(names)
         if not blank:
             return
         for rows in self.read([], names):
             for name, cells in zip(names, rows.texts, strict=True):
-                if name in blank and (kind := kind_of(cells)) != "empty":
+                if name in blank and (kind := kind_of(name, cells)) != "empty":
                     self.kinds[name] = kind
                     blank.remove(name)
             if not blank:

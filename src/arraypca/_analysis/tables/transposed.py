@@ -2,11 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._backends.resolution import resolution_of
+from ..findings import Finding, doubt
 from .cells import Kind
+from .codes import MissingCodes
 from .messages import listed, option, quoted
 from .table import MAX_COLUMNS, ROW_NAMES, Floats, Table, TableRows
 
@@ -14,7 +19,8 @@ from .table import MAX_COLUMNS, ROW_NAMES, Floats, Table, TableRows
 class TransposedTable(Table):
     """`label` names the new columns, and the numeric columns that are not `excluded` become the rows.
 
-    `watch` is shown each block of the table as it was.
+    `keep` is shown each block of the table as it was, with its offsets, and says which rows to keep.
+    The groups in the old header become columns of text.
     """
 
     def __init__(
@@ -22,59 +28,89 @@ class TransposedTable(Table):
         table: Table,
         label: Hashable | None,
         excluded: Sequence[Hashable],
-        watch: Callable[[TableRows], None] = lambda _: None,
+        codes: MissingCodes,
+        keep: Callable[[TableRows, NDArray[np.int64]], NDArray[np.bool_]],
     ) -> None:
-        label = table.row_names if label is None else label
-        aside = {label, *excluded, *table.levels}
-        others = [name for name in table.names if name not in aside]
-        rows = [name for name in others if table.kinds[name] == "number"]
-        if not rows:
-            raise ValueError(f"There is no numeric column to transpose in {table.source}.")
-        self.values, names = _contents(table, rows, label, watch)
-        self.old_columns = np.fromiter(rows, object)
-        kinds: list[Kind] = ["text"]
+        rows = transposable(table, label, excluded)
+        self.values, names = _contents(table, rows, label, codes, keep)
+        self._texts: dict[Hashable, NDArray[Any]] = {ROW_NAMES: np.fromiter(rows, object)} | {
+            name: np.fromiter(map(groups.get, rows), object)
+            for name, groups in table.subheads.items()
+            if name not in names
+        }
+        self.groups: list[Hashable] = [*self._texts][1:]
+        kinds: list[Kind] = ["text"] * len(self._texts)
         kinds += ["empty" if blank else "number" for blank in np.ravel(np.isnan(self.values).all(axis=0))]
         named = label is not None or not (table.files or names == [*range(len(names))])
-        super().__init__(table.source, [ROW_NAMES, *names], kinds, row_names=ROW_NAMES, named=named)
+        super().__init__(table.source, [*self._texts, *names], kinds, row_names=ROW_NAMES, named=named)
         self.readings, self.files, self.skips = table.readings, table.files, table.skips
+        self.number_readers = table.number_readers
         if narrow := [table.narrow_types[name] for name in rows if name in table.narrow_types]:
             self.narrow_types = dict.fromkeys(names, max(narrow, key=resolution_of))
-        self.doubts = [*table.doubts]
-        others = [name for name in others if not table.is_nameless_end(name)]
-        if texts := [quoted(name) for name in others if table.kinds[name] != "number"]:
-            self.doubts.append(
+        self.found = [
+            finding for finding in table.findings if not (self.groups and finding.kind == "subheads")
+        ]
+        aside = {label, *excluded, *table.levels, *rows}
+        if texts := [
+            quoted(name) for name in table.names if name not in aside and not table.is_nameless_end(name)
+        ]:
+            text = (
                 f"Left out before transposing, as without numbers: {listed(texts)}. Give the one that names the "
                 f"variables as {option('label')}, and any others as {option('exclude')}."
             )
+            self.found.append(doubt(text))
 
-    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
-        return f"leave {listed([*map(quoted, positions)])} out with {option('exclude')}"
+    @property
+    def findings(self) -> list[Finding]:
+        return self.found
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
-        if ROW_NAMES in numbers:
-            raise ValueError(f"The row names of {self.source} are not numbers. Choose other columns.")
-        fields = np.array(self.offsets_of(numbers), dtype=np.int64) - 1
+        if not self._texts.keys().isdisjoint(numbers):
+            raise ValueError(
+                f"The row names and groups of {self.source} are not numbers. Choose other columns."
+            )
+        fields, others = (
+            np.array(self.offsets_of(names), np.int64) - len(self._texts) for names in (numbers, texts)
+        )
         for start in range(0, len(self.values), self.rows_per_block):
             span = slice(start, start + self.rows_per_block)
-            part, names = self.values[span], self.old_columns[span]
-            cells = [part[:, field - 1] if field else names for field in self.offsets_of(texts)]
-            yield TableRows(part[:, fields], cells, names, f"{self.source}, transposed row")
+            part = self.values[span]
+            cells = [
+                self._texts[name][span] if field < 0 else part[:, field]
+                for name, field in zip(texts, others, strict=True)
+            ]
+            yield TableRows(
+                part[:, fields], cells, self._texts[ROW_NAMES][span], f"{self.source}, transposed row"
+            )
+
+
+def transposable(table: Table, label: Hashable | None, excluded: Sequence[Hashable]) -> list[Hashable]:
+    aside = {label, *excluded, *table.levels}
+    if names := [name for name in table.names if name not in aside and table.kinds[name] == "number"]:
+        return names
+    raise ValueError(f"There is no numeric column to transpose in {table.source}.")
 
 
 def _contents(
-    table: Table, columns: list[Hashable], label: Hashable | None, watch: Callable[[TableRows], None]
+    table: Table,
+    columns: list[Hashable],
+    label: Hashable | None,
+    codes: MissingCodes,
+    keep: Callable[[TableRows, NDArray[np.int64]], NDArray[np.bool_]],
 ) -> tuple[Floats, list[Hashable]]:
     """The transposed values, and the names of their columns."""
     parts, names, count = [np.empty((0, len(columns)))], [], 0
     for rows in table.read(columns, [] if label is None else [label]):
-        parts.append(rows.numbers)
-        watch(rows)
+        rows = replace(rows, numbers=codes.without_numbers(rows.numbers, columns))
         offsets = np.arange(count, count := count + len(rows.numbers))
-        names += (table.row_labels(offsets) if label is None else rows.texts[0]).tolist()
-        if None in names[count - len(offsets) :]:
+        kept = keep(rows, offsets)
+        parts.append(rows.numbers[kept])
+        labels = (table.row_labels(offsets) if label is None else rows.texts[0])[kept].tolist()
+        names += labels
+        if None in labels:
             raise ValueError(
-                f"{rows.place(names.index(None) - offsets[0])} has no label, so it would be a column without a "
-                f"name. Fill it in, or choose another {option('label')}."
+                f"{rows.place(np.flatnonzero(kept)[labels.index(None)])} has no label, so it would be a column "
+                f"without a name. Fill it in, or choose another {option('label')}."
             )
         if count >= MAX_COLUMNS:
             raise ValueError(

@@ -1,5 +1,7 @@
 """Excel workbooks."""
 
+import io
+import re
 import warnings
 import zlib
 from bisect import bisect_left
@@ -7,15 +9,18 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 from zipfile import BadZipFile, ZipFile
 
-import openpyxl
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import get_column_letter
+from openpyxl.utils.escape import unescape
 
-from .messages import listed, printable, quoted
+from ..findings import Finding, doubt
+from .cells import is_value, shown_mark
+from .messages import listed, option, printable, quoted
 from .table import ReadOptions, TableRows
 from .text.layout import find_layout
 from .text.records import RecordTable, take_sample
@@ -23,19 +28,37 @@ from .text.sample import Record, is_blank_table, usual_rows
 from .text.skipping import LineSkipper
 from .workbook_limits import check_archive, check_cells
 
-_FORMULA_ROWS = 100
+_FORMULA_ROWS = _TOP_ROWS = 100
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+_EMPTY_FILL = re.compile(rb"<(\w+:|)fill\s*(?:/>|>\s*</\1fill>)")
 # Cells beyond this many empty columns are no part of the table.
 _WIDEST_GAP = 50
 
 
 class _Sheet(NamedTuple):
     title: str
-    #: The titles of all visible sheets that have values.
-    visible: list[str]
     #: Of each row that has values, from column A to its last.
     records: list[Record]
     #: How many values each column has.
     filled: Counter[int]
+    decimal: str | None
+
+
+class _Parts(ZipFile):
+    """Gives openpyxl two forms that are legal, but that it does not know, in the forms that it does."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file)
+        self._is_strict = False
+        self._is_strict = b"purl.oclc.org/ooxml" in self.read("_rels/.rels")
+
+    def open(self, name: Any, *arguments: Any, **options: Any) -> IO[bytes]:
+        part = super().open(name, *arguments, **options)
+        if not (self._is_strict or name == "xl/styles.xml"):
+            return part
+        with part:
+            content = _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", part.read())
+        return io.BytesIO(_EMPTY_FILL.sub(rb"<\1fill><\1patternFill/></\1fill>", content))
 
 
 class SheetTable(RecordTable):
@@ -44,8 +67,9 @@ class SheetTable(RecordTable):
     options = frozenset(["decimal", "header", "row_names", "sheet", "skip_lines"])
 
     def __init__(self, path: Path, source: str, options: ReadOptions) -> None:
-        decimal = options.decimal or "."
-        sheet, visible, records, filled = _read_sheet(path, source, options.sheet, decimal)
+        with _workbook(path, source, formulas=False) as book:
+            chosen, found = _choose_sheet(book, source, options)
+            sheet, records, filled, decimal = _read_sheet(chosen, source, options.decimal)
         place, reading = f"{source}, sheet {printable(sheet)}", [("format", "xlsx"), ("sheet", sheet)]
         margin, stop = _table_columns(filled)
         strays = [
@@ -64,7 +88,6 @@ class SheetTable(RecordTable):
             self._records = [row for row in self._records if not skipper.skips(row.line, ",".join(row.cells))]
             reading += skipper.reading
 
-        others = f"{source} has the sheets {listed([*map(quoted, visible)])}." if len(visible) > 1 else ""
         sample, complete = take_sample(self._records)
         try:
             if not usual_rows(sample) and not is_blank_table(sample):
@@ -73,20 +96,23 @@ class SheetTable(RecordTable):
                 sample, source, f"{place}, row", ",", replace(options, decimal=decimal), complete=complete
             )
         except ValueError as error:
-            raise ValueError(f"{error} {others} Choose one with --sheet." if others else error) from None
-        super().__init__(source, layout, reading, options.codes)
-        self.doubts += skipper.doubts if skipper else []
+            for other in (finding.text for finding in found if not finding.is_certain):
+                error.add_note(other)
+            raise
+        super().__init__(source, layout, reading, options)
+        self.found += [*found, *(skipper.doubts if skipper else ())]
         if strays:
-            self.doubts.append(f"Ignored, as far to the side of the table in {place}: {listed(strays, 5)}.")
+            self.found.append(
+                doubt(f"Ignored, as far to the side of the table in {place}: {listed(strays, 5)}.")
+            )
         empty = {field: name for field, name in enumerate(self.names, margin) if self.kinds[name] == "empty"}
         formulas = _formula_fields(path, source, sheet, layout.first_line) if empty else set()
         if unsaved := [quoted(name) for field, name in empty.items() if field in formulas]:
-            self.doubts.append(
+            text = (
                 f"Set aside as empty, because {source} holds formulas there but no values: {listed(unsaved)}. "
                 "Open it in a spreadsheet program and save it, which computes them."
             )
-        if options.sheet is None and others:
-            self.doubts.append(f"{others} The first is read. Choose another with --sheet.")
+            self.found.append(doubt(text))
 
     def last_line(self) -> int:
         return self._last_line
@@ -105,7 +131,10 @@ def _workbook(path: Path, source: str, *, formulas: bool) -> Iterator[Any]:
         try:
             check_archive(ZipFile(file), source)
             # Sheets are parsed only as they are read.
-            yield openpyxl.load_workbook(file, read_only=True, data_only=not formulas)
+            reader = ExcelReader(file, read_only=True, data_only=not formulas)
+            reader.archive = _Parts(file)
+            reader.read()
+            yield reader.wb
         except (BadZipFile, EOFError, LookupError, OSError, SyntaxError, zlib.error) as error:
             raise ValueError(
                 f"{source} is a zip file, but no readable xlsx workbook ({error}). Save it as xlsx or CSV."
@@ -119,33 +148,62 @@ def _formula_fields(path: Path, source: str, title: str, first_row: int) -> set[
         return {field for row in rows for field, cell in enumerate(row) if cell.data_type == "f"}
 
 
-def _read_sheet(path: Path, source: str, wanted: str | None, decimal: str) -> _Sheet:
-    with _workbook(path, source, formulas=False) as book:
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
-        for sheet in sheets.values():
-            # Some programs record a wrong size, at which reading would stop.
-            sheet.reset_dimensions()
-        filled = [
-            title
-            for title, sheet in sheets.items()
-            if any(cell is not None for row in sheet.iter_rows(values_only=True) for cell in row)
-        ]
-        if wanted is not None and wanted not in sheets:
+def _choose_sheet(book: Any, source: str, options: ReadOptions) -> tuple[Any, list[Finding]]:
+    """The one that is named, or else the first visible one with a table."""
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    for sheet in sheets.values():
+        # Some programs record a wrong size, at which reading would stop.
+        sheet.reset_dimensions()
+    if options.sheet is not None:
+        if options.sheet not in sheets:
             raise ValueError(
-                f"{source} has no sheet {quoted(wanted)}, only {listed([*map(quoted, sheets)])}."
+                f"{source} has no sheet {quoted(options.sheet)}, only {listed([*map(quoted, sheets)])}."
             )
-        if not filled:
-            raise ValueError(f"{source} is empty.")
-        visible = [title for title in filled if sheets[title].sheet_state == "visible"] or filled
-        title = wanted or visible[0]
-        records, size = [], 0
-        counts: Counter[int] = Counter()
-        for line, row in enumerate(sheets[title].iter_rows(values_only=True), 1):
-            if used := [field for field, cell in enumerate(row) if cell not in (None, "")]:
-                check_cells(size := size + used[-1] + 1, f"{source}, sheet {printable(title)}")
-                counts.update(used)
-                records.append(Record(line, [_text(cell, decimal) for cell in row[: used[-1] + 1]]))
-    return _Sheet(title, visible, records, counts)
+        return sheets[options.sheet], []
+    tops = {title: [*islice(_filled_rows(sheet), _TOP_ROWS)] for title, sheet in sheets.items()}
+    filled = [title for title in sheets if tops[title]]
+    if not filled:
+        raise ValueError(f"{source} is empty.")
+    visible = [title for title in filled if sheets[title].sheet_state == "visible"] or filled
+    tables = [] if options.as_is else [title for title in visible if _has_table(tops[title])]
+    title = (tables or visible)[0]
+    if len(visible) == 1:
+        return sheets[title], []
+    if len(tables) == 1:
+        return sheets[title], [Finding("sheet", quoted(title))]
+    text = (
+        f"{source} has the sheets {listed([*map(quoted, visible)])}, and {quoted(title)} is read. "
+        f"Choose another with {option('sheet')}."
+    )
+    return sheets[title], [doubt(text)]
+
+
+def _filled_rows(sheet: Any) -> Iterator[tuple[int, list[int], Sequence[Any]]]:
+    """Each row that has values: its number, the fields that have them, and its cells up to the last of those."""
+    for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        if used := [field for field, cell in enumerate(row) if cell not in (None, "")]:
+            yield line, used, row[: used[-1] + 1]
+
+
+def _has_table(rows: Sequence[tuple[int, list[int], Sequence[Any]]]) -> bool:
+    return sum(sum(is_value(str(cells[field])) for field in used) > 1 for _, used, cells in rows) > 1
+
+
+def _read_sheet(sheet: Any, source: str, decimal: str | None) -> _Sheet:
+    rows: list[tuple[int, Any]] = []
+    counts: Counter[int] = Counter()
+    size = 0
+    for line, used, cells in _filled_rows(sheet):
+        check_cells(size := size + len(cells), f"{source}, sheet {printable(sheet.title)}")
+        counts.update(used)
+        rows.append((line, cells))
+    if decimal is None:
+        # A cell that is a number has no mark, so only those that are text can show it.
+        typed = [cell for _, cells in rows for cell in cells if isinstance(cell, str) and is_value(cell)]
+        decimal = shown_mark([typed]) or (None if any("," in cell for cell in typed) else ".")
+    for offset, (line, cells) in enumerate(rows):
+        rows[offset] = Record(line, [_text(cell, decimal or ".") for cell in cells])
+    return _Sheet(sheet.title, cast(list[Record], rows), counts, decimal)
 
 
 def _table_columns(filled: Counter[int]) -> tuple[int, int]:
@@ -162,4 +220,4 @@ def _table_columns(filled: Counter[int]) -> tuple[int, int]:
 def _text(cell: object, decimal: str) -> str:
     if isinstance(cell, float):
         return repr(cell).replace(".", decimal)
-    return "" if cell is None else str(cell)
+    return "" if cell is None else unescape(str(cell))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ...diagnostics.rotation import Rotated, rotated_placed_scores
 from ...fitted import Fitted
+from ...not_applicable import NotApplicableError, outcome
 from ...row_results import offsets_and_weights, placed_scores, scores_on
 from ...statistics.ellipses import FEWEST_ROWS, KINDS, ellipse
 from .canvas import BLUE, DARK_GREY, Canvas
@@ -112,7 +113,9 @@ def _scatter(
     canvas.plane(pattern, names, fill=True)
     drawn = draw_points(canvas, rows.points, values)
     if drawn.groups is not None or look.ellipses:
-        counts = offsets_and_weights(fitted)[1] / fitted.model.row_weight
+        counts = offsets_and_weights(fitted)[1] / (
+            fitted.row_weight if look.ellipses == "mean" else _any_row_weight(fitted)
+        )
         _mark_groups(canvas, drawn, rows.points, counts, look.ellipses)
     if len(placed.points):
         _draw_placed(
@@ -120,6 +123,12 @@ def _scatter(
         )
     canvas.ax.margins(0.08)
     return canvas, drawn, rows
+
+
+def _any_row_weight(fitted: Fitted) -> float:
+    """Only the uncertainty of a centre depends much on it."""
+    known = outcome(lambda: fitted.row_weight)
+    return fitted.model.row_weight if isinstance(known, NotApplicableError) else known
 
 
 def _mark_groups(

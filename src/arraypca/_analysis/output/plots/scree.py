@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ...diagnostics.retention import require_cheap_spectrum, scree_of
+from ...diagnostics.retention import observed_scree, require_cheap_spectrum
 from ...fitted import Fitted
 from ...not_applicable import NotApplicableError
 from ...tables.table import Floats
@@ -71,6 +71,6 @@ def scree(fitted: Fitted, ax: Axes | None = None, *, lang: str = "en") -> Axes:
 def _noise(fitted: Fitted) -> Floats | None:
     try:
         require_cheap_spectrum(fitted)
-        return scree_of(fitted).noise
+        return observed_scree(fitted).noise
     except NotApplicableError:
         return None

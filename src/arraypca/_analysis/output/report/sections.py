@@ -18,11 +18,11 @@ from ...tables.messages import printable
 from ...tables.table import ROW_NAMES
 from ..document import Cell, Element, Facts, Grid, Paragraph, Section, figure, loading_cell
 from ..explanation import Explanation, Room, attempt
-from ..notes import filling_notes, separation_notes
+from ..notes import filling_notes, findings, separation_notes
 from ..plots import Look
 from ..plots.pattern import ordered_axis
 from ..wording.report import PHRASES
-from ..wording.terms import counted_rows, reading
+from ..wording.terms import counted_rows, reading, weights
 from .figures import Figures
 from .public import for_readers
 
@@ -103,23 +103,24 @@ class Contents:
                 self._listed([*map(provenance.shown, provenance.named("supplementary"))]),
             ),
             (words["label"], self._listed([name for name in provenance.named("label") if name != ROW_NAMES])),
-            (words["weights"], self._listed(provenance.named("weights"))),
+            (words["weights"], ", ".join(weights(self._fitted, self._lang))),
             (words["set_aside"], self._listed(set_aside)),
             (words["logged"], self._listed(provenance.logged)),
             (words["log1p"], self._listed(provenance.log1p)),
-            (words["na_values"], self._listed(provenance.na_values)),
+            (words["na_values"], self._listed(provenance.codes)),
+            (words["below_limit"], words.get(f"below_{provenance.below_limit}", "")),
             (words["missing"], blanks and words[f"missing_{provenance.missing}"].format(blanks)),
             (
                 words["method"],
                 f"{words['standardized' if provenance.standardize else 'centred']}, ddof {provenance.ddof:g}"
-                + ("" if provenance.transposition is None else f", {words['transposed']}"),
+                + ("" if provenance.transposition is None else f", {words['transposed']}")
+                + f", {words['as_is']}" * provenance.as_is,
             ),
             (words["orient"], "" if provenance.orient is None else printable(provenance.orient)),
         ]
-        notes = [Paragraph(printable(note), caution=True) for note in provenance.notes]
         return [
             Facts([(name, value) for name, value in facts if value]),
-            *notes,
+            *findings(self._fitted, self._lang),
             *filling_notes(self._fitted, self._lang),
             *([] if provenance.from_matrix else attempt(self._descriptives, self._lang)),
         ]
@@ -226,14 +227,11 @@ class Contents:
                 )
             )
         if fitted.supplement.categories:
-            means, tests = (
-                table[self._shown].iloc[:_MOST_ROWS]
-                for table in (frames.category_scores(fitted), frames.category_v_tests(fitted))
-            )
+            means = frames.category_scores(fitted)[self._shown].iloc[:_MOST_ROWS]
             rows = [
                 (printable(f"{column}: {category}", 80), list(map(_category_cell, mean, test)))
                 for (column, category), mean, test in zip(
-                    means.index, means.to_numpy(), tests.to_numpy(), strict=True
+                    means.index, means.to_numpy(), fitted.supplement.v_tests, strict=False
                 )
             ]
             caption = self._caption(words["categories"], len(fitted.supplement.categories))
@@ -243,7 +241,9 @@ class Contents:
                     lambda: [self._grid(frames.supplementary_eta2(fitted), "eta2", "{:.3f}".format)],
                     self._lang,
                 ),
-                Paragraph(words["about_categories"]),
+                *attempt(
+                    lambda: [Paragraph(words["about_categories"])] * bool(fitted.sample_size), self._lang
+                ),
             ]
         return elements and [Paragraph(words["about_supplementary"]), *elements]
 

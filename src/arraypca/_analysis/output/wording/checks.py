@@ -27,6 +27,10 @@ PHRASES: Phrasebook = {
         "補完した値も観測値として扱うため、寄与率は大きめに、区間は狭めに、"
         "平行分析・KMO・バートレット検定は良い方に出ます。",
     ),
+    "filled_strengthen": (
+        "Filled values make the ratios look larger than they are. The checks go by the observed values alone.",
+        "補完した値により、寄与率は大きめに出ます。検定と主成分数の基準には、観測された値だけを使います。",
+    ),
     "filled_flatter": (
         "Filling from the components strengthens them, even in pure noise, so this check is too hopeful. "
         'Confirm it with missing="drop" or "mean" (--missing).',
@@ -98,9 +102,12 @@ PHRASES: Phrasebook = {
     "pattern_matrix": ("Loadings (pattern)", "パターン行列"),
     "structure": ("Structure (correlations with the scores)", "構造行列（得点との相関）"),
     "pairwise_note": (
-        "Each correlation uses the rows that have both values. The tests count the fewest, {:,.6g}. For the "
-        "scores, a blank counts as the column's mean, which shrinks them and their correlations.",
-        "各相関には、両方の値がある行を使いました。検定には最小の行数 {:,.6g} を用います。"
+        "Each correlation uses the rows that have both values.",
+        "各相関には、両方の値がある行を使いました。",
+    ),
+    "pairwise_tests": ("The tests count the fewest, {:,.6g}.", "検定には最小の行数 {:,.6g} を用います。"),
+    "pairwise_scores": (
+        "For the scores, a blank counts as the column's mean, which shrinks them and their correlations.",
         "主成分得点の計算では、欠損を変数の平均とみなすため、得点の分散と相関は小さめになります。",
     ),
     "correlations": ("Correlations", "成分間の相関"),

@@ -1,7 +1,9 @@
 """The terms that the terminal, the plots and the report share."""
 
+from ...fitted import Fitted
 from ...language import Phrasebook, translate
 from ...provenance import Provenance
+from ...tables.messages import printable
 
 TERMS: Phrasebook = {
     "analysis": ("Principal component analysis", "主成分分析"),
@@ -36,6 +38,18 @@ TERMS: Phrasebook = {
     "weights": ("Weights", "重み"),
     "set_aside": ("Set aside", "除外した変数"),
     "text": ("text", "文字列"),
+    "key": ("key", "識別子"),
+    "as_is": ("taken as it is", "表をそのまま使用"),
+    "below_limit": ("Below a limit", "検出限界未満の値"),
+    "below_half": ("half the limit", "限界の半分"),
+    "below_zero": ("0", "0"),
+    "below_missing": ("missing", "欠損"),
+    "counts": ("counts", "度数"),
+    "sampling": ("sampling weights, sample size {:,.1f}", "抽出ウェイト、有効標本サイズ {:,.1f}"),
+    "unknown": ("of unknown kind", "種類不明"),
+    "left_out": ("{:,} left out as no data", "データでない {:,} 行を除外"),
+    "unanswered": ("{:,} without any value", "値のない {:,} 行"),
+    "unsized": ("not known, given as a matrix", "不明（行列で入力）"),
     "date": ("date", "日付"),
     "empty": ("empty", "空"),
     "unused": ("not chosen", "未選択"),
@@ -65,6 +79,21 @@ def reading(facts: list[tuple[str, str]], lang: str) -> str:
 def counted_rows(provenance: Provenance, lang: str) -> list[str]:
     words, placed = translate(TERMS, lang), provenance.supplementary_rows
     if provenance.from_matrix:
-        return [words["from_matrix"].format(provenance.rows_used)]
+        return [
+            words["from_matrix" if provenance.sample.is_sized else "unsized"].format(provenance.rows_used)
+        ]
+    counts = {"placed": placed, "left_out": provenance.rows_left_out}
+    counts["unanswered"] = provenance.rows_incomplete * (provenance.missing != "drop")
     used = words["rows_used_of"].format(used=provenance.rows_used, read=provenance.rows_read)
-    return [used, words["placed"].format(placed)] if placed else [used]
+    return [used, *(words[key].format(count) for key, count in counts.items() if count)]
+
+
+def weights(fitted: Fitted, lang: str) -> list[str]:
+    """Their column, if they have one, and their kind."""
+    names, kind = (
+        [printable(name, 60) for name in fitted.provenance.named("weights")],
+        fitted.provenance.sample.weight_kind,
+    )
+    if kind is None:
+        return names
+    return [*names, translate(TERMS, lang)[kind].format(fitted.sample_size if kind == "sampling" else 0)]

@@ -15,10 +15,10 @@ from operator import length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
-import charset_normalizer
-
 from ...._backends import HOST
+from ...findings import doubt
 from ..cells import is_number, is_word
+from ..messages import option
 from ..table import ReadOptions, Table, TableRows, check_width, codec_name
 from .layout import find_layout, layout_like
 from .lines import Lines
@@ -43,8 +43,20 @@ DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": SPACES, "pip
 # It may settle a decimal mark that the first rows leave open.
 _QUOTED_COMMA = re.compile(rb'"[-+\d.]+,\d')
 _ENCODING_SAMPLE = 1 << 20
-# Left to choose among all codecs, the detector takes a short Japanese header for Arabic or Korean.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
+# Left to choose among all codecs, the detector takes a short header for Chinese or Thai.
+_ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "cp932",
+    "euc-jp",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+]
+_BEYOND_ASCII = re.compile(rb"(?<![^\r\n])[^\r\n\x80-\xff]*+[^\r\n]++[\r\n]?")
 
 
 class _Chunk(NamedTuple):
@@ -66,7 +78,7 @@ class TextTable(RecordTable):
 
     def __init__(self, path: Path, source: str, options: ReadOptions, siblings: Siblings) -> None:
         self._path = path
-        self._swallowed = False
+        self._swallowed, self._telling = False, b""
         self.source = source
         self._unit = f"{source}, line"
         self._arrow_from = min(ARROW_FROM, max(ARROW_FROM // siblings.count, _SMALLEST_ARROW_CHUNK))
@@ -90,7 +102,7 @@ class TextTable(RecordTable):
         name = next((name for name, char in DELIMITERS.items() if char == layout.shape.delimiter), None)
         separator = (f"{name}-separated", "") if name else ("separated by", layout.shape.delimiter)
         skipped = self._skipper.reading if self._skipper else []
-        super().__init__(source, layout, [("encoding", self._encoding), separator, *skipped], options.codes)
+        super().__init__(source, layout, [("encoding", self._encoding), separator, *skipped], options)
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         @cache
@@ -98,7 +110,7 @@ class TextTable(RecordTable):
             from .tidy import TidyParser
 
             return TidyParser(
-                self.layout.shape, self.offsets_of(numbers), self.offsets_of(texts), self.codes.words
+                self.layout.shape, self.offsets_of(numbers), self.offsets_of(texts), self.reading.codes.words
             )
 
         workers = min(HOST.workers(0), _MOST_WORKERS)
@@ -117,9 +129,8 @@ class TextTable(RecordTable):
                 while len(ahead) <= workers and (chunk := self._next_chunk(lines, pool, parser)):
                     ahead.append(chunk)
                 if not ahead:
-                    self.doubts[:] = dict.fromkeys(
-                        [*self.doubts, *(self._skipper.doubts if self._skipper else ())]
-                    )
+                    doubts = self._skipper.doubts if self._skipper else ()
+                    self.found += [finding for finding in doubts if finding not in self.found]
                     return
                 first_line, text, parse = ahead.popleft()
                 if parse and (rows := parse()):
@@ -163,9 +174,11 @@ class TextTable(RecordTable):
         rows = [[cells[field] for field in numeric] for cells in whole]
         if sum(any(map(is_number, row)) and not any(map(is_word, row)) for row in rows) > 1:
             self._swallowed = True
-            self.doubts.append(
-                f"{self._unit}s {record.line} to {record.line + len(lines) - 1} are read as one row, because "
-                'quotes join them, but look like several. If a " there is a ditto mark, replace it.'
+            self.found.append(
+                doubt(
+                    f"{self._unit}s {record.line} to {record.line + len(lines) - 1} are read as one row, because "
+                    'quotes join them, but look like several. If a " there is a ditto mark, replace it.'
+                )
             )
 
     def _first_lines(self) -> list[str]:
@@ -181,27 +194,27 @@ class TextTable(RecordTable):
         return first
 
     def _find_encoding(self, sample: bytes, given: str | None, previous: "TextTable | None") -> str:
-        if given is None:
-            # The first line stands for the file, unless only later ones go beyond ASCII.
-            first = sample.partition(b"\n")[0]
-            self._telling_start: bytes | None = first if first.isascii() == sample.isascii() else None
-            if previous and self._telling_start and self._telling_start == previous._telling_start:  # noqa: SLF001
-                return previous._encoding  # noqa: SLF001
-            if len(sample) == _ENCODING_SAMPLE:
-                # An even offset beside a line feed is between two characters in each of the encodings.
-                sample = sample[: (sample.rfind(b"\n") + 1) & ~1 or None]
-            matches = charset_normalizer.from_bytes(
-                sample, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        if given is not None:
+            return codec_name(given)
+        # Numbers say nothing of an encoding, and would drown the few words that do.
+        self._telling = (
+            sample
+            if b"\0" in sample
+            else b"".join(_BEYOND_ASCII.findall(sample) if not sample.isascii() else ())
+        )
+        if not self._telling:
+            return "utf-8"
+        if previous and self._telling == previous._telling:  # noqa: SLF001
+            return previous._encoding  # noqa: SLF001
+        import chardet
+
+        found = chardet.detect(self._telling, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+        if found is None:
+            raise ValueError(
+                f"{self.source} is not text in UTF-8, UTF-16 or a common code page, nor an xlsx, Parquet, npy, "
+                f"SPSS or Stata file. If it is text, name its encoding with {option('encoding')}."
             )
-            # Text is valid UTF-8 by design, and valid cp932 by accident.
-            match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
-            if match is None:
-                raise ValueError(
-                    f"{self.source} is not text in UTF-8, UTF-16, cp932 or cp1252, nor an xlsx, Parquet, npy, "
-                    "SPSS or Stata file. If it is text, name its encoding with --encoding."
-                )
-            given = match.encoding
-        return codec_name(given)
+        return codec_name(found).removesuffix("-sig")
 
     @contextmanager
     def _sampled(self, delimiter: str) -> Iterator[Iterator[Record]]:

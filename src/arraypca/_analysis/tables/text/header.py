@@ -2,29 +2,39 @@
 
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
-from ..cells import is_number, is_word
+from ...findings import UnsettledError, question
+from ..cells import holds_nothing, is_date, is_value, is_word
 from ..messages import quoted, spelling
+from ..table import ReadOptions
 from .sample import SPACES, Record, holds_data, is_blank_table, numeric_fields, usual_rows
-from .series import is_series, is_sorted, is_uneven_series
+from .series import is_at_home, is_series, is_sorted, is_uneven_series, is_unlike
 from .skipping import skip_flag
 
+# So many lines may describe the columns, above their names.
+_MOST_DETAILS = 30
 
-def find_header(
-    records: list[Record],
-    source: str,
-    unit: str,
-    delimiter: str,
-    line: int | None,
-    expected: Sequence[Hashable] = (),
-) -> tuple[Record | None, int]:
-    """The header, if any, and the offset of the first record of data."""
-    if line == 0:
-        return None, 0
+
+class Head(NamedTuple):
+    """Offsets of records."""
+
+    names: int | None
+    #: Of the first of data.
+    start: int
+    #: The further lines of the header, with units or groups.
+    others: Sequence[int] = ()
+    #: Whether the first record of data runs as names do.
+    may_be_names: bool = False
+
+
+def find_header(records: list[Record], source: str, unit: str, delimiter: str, options: ReadOptions) -> Head:
+    if (line := options.header) == 0:
+        return Head(None, 0)
     if line is not None:
         for offset, record in enumerate(records):
             if record.line == line:
-                return record, offset + 1
+                return Head(offset, offset + 1)
         raise ValueError(f"--header {line}: {unit} {line} is empty, skipped or too far down to be a header.")
 
     rows = usual_rows(records)
@@ -35,40 +45,89 @@ def find_header(
                 f"{source} holds no numbers; it ends with {quoted(delimiter.join(records[-1].cells))}. "
                 "If its fields are not told apart, name the separator with --delimiter."
             )
-        return records[0], 1
+        return Head(0, 1)
 
     def count(record: Record) -> int:
-        return sum(field < len(record.cells) and is_number(record.cells[field]) for field in numeric)
+        return sum(field < len(record.cells) and is_value(record.cells[field]) for field in numeric)
 
     is_row = [holds_data(r.cells, delimiter) and 2 * count(r) > len(numeric) for r in records]
-    first = is_row.index(True) if True in is_row else len(records) - 1
-    headers = [offset for offset in range(first) if _could_name(records[offset].cells, numeric)]
+    details = _details(records, numeric)
+    first = is_row.index(True, details) if True in is_row[details:] else len(records) - 1
+    if not options.as_is:
+        _ask_of_series(records[first:], numeric, unit)
+    headers = [offset for offset in range(details, first) if _could_name(records[offset].cells, numeric)]
     if headers:
         # A short first row with a stray word also has more words than numbers; a line with none wins.
         wordy = [offset for offset in headers if not count(records[offset])] or headers
-        chosen = wordy[-1]
-        top = chosen
+        wordy = [
+            offset for offset in wordy if not holds_nothing(records[offset].cells[numeric[0] :])
+        ] or wordy
+        top = last = wordy[-1]
         while top - 1 in wordy and _are_twins(records[top - 1], records[top], numeric, delimiter):
             top -= 1
-        if top < chosen:
-            upper, lower = records[top].line, records[chosen].line
-            lines = (
-                f"{upper} and {lower} could both" if top == chosen - 1 else f"{upper} to {lower} could each"
-            )
-            below = range(records[top + 1].line, lower + 1 + "".join(records[chosen].cells).count("\n"))
-            raise ValueError(
-                f"{unit}s {lines} be the header. For the names in the first, pass --header {upper} "
-                f"{skip_flag(below)}; for those in the last, --header {lower}."
-            )
-        chosen = _header_above(records, headers, chosen, numeric, unit)
-        return records[chosen], chosen + 1
+        if top < last:
+            return _among_twins(records, range(top, last + 1), unit, options)
+        chosen = _header_above(records, headers, last, numeric, unit)
+        return Head(chosen, chosen + 1)
 
     start = next(
         (o for o in range(first) if len(records[o].cells) > numeric[-1] and count(records[o])), first
     )
-    if _has_names(records[start:], expected, unit):
-        return records[start], start + 1
-    return _header_of_numbers(records, start, numeric, unit)
+    if _has_names(records[start:], options.expected, unit):
+        return Head(start, start + 1)
+    return _header_of_numbers(records, start, numeric, unit, as_is=options.as_is)
+
+
+def _details(records: Sequence[Record], numeric: Sequence[int]) -> int:
+    """The offset of a header that follows lines such as "Multiplier:,1,1,1", or 0."""
+    last = max(
+        (o for o, (_, cells) in enumerate(records[:_MOST_DETAILS]) if cells[0].strip().endswith(":")),
+        default=None,
+    )
+    if last is None or last + 2 >= len(records) or not _could_name(records[last + 1].cells, numeric):
+        return 0
+    return last + 1
+
+
+def _among_twins(records: Sequence[Record], twins: range, unit: str, options: ReadOptions) -> Head:
+    """Whichever of these lines of words names the columns, the values are the same. The others are units or groups."""
+    upper, lower = records[twins[0]], records[twins[-1]]
+    if options.as_is:
+        lines = (
+            f"{upper.line} and {lower.line} could both"
+            if len(twins) == 2
+            else f"{upper.line} to {lower.line} could each"
+        )
+        below = range(records[twins[1]].line, lower.lines.stop)
+        text = (
+            f"{unit}s {lines} be the header. For the names in the first, pass --header {upper.line} "
+            f"{skip_flag(below)}; for those in the last, --header {lower.line}."
+        )
+        raise UnsettledError([question(text, header=upper.line, skip_lines=[*below])])
+    expected = {*map(spelling, options.expected)}
+
+    def merit(offset: int) -> tuple[int, int, int]:
+        """Names are distinct and not in brackets, and as a rule longer than units or codes."""
+        names = {cell.strip() for cell in records[offset].cells if cell.strip()[:1] not in "([（"}
+        return len(names & expected), len(names), len("".join(names).encode(errors="replace"))
+
+    chosen = max(twins, key=merit)
+    return Head(chosen, twins.stop, [offset for offset in twins if offset != chosen])
+
+
+def _ask_of_series(rows: Sequence[Record], numeric: Sequence[int], unit: str) -> None:
+    """Several lines of terms or wavelengths can head a table. They have words where its rows have dates."""
+    count = next((offset for offset, row in enumerate(rows[:5]) if is_date(row.cells[0])), 0)
+    lines = rows[:count]
+    if lines[1:] and all(
+        is_series([row.cells[field] for field in numeric if field < len(row.cells)]) for row in lines
+    ):
+        first, below = lines[0].line, range(lines[1].line, lines[-1].lines.stop)
+        text = (
+            f"{unit}s {first} to {lines[-1].line} hold numbers that run like names of columns. Which is the header? "
+            f"For the first, pass --header {first} {skip_flag(below)}; for the last, --header {lines[-1].line}."
+        )
+        raise UnsettledError([question(text, header=first, skip_lines=[*below])])
 
 
 def _has_names(records: Sequence[Record], expected: Sequence[Hashable], unit: str) -> bool:
@@ -84,15 +143,16 @@ def _has_names(records: Sequence[Record], expected: Sequence[Hashable], unit: st
     if any(2 * known(other) > len(names) for other in records[1:21]):
         if known(records[0]) < len(names):
             return False
-        raise _names_or_data_error(records[0], unit)
+        raise _names_or_data_error(records[0], unit, records[0].line)
     return True
 
 
-def _names_or_data_error(first: Record, unit: str) -> ValueError:
-    return ValueError(
+def _names_or_data_error(first: Record, unit: str, likelier: int) -> ValueError:
+    text = (
         f"{unit} {first.line} could be column names or data: {quoted(', '.join(first.cells))}. "
         f"Pass --header {first.line} for names, or --header 0 for data."
     )
+    return UnsettledError([question(text, header=likelier)])
 
 
 def _header_above(
@@ -113,10 +173,11 @@ def _header_above(
         rows = records[offset + 1 : chosen]
         unbroken = lower.line - line == chosen - offset
         if rows and unbroken and all(len(row.cells) == len(lower.cells) for row in rows):
-            raise ValueError(
+            text = (
                 f"{unit}s {line} and {lower.line} could both be the header. "
                 f"Pass --header {line} or --header {lower.line}."
             )
+            raise UnsettledError([question(text, header=line, skip_lines=[*lower.lines])])
     return chosen
 
 
@@ -141,8 +202,8 @@ def _are_twins(above: Record, below: Record, numeric: Sequence[int], delimiter: 
 
 
 def _header_of_numbers(
-    records: list[Record], start: int, numeric: Sequence[int], unit: str
-) -> tuple[Record | None, int]:
+    records: list[Record], start: int, numeric: Sequence[int], unit: str, *, as_is: bool
+) -> Head:
     """Decide on a first record that is mostly numbers: data, unless they look like years or positions."""
     first, others = records[start], records[start + 1 : start + 21]
 
@@ -167,9 +228,18 @@ def _header_of_numbers(
     # pandas numbers the columns of a frame that has no names.
     numbered = cells == [str(field) for field in range(len(cells))] and len(cells) > 1
     if (blank_corner and (series or numbered)) or (numbered and whole_above_fractions):
-        return first, start + 1
+        return Head(start, start + 1)
     if above_labels and len(cells) > 2 and is_sorted(cells):
-        return first, start + 1
-    if series or above_labels or whole_above_fractions or any(map(is_word, cells)):
-        raise _names_or_data_error(first, unit)
-    return None, start
+        return Head(start, start + 1)
+    series = series or (not as_is and is_unlike(values(first), [*map(values, others)]))
+    if (
+        series
+        and not (as_is or above_labels or whole_above_fractions)
+        and is_at_home(values(first), [*map(values, others)])
+    ):
+        return Head(None, start, may_be_names=True)
+    if series or above_labels or whole_above_fractions:
+        raise _names_or_data_error(first, unit, first.line)
+    if not holds_nothing(filter(is_word, cells)):
+        raise _names_or_data_error(first, unit, first.line if is_word(cells[0]) else 0)
+    return Head(None, start)

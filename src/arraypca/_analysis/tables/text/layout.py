@@ -1,26 +1,31 @@
 """Where the table stands in a file's first records: its first row, its columns and their names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import count, islice
 from statistics import median_low
 
+from ...findings import Finding, UnsettledError, doubt, question
 from ..cells import (
     Kind,
+    ambiguity,
     column_name,
     decimal_mark,
+    grouped_by_custom,
     has_marks,
     holds_nothing,
     is_missing,
     is_number,
     is_word,
     kind_of,
+    mark_question,
+    shown_mark,
 )
-from ..messages import quoted
+from ..messages import listed, quoted
 from ..table import DECIMAL_COMMA, ROW_NAMES, ReadOptions, check_width
 from .header import find_header
-from .sample import SPACES, Record, holds_data, numeric_fields, usual_rows
-from .skipping import skip_flag
+from .sample import SPACES, Record, holds_data, is_remark, numeric_fields, usual_rows
+from .skipping import skip_flag, spelled
 
 # So many rows show whether a file with the same head as another has the same kinds of cells.
 _COMPARED_ROWS = 4
@@ -64,8 +69,7 @@ class Shape:
 
 
 def skip_advice(record: Record) -> str:
-    lines = range(record.line, record.line + 1 + "".join(record.cells).count("\n"))
-    return f" If the line is not data, pass {skip_flag(lines)}."
+    return f" If the line is not data, pass {skip_flag(record.lines)}."
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,8 @@ class Layout:
     levels: int
     """How many of the first columns name the rows."""
     reading: list[tuple[str, str]]
-    doubts: list[str]
+    findings: list[Finding]
+    subheads: dict[str, dict[Hashable, str]]
     unsettled: list[str]
     """Columns that have only blanks and placeholders in the sample, but may hold values further down."""
     head: list[Record]
@@ -105,16 +110,19 @@ def find_layout(
         for _, cells in records:
             # A header may be one name short, above the row names.
             cells += [] if cells[1:] and all(map(is_word, cells[1:])) else [""] * (widest - len(cells))
-    header, start = find_header(records, source, unit, delimiter, options.header, options.expected)
-    header = header and written[start - 1]
+    head = find_header(records, source, unit, delimiter, options)
+    header, start = None if head.names is None else written[head.names], head.start
     body = [record for record in records[start:] if holds_data(record.cells, delimiter)]
     if not body:
         raise ValueError(f"{source} has a header but no rows.")
+    first_line = body[0].line
 
     rows = usual_rows(body) or [body[0].cells]
     names = _names(header, rows, delimiter) if header else [""] * _headless_width(rows, delimiter)
     if header:
         _check_names_have_fields(names, body, f"{unit} {header.line}")
+    # The reading finds these again, and says what became of them.
+    body = [record for record in body if options.as_is or not is_remark(record, len(names))] or body
     joins = _last_column_takes_surplus(len(names), body)
     if header and _has_unnamed_first_field(
         names, body, delimiter, joins, f"{unit} {header.line}", options.row_names
@@ -124,7 +132,11 @@ def find_layout(
     loose = Shape(unit, delimiter, len(names), 0, joins, padding)
     columns = list(zip(*map(loose.fit, body), strict=True))
 
-    kinds = [kind_of(cells) for cells in columns]
+    if (codes := options.codes.among(names)).by_column:
+        columns = [
+            tuple(codes.of(name).without_words(cells)) for name, cells in zip(names, columns, strict=True)
+        ]
+    kinds = [kind_of(cells, as_is=options.as_is) for cells in columns]
     # A separator that ends each line makes a last column without name or values.
     real = len(names) - (not names[-1])
     blank = [] if complete else [field for field in range(real) if holds_nothing(columns[field])]
@@ -141,23 +153,39 @@ def find_layout(
             names[0] = names[0] or ROW_NAMES
     names = [name or f"V{field + 1}" for field, name in enumerate(names)]
 
+    findings = []
+    if not options.as_is and (repeats := _number_repeats(names)):
+        findings.append(Finding("repeats", listed([*map(quoted, repeats)])))
+    if head.may_be_names:
+        findings.append(
+            doubt(f"{unit} {first_line} is read as data. If it holds the names, pass --header {first_line}.")
+        )
+    if head.others:
+        findings.append(
+            Finding("subheads", f"{unit} {spelled([records[offset].line for offset in head.others])}")
+        )
+
     numeric = [field for field, kind in enumerate(kinds) if kind == "number"]
-    decimal = options.decimal or decimal_mark(
+    decimal, presumed = _decimal(
         [columns[field] for field in numeric],
+        [names[field] for field in numeric],
         delimiter,
-        lambda column, row: f"{unit} {body[row].line}, column {quoted(names[numeric[column]])}",
+        lambda row: f"{unit} {body[row].line}",
+        options,
     )
+    findings += presumed
     reading = [DECIMAL_COMMA] if decimal == "," else []
     if header is None:
         reading.append(("no header", ""))
-    if start > (header is not None):
-        reading.append(("starts at line", str((header or body[0]).line)))
-    doubts = []
+    if start > (header is not None) + len(head.others):
+        reading.append(("starts at line", str(header.line if header else first_line)))
     if header is None and start and options.header is None:
         title = records[start - 1]
-        doubts.append(
-            f"{unit} {title.line} is skipped as a title: it does not have one name for each column "
-            f"({quoted(delimiter.join(title.cells))})."
+        findings.append(
+            doubt(
+                f"{unit} {title.line} is skipped as a title: it does not have one name for each column "
+                f"({quoted(delimiter.join(title.cells))})."
+            )
         )
     shape = Shape(
         unit, delimiter, len(names), 1 if options.ragged else max(numeric, default=0) + 1, joins, padding
@@ -169,11 +197,12 @@ def find_layout(
         kinds,
         decimal,
         delimiter == "," or any(has_marks(columns[field]) for field in numeric),
-        body[0].line,
+        first_line,
         header is not None,
         levels,
         reading,
-        doubts,
+        findings,
+        _groups([written[offset] for offset in head.others], names, numeric),
         unsettled,
         written[:start],
     )
@@ -185,7 +214,9 @@ def layout_like(other: Layout, records: Iterable[Record], unit: str, options: Re
     A `ValueError` means the same as None: the whole sample may settle what these few rows do not.
     """
     shape, filled = other.shape, (record for record in records if any(map(str.strip, record.cells)))
-    if not other.has_header or list(islice(filled, len(other.head))) != other.head:
+    if not other.has_header or any(finding.kind != "repeats" for finding in other.findings):
+        return None
+    if list(islice(filled, len(other.head))) != other.head:
         return None
     body = [*_without_words(islice(filled, _COMPARED_ROWS), options)]
     if {len(cells) for _, cells in body} != {shape.width + shape.padding}:
@@ -193,7 +224,7 @@ def layout_like(other: Layout, records: Iterable[Record], unit: str, options: Re
     numeric, unsettled = [], []
     columns = zip(other.names, other.kinds, zip(*(cells for _, cells in body), strict=True), strict=False)
     for name, kind, cells in islice(columns, other.levels, None):
-        if any(map(is_word, cells)) if kind == "number" else kind_of(cells) != kind:
+        if any(map(is_word, cells)) if kind == "number" else kind_of(cells, as_is=options.as_is) != kind:
             return None
         if kind == "number":
             numeric.append(cells)
@@ -210,9 +241,58 @@ def layout_like(other: Layout, records: Iterable[Record], unit: str, options: Re
         decimal=decimal,
         presumes_point=by_commas or marked,
         first_line=body[0].line,
-        doubts=[],
         unsettled=unsettled,
     )
+
+
+def _number_repeats(names: list[str]) -> list[str]:
+    """Make them distinct in place, as pandas does, and give the new ones."""
+    taken, seen, new = set(names), set(), []
+    for field, name in enumerate(names if len(taken) < len(names) else ()):
+        if name in seen:
+            names[field] = next(numbered for n in count(1) if (numbered := f"{name}.{n}") not in taken)
+            taken.add(names[field])
+            new.append(names[field])
+        seen.add(name)
+    return new
+
+
+def _decimal(
+    columns: Sequence[Sequence[str]],
+    names: Sequence[str],
+    delimiter: str,
+    place: Callable[[int], str],
+    options: ReadOptions,
+) -> tuple[str | None, list[Finding]]:
+    """The decimal mark, if it is known, and what had to be presumed if not."""
+
+    def cell_place(column: int, row: int) -> str:
+        return f"{place(row)}, column {quoted(names[column])}"
+
+    if options.decimal or options.customary_mark:
+        return options.decimal or shown_mark(columns) or options.customary_mark, []
+    mark = decimal_mark(columns, delimiter, cell_place)
+    grouped = [] if mark or options.as_is else grouped_by_custom(columns)
+    if grouped and options.needs_scale:
+        column, row = grouped[0]
+        return mark, [mark_question(ambiguity(cell_place(column, row), columns[column][row]), ".")]
+    return mark, [Finding("thousands", listed([quoted(names[column]) for column, _ in grouped]))] * bool(
+        grouped
+    )
+
+
+def _groups(
+    subheads: Sequence[Record], names: Sequence[str], numeric: Sequence[int]
+) -> dict[str, dict[Hashable, str]]:
+    """The lines of the header in which the columns of numbers share words."""
+    groups: dict[str, dict[Hashable, str]] = {}
+    for line, cells in subheads:
+        words: dict[Hashable, str] = {
+            names[field]: cells[field].strip() for field in numeric if field < len(cells)
+        }
+        if 1 < len(set(words.values())) < len(words) and all(words.values()):
+            groups[(column_name(cells[0]) if 0 not in numeric else "") or f"line {line}"] = words
+    return groups
 
 
 def _without_words(records: Iterable[Record], options: ReadOptions) -> Iterable[Record]:
@@ -254,7 +334,7 @@ def _last_column_takes_surplus(width: int, body: Sequence[Record]) -> bool:
     rows = [cells for _, cells in body if len(cells) >= width]
     return (
         width > 1
-        and kind_of(cells[width - 1] for cells in rows) in ("text", "date", "amount")
+        and kind_of(cells[width - 1] for cells in rows) in ("text", "date")
         and kind_of(cells[width - 2] for cells in rows) == "number"
     )
 
@@ -288,10 +368,11 @@ def _has_unnamed_first_field(
         other = f"put quotes around numbers such as {firsts[0]},{longer[0][1]}"
     else:
         return True
-    raise ValueError(
+    text = (
         f"{place} has {width} names, and the rows have {width + 1} fields. "
         f"Pass --row-names if each row starts with its name, or {other}."
     )
+    raise UnsettledError([question(text, row_names=True) if could_name and joins else question(text)])
 
 
 def _may_be_one_number(firsts: Sequence[str], seconds: Sequence[str]) -> bool:

@@ -1,17 +1,18 @@
 """Tables made of records of text cells: delimited files and worksheets."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from ..cells import kind_of_values, parse_columns, proven_mark
-from ..codes import MissingCodes
+from ...findings import Finding, UnsettledError, question
+from ..cells import Kind, kind_of_values, proven_mark
 from ..messages import quoted
-from ..table import DECIMAL_COMMA, Table, TableRows
+from ..table import DECIMAL_COMMA, ReadOptions, Table, TableRows
 from .layout import Layout, skip_advice
-from .sample import SAMPLE_CELLS, Record, holds_data
-from .skipping import skip_flag
+from .sample import SAMPLE_CELLS, Record, holds_data, is_remark
+from .skipping import spelled
 
 # Cells and records that together make a sample. A very wide table must do with fewer records.
 _ENOUGH = [(SAMPLE_CELLS, 20), (10 * SAMPLE_CELLS, 6)]
@@ -32,30 +33,37 @@ def take_sample(records: Iterable[Record]) -> tuple[list[Record], bool]:
 
 class RecordTable(Table):
     def __init__(
-        self, source: str, layout: Layout, reading: list[tuple[str, str]], codes: MissingCodes
+        self, source: str, layout: Layout, facts: list[tuple[str, str]], options: ReadOptions
     ) -> None:
         row_names = layout.names[0] if layout.levels else None
-        facts = reading + layout.reading
         super().__init__(
-            source, layout.names, layout.kinds, facts, row_names=row_names, named=layout.has_header
+            source,
+            layout.names,
+            layout.kinds,
+            facts + layout.reading,
+            row_names=row_names,
+            named=layout.has_header,
         )
-        self.layout, self.codes = layout, codes
-        self.doubts = layout.doubts
+        self.layout, self.reading = layout, options.among(layout.names)
+        self.found, self.subheads = [*layout.findings], layout.subheads
+        self.number_readers = [options.number_reader()]
         self.levels = [*layout.names[: layout.levels]]
         # Undecided until a value shows it. The rows before that value read the same with either mark.
         self.decimal = layout.decimal or ("." if layout.presumes_point else None)
-        self.settle_kinds(
-            layout.unsettled, lambda cells: kind_of_values(codes.without_words([*filter(None, cells)]))
-        )
+        self.settle_kinds(layout.unsettled, self._kind_of)
+
+    def _kind_of(self, name: Hashable, cells: Iterable[str | None]) -> Kind:
+        values = self.reading.codes.of(name).without_words([*filter(None, cells)])
+        return kind_of_values(values, as_is=self.reading.as_is)
 
     def distrust_point(self) -> None:
         if self.layout.presumes_point:
             self.decimal = self.layout.decimal
 
-    def how_to_skip(self, unit: str, positions: Sequence[int], at_end: bool) -> str:
+    def lines_to_skip(self, positions: Sequence[int], at_end: bool) -> list[int]:
         # Counted from the end, they hold for a longer export too.
         after = self.last_line() + 1 if at_end else 0
-        return f"pass {skip_flag([line - after for line in positions])}"
+        return [int(line) - after for line in positions]
 
     @abstractmethod
     def last_line(self) -> int:
@@ -64,10 +72,36 @@ class RecordTable(Table):
     def rows_from(
         self, records: Iterable[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]
     ) -> TableRows:
-        shape = self.layout.shape
-        kept = [record for record in records if holds_data(record.cells, shape.delimiter)]
+        kept = [record for record in records if holds_data(record.cells, self.layout.shape.delimiter)]
+        try:
+            return self._parsed(kept, numbers, texts)
+        except ValueError as error:
+            remarks = [record for record in kept if is_remark(record, self.layout.shape.width)]
+            if (
+                self.reading.as_is
+                or not remarks
+                or not re.match(rf"{re.escape(self.layout.shape.unit)} {remarks[0].line}\b", str(error))
+            ):
+                raise
+            raise UnsettledError([self._about(remarks, kept[-len(remarks) :] == remarks, error)]) from None
+
+    def _about(self, remarks: list[Record], are_last: bool, error: ValueError) -> Finding:
+        """Lines without values cannot be rows, if they end the table. Inside it they may be damaged ones."""
+        lines = [line for record in remarks for line in record.lines]
+        if are_last and lines[-1] >= self.last_line():
+            subject = f"{self.layout.shape.unit} {spelled(lines)}"
+            return Finding("remarks", subject, answer={"skip_lines": self.lines_to_skip(lines, at_end=True)})
+        return question(str(error), skip_lines=[*remarks[0].lines])
+
+    def _parsed(
+        self, kept: list[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]
+    ) -> TableRows:
+        shape, codes = self.layout.shape, self.reading.codes
         columns = list(zip(*map(shape.fit, kept), strict=True)) or [()] * shape.width
-        numeric = [self.codes.without_words(columns[field]) for field in self.offsets_of(numbers)]
+        numeric = [
+            codes.of(name).without_words(columns[field])
+            for name, field in zip(numbers, self.offsets_of(numbers), strict=True)
+        ]
         if self.decimal is None:
             self.decimal = proven_mark(
                 numeric,
@@ -75,7 +109,7 @@ class RecordTable(Table):
             )
             if self.decimal == ",":
                 self.readings[0][1].append(DECIMAL_COMMA)
-        matrix = parse_columns(
+        matrix = self.number_readers[0].parse(
             numeric,
             len(kept),
             numbers,

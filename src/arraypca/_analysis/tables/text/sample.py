@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..cells import is_missing, is_number, kind_of
+from ..cells import is_missing, is_value, is_word, kind_of
 
 SPACES = " "
 SAMPLE_CELLS = 30_000
@@ -14,15 +14,26 @@ class Record(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def lines(self) -> range:
+        """A quoted cell may hold line breaks."""
+        return range(self.line, self.line + 1 + "".join(self.cells).count("\n"))
+
 
 def holds_data(cells: Sequence[str], delimiter: str) -> bool:
     """False for an empty row, and for a `#` remark in a space-separated file."""
     return any(cell.strip() for cell in cells) and not (delimiter == SPACES and cells[0] == "#")
 
 
+def is_remark(record: Record, width: int) -> bool:
+    """Whether it is only words, in fewer cells than a row has: a footnote, a source or the end of a code fence."""
+    filled = [cell for cell in record.cells if cell.strip()]
+    return len(filled) < width - 1 and is_word(record.cells[0]) and all(map(is_word, filled))
+
+
 def usual_rows(records: Sequence[Record]) -> list[list[str]]:
     """The rows with numbers that have the commonest number of fields; titles and headers are not among them."""
-    rows = [cells for _, cells in records if any(map(is_number, cells))]
+    rows = [cells for _, cells in records if any(map(is_value, cells))]
     widths = Counter(map(len, reversed(rows)))
     width = widths.most_common(1)[0][0] if rows else 0
     return [cells for cells in rows if len(cells) == width]

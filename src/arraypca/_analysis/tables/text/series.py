@@ -46,6 +46,35 @@ def is_uneven_series(cells: Sequence[str], others: Sequence[Sequence[str]], *, l
     )
 
 
+def is_at_home(cells: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+    """Whether each number is as its column's are, unless together they are too orderly for chance."""
+    values = _values(cells)
+    if (
+        len(values) != len(cells)
+        or len(values) > 4
+        or values == [*range(1, len(values) + 1)]
+        or len(others) < 8
+    ):
+        return False
+    columns = map(_values, zip(*others, strict=False))
+    return all(
+        column and max(min(column) - value, value - max(column)) <= max(column) - min(column)
+        for value, column in zip(values, columns, strict=False)
+    )
+
+
+def is_unlike(cells: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+    """Whether the cells are distinct whole numbers, and most lie far from columns that have fractions."""
+    if not (len(set(cells)) == len(cells) >= 2 and all(cell.strip().isdecimal() for cell in cells)):
+        return False
+    far = 0
+    for cell, column in zip(cells, map(_values, zip(*others, strict=False)), strict=False):
+        if len(column) >= 5 and 2 * sum(map(float.is_integer, column)) < len(column):
+            low, high = min(column), max(column)
+            far += max(low - int(cell), int(cell) - high) > high - low
+    return far >= 2 and 2 * far > len(cells)
+
+
 def _values(cells: Sequence[str]) -> list[float]:
     parsed = (parse_number(cell.replace(",", "."), ".") for cell in cells if is_number(cell))
     return [value for value in parsed if value is not None]

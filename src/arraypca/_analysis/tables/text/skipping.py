@@ -5,6 +5,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
+from ...findings import Finding, doubt
 from ..cells import is_word
 from ..table import Skips
 
@@ -34,7 +35,7 @@ class LineSkipper:
         return number in self._asked or number in self._repeated
 
     @property
-    def doubts(self) -> list[str]:
+    def doubts(self) -> list[Finding]:
         """After a pass."""
         doubts = []
         if self._repeated:
@@ -48,7 +49,7 @@ class LineSkipper:
                 "line starts as it did then, and those that do not are read. If the file has a total or a note, name "
                 "its line with --skip-lines; if not, pass --skip-lines 0."
             )
-        return doubts
+        return [*map(doubt, doubts)]
 
     def blanked(self, text: str, first_line: int) -> str:
         later = self.numbers[bisect_left(self.numbers, first_line) :]
