@@ -247,13 +247,20 @@ _PRINCIPAL_3 = _LABELS | {
     "factor": Omissible(_FACTOR | _RESOLVED),
     "streamed": Omissible(bool),
 }
+_CLIPPED = {
+    "parameters": _FORMAT_2["pca"].header["parameters"] | {"clip": Omissible(object)},
+    "model": Omissible(_MODEL_3 | {"clipped": Omissible(bool)}),
+}
+_CLIPPED_ARRAYS = {
+    f"clip/{name}": Entry("d", given=("model", "clipped")) for name in ("anchor", "lower", "upper")
+}
 _ADDED_IN_3 = {
     "moments": Schema({"moments": _MOMENTS | _RESOLVED}, {}),
     "analysis": Schema(
         {"model": _MODEL_3, "moments": Omissible(_MOMENTS | _RESOLVED), "has_guide": Omissible(bool)},
         {"analysis/guide": Entry("k", given=("has_guide",))},
     ),
-    "pca": Schema(_PRINCIPAL_3 | {"weight_labels": Omissible(list)}, {}),
+    "pca": Schema(_PRINCIPAL_3 | _CLIPPED | {"weight_labels": Omissible(list)}, _CLIPPED_ARRAYS),
     "incremental_pca": Schema(_PRINCIPAL_3 | {"discarded": Omissible(_NUMBER)}, {}),
     "truncated_svd": Schema(_LABELS, {}),
 }
