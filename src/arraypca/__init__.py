@@ -49,6 +49,8 @@ _MODULES = {
     "Moments": "._estimator.moments",
     "PCA": "._estimator.pca",
     "Projection": "._estimator.projection",
+    # Pickles of networks name it. It is not in __all__, since it needs PyTorch.
+    "ProjectionModule": "._estimator.torch_module",
     "TruncatedSVD": "._estimator.truncated_svd",
     "analyze": "._analysis.analyze",
     "available_backends": "._backends",

@@ -44,6 +44,23 @@ def test_scanpy(with_and_without, kind, options):
     with_and_without(program, 1e-6)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csr_matrix])
+def test_clip_is_scanpys_scale_and_pca(kind, rng):
+    scanpy = pytest.importorskip("scanpy")
+    rates = rng.gamma(0.3, 1, (1500, 6)) @ rng.gamma(0.2, 0.3, (6, 120))
+    counts = np.column_stack([rng.poisson(rates), rng.poisson(900, 1500) * (np.arange(1500) > 2)])
+    cells = scanpy.AnnData(kind(counts.astype("float32")))
+    pca = PCA(5, standardize=True, clip=10)
+    scores = pca.fit_transform(cells)
+    scanpy.pp.scale(cells, max_value=10)
+    assert (cells.X.min(), cells.X.max()) == (-10, 10)
+    scanpy.pp.pca(cells, 5, svd_solver="arpack")
+    assert_close(scores, cells.obsm["X_pca"], 1e-4)
+    assert_close(pca.components_.T, cells.varm["PCs"], 1e-4)
+    np.testing.assert_allclose(pca.explained_variance_, cells.uns["pca"]["variance"], rtol=1e-4)
+    np.testing.assert_allclose(pca.explained_variance_ratio_, cells.uns["pca"]["variance_ratio"], rtol=1e-4)
+
+
 def test_pyod(with_and_without):
     models = pytest.importorskip("pyod.models.pca")
     with_and_without(lambda: models.PCA(5).fit(correlated(200, 8)).decision_scores_, 1e-10)

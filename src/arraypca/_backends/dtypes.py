@@ -22,6 +22,11 @@ def _name(kind: type, dtype: Any) -> str:
     return getattr(dtype, "name", None) or str(dtype).rpartition(".")[2]
 
 
+def is_complex(array: Any) -> bool:
+    """It needs no cache, which PyTorch's compiler would warn of."""
+    return "complex" in str(array.dtype)
+
+
 def wider_dtype(first: str, second: str) -> str:
     return max(first, second, key=itemsize)
 

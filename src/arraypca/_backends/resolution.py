@@ -15,6 +15,7 @@ _RESOLUTIONS = {
     "float32": 1.25 * EPSILON["float32"],
     "float64": 4 * EPSILON["float64"],
 }
+_RESOLUTIONS |= {f"complex{2 * bits}": _RESOLUTIONS[f"float{bits}"] for bits in (16, 32, 64)}
 # Below this, float16 has a fixed spacing. The like in other types is too small for a variance anyway.
 _SMALLEST_NORMAL_HALF = 2.0**-14
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from .base import TRACED, Array
 from .choice import backend_of
-from .dtypes import dtype_name
+from .dtypes import dtype_name, is_complex
 from .transfer import as_numpy, is_tensor, move, namespace
 
 T = TypeVar("T")
@@ -25,6 +25,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Stacks fail from about 32,000 matrices.
 _LONGEST_STACK = 2**14
+_SINGLE = {"float64": "float32", "complex128": "complex64"}
 
 
 def is_traced(data: Any) -> bool:
@@ -87,18 +88,40 @@ def within_library(function: F, array: Array) -> F:
 
 def rounds_products(array: Array) -> bool:
     """Whether PyTorch is set to multiply these float32 values with fewer bits, which no context undoes."""
-    if not is_tensor(array) or array.dtype.itemsize != 4 or sys.modules["torch"].compiler.is_compiling():
+    if not is_tensor(array) or not is_single(array) or sys.modules["torch"].compiler.is_compiling():
         return False
     return not backend_of(array).has_exact_float32
 
 
+def is_single(array: Array) -> bool:
+    """Whether it is float32, or complex with such parts."""
+    xp = namespace(array)
+    return bool(array.dtype == (xp.complex64 if is_complex(array) else xp.float32))
+
+
+def conjugate(values: Array) -> Array:
+    if not is_complex(values):
+        return values
+    # The array API's wrapper for PyTorch makes a copy, which `vmap` cannot batch.
+    return values.conj() if is_tensor(values) else namespace(values).conj(values)
+
+
+def in_double(array: Array) -> Array:
+    xp = namespace(array)
+    return xp.astype(array, xp.complex128 if is_complex(array) else xp.float64)
+
+
+def in_single(array: Array) -> Array:
+    xp = namespace(array)
+    return xp.astype(array, xp.complex64 if is_complex(array) else xp.float32)
+
+
 def stacked_eigh(matrices: Array) -> tuple[Array, ...]:
     """`eigh` over any leading axes, in float64 as NumPy's is: float32 would lose the small eigenvalues."""
-    xp = namespace(matrices)
-    if isinstance(matrices, np.ndarray) or matrices.dtype != xp.float32:
+    if isinstance(matrices, np.ndarray) or not is_single(matrices):
         return _grouped_eigh(matrices)
     if has_float64(matrices):
-        return tuple(xp.astype(part, xp.float32) for part in _grouped_eigh(xp.astype(matrices, xp.float64)))
+        return tuple(map(in_single, _grouped_eigh(in_double(matrices))))
     if is_traced(matrices) or carries_gradient(matrices):
         return _grouped_eigh(matrices)
     return tuple(beside(part, matrices) for part in np.linalg.eigh(as_numpy(matrices)))
@@ -136,7 +159,7 @@ def beside(values: Any, like: Array, dtype: Any = None) -> Array:
     home = backend_of(like)
     with home.active():
         values = values if compat.is_array_api_obj(values) else np.asarray(values)
-        wanted = "float32" if dtype_name(values) == "float64" and not home.has_float64 else None
+        wanted = None if home.has_float64 else _SINGLE.get(dtype_name(values))
         values = move(values, home, wanted)
         return values if dtype is None else xp.astype(values, dtype, copy=False)
 

@@ -35,7 +35,7 @@ def move(array: Array, target: Backend, dtype: str | None = None) -> Array:
     if origin is target:
         return array if dtype is None else target.cast(array, dtype)
     # Narrow before moving and widen after, since one side may have no float64.
-    if dtype == "float32":
+    if dtype in ("float32", "complex64"):
         array = origin.cast(array, dtype)
     array = target.adopt(array, origin)
     return array if dtype is None else target.cast(array, dtype)

@@ -2,13 +2,15 @@
 
 Nothing here reads a value, so it can be traced, batched and differentiated. For that, whatever would be infinite
 is replaced before it is computed, since a gradient of 0 times infinity is NaN.
+
+Complex rows have the Hermitian covariance ZᵀZ̄, as in `numpy.cov`. So a row is still its scores times the components.
 """
 
 from typing import NamedTuple
 
-from .._backends import Array, namespace
+from .._backends import Array, is_complex, namespace
 from .._backends.resolution import rounding_of
-from .._backends.tracing import device_of, has_float64, stacked_eigh
+from .._backends.tracing import conjugate, device_of, has_float64, in_double, stacked_eigh
 from . import spectrum
 from .summary import LEAST_FREEDOM
 
@@ -39,7 +41,7 @@ def pca(
     ddof: float,
     resolution: Array,
 ) -> Results:
-    """`weights` has the shape (..., n), and the type of the rows. `resolution` is that of the type they came in."""
+    """`weights` has the shape (..., n), and the rows' real type. `resolution` is that of the type they came in."""
     xp, (n_rows, n_columns) = namespace(rows), rows.shape[-2:]
 
     # 1. Standardize. Z is scaled as its products are taken, which saves a pass over it.
@@ -49,10 +51,10 @@ def pca(
     # An export may leave the number of rows open. The covariance is right for any.
     wide = isinstance(n_rows, int) and n_rows < n_columns
     products = None if wide else _inner(z) / divisor[..., None]
-    variances = xp.sum(z * z, axis=-2) / divisor if products is None else xp.linalg.diagonal(products)
+    variances = xp.sum(_squares(z), axis=-2) / divisor if products is None else _diagonal(products)
     valid = _in_range(z, variances, standardize) & enough[..., 0]
     deviations = xp.sqrt(xp.where(variances > 0, variances, 1.0))
-    rounding = xp.where(variances > 0, rounding_of(resolution, mean, deviations), 0.0)
+    rounding = xp.where(variances > 0, rounding_of(resolution, xp.abs(mean), deviations), 0.0)
     scale = gain = xp.ones_like(variances)
     if standardize:
         varies = (variances > 0) & (deviations > rounding)
@@ -72,11 +74,11 @@ def pca(
     epsilon = float(xp.finfo(rows.dtype).eps)
     noise = epsilon * values[..., :1]
     if wide:
-        vectors = _orthonormal(z.mT @ vectors, values > noise)
-    components = vectors.mT * spectrum.signs(vectors.mT)[..., None]
+        vectors = _orthonormal(z.mT @ conjugate(vectors), values > noise)
+    components = spectrum.oriented(vectors.mT)
     # The rounding of the data itself has a variance, as in `accuracy.rounding_floor`.
     edge = (1 + (n_columns / n_rows) ** 0.5) ** 2 if isinstance(n_rows, int) else 1.0
-    floor = edge * xp.sum((components * (rounding * gain)[..., None, :]) ** 2, axis=-1)
+    floor = edge * xp.sum(_squares(components * (rounding * gain)[..., None, :]), axis=-1)
     resolved = (values > _RESOLVED * noise) & (values > floor)
 
     # 5. Ratios, and 6. loadings.
@@ -101,7 +103,7 @@ def _centred(rows: Array, weights: Array | None, center: bool) -> tuple[Array, A
     """Z, whose rows are centred and multiplied by the roots of their weights; the mean; and Σw."""
     xp = namespace(rows)
     if weights is None:
-        shares, anchor = xp.ones_like(rows[..., :1].mT), rows[..., :1, :]
+        shares, anchor = xp.ones_like(_real(rows[..., :1]).mT), rows[..., :1, :]
     else:
         rows = xp.where(weights[..., None] > 0, rows, 0.0)
         # A row of weight 0 has been left out, so its weight must have no gradient either.
@@ -114,7 +116,7 @@ def _centred(rows: Array, weights: Array | None, center: bool) -> tuple[Array, A
         # Subtracting one of the rows first is exact at a large offset, and makes a constant column 0.
         rows, shares = rows - anchor, shares / xp.where(total > 0, total, 1.0)[..., None]
         for _ in range(2):  # If that row is far from the others, the first sum is inexact.
-            offset = shares @ rows
+            offset = xp.astype(shares, rows.dtype, copy=False) @ rows
             mean = mean + offset
             if weights is None:
                 rows -= offset
@@ -127,18 +129,30 @@ def _centred(rows: Array, weights: Array | None, center: bool) -> tuple[Array, A
 
 
 def _inner(z: Array) -> Array:
-    """ZᵀZ."""
+    """ZᵀZ̄."""
     xp, (n_rows, n_columns) = namespace(z), z.shape[-2:]
     if not isinstance(n_rows, int):  # So it cannot be cut into runs.
-        wide = xp.astype(z, xp.float64) if has_float64(z) else z
-        return xp.astype(wide.mT @ wide, z.dtype)
+        wide = in_double(z) if has_float64(z) else z
+        return xp.astype(wide.mT @ conjugate(wide), z.dtype)
     length = max(_LONGEST_SUM, n_columns)
     if n_rows <= length:
-        return z.mT @ z
+        return z.mT @ conjugate(z)
     whole = (n_rows - 1) // length * length
     runs = xp.reshape(z[..., :whole, :], (*z.shape[:-2], whole // length, length, n_columns))
     rest = z[..., whole:, :]
-    return xp.sum(runs.mT @ runs, axis=-3) + rest.mT @ rest
+    return xp.sum(runs.mT @ conjugate(runs), axis=-3) + rest.mT @ conjugate(rest)
+
+
+def _real(values: Array) -> Array:
+    return namespace(values).real(values) if is_complex(values) else values
+
+
+def _squares(values: Array) -> Array:
+    return _real(values * conjugate(values))
+
+
+def _diagonal(matrix: Array) -> Array:
+    return _real(namespace(matrix).linalg.diagonal(matrix))
 
 
 def _in_range(z: Array, variances: Array, standardize: bool) -> Array:
@@ -157,19 +171,18 @@ def _untied(matrix: Array) -> Array:
     They get distinct negative ones instead, which `sort` turns to 0. These are too small to alter a gradient.
     """
     xp, size = namespace(matrix), matrix.shape[-1]
-    diagonal = xp.linalg.diagonal(matrix)
+    diagonal = _diagonal(matrix)
     largest = xp.max(diagonal, axis=-1, keepdims=True)
-    steps = xp.arange(1, size + 1, dtype=matrix.dtype, device=device_of(matrix))
+    steps = xp.arange(1, size + 1, dtype=diagonal.dtype, device=device_of(matrix))
     shifts = xp.where(
         diagonal > 0, 0.0, xp.where(largest > 0, largest, 1.0) * (steps * float(xp.finfo(matrix.dtype).eps))
     )
-    return xp.where(steps[:, None] == steps, (diagonal - shifts)[..., None], matrix)
+    return xp.where(steps[:, None] == steps, xp.astype(diagonal - shifts, matrix.dtype)[..., None], matrix)
 
 
 def _orthonormal(spanning: Array, real: Array) -> Array:
     """Columns that are only rounding are first replaced by fixed ones, which keeps the QR's gradient finite."""
-    xp, device = namespace(spanning), device_of(spanning)
-    rows, columns = (
-        xp.arange(1, size + 1, dtype=spanning.dtype, device=device) for size in spanning.shape[-2:]
-    )
-    return xp.linalg.qr(xp.where(real[..., None, :], spanning, xp.sin(rows[:, None] * columns)))[0]
+    xp, device, dtype = namespace(spanning), device_of(spanning), _real(spanning).dtype
+    rows, columns = (xp.arange(1, size + 1, dtype=dtype, device=device) for size in spanning.shape[-2:])
+    fixed = xp.astype(xp.sin(rows[:, None] * columns), spanning.dtype, copy=False)
+    return xp.linalg.qr(xp.where(real[..., None, :], spanning, fixed))[0]

@@ -1,6 +1,6 @@
 """The fitted result, and what it does to rows."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from .. import _kernels as kernels
 from .._backends import HOST, Array, Backend, backend_of, move, move_all, namespace
 from .._errors import warn
 from .._kernels import Block, Centre
+from .._kernels.clipping import Bounds
 from .._sources import Source
 from . import spectrum
 from .preparation import Preparation
@@ -46,6 +47,8 @@ class Model:
     typical_weight: float = 1.0
     #: The numbers of the components within `rank` that are only rounding, as that of a far larger column can be.
     rounding_components: Sequence[int] = ()
+    #: What rows are clipped to before they are prepared. `clipping.with_clipping` applies them to a source.
+    bounds: Bounds | None = None
 
     @property
     def backend(self) -> Backend:
@@ -170,6 +173,13 @@ def transform(model: Model, source: Source, whiten: bool = False, checked: bool 
         to_scores = projection(model, whiten)
     work = to_scores.of_block if checked else partial(_or_nan, to_scores)
     return source.map(work, model.n_components, checked)
+
+
+def score_blocks(model: Model, source: Source, whiten: bool = False) -> Generator[Array, None, None]:
+    """The same scores, a block of rows at a time."""
+    with model.backend.active():
+        to_scores = projection(model, whiten)
+    return source.map_blocks(to_scores.of_block, model.n_components)
 
 
 def inverse_transform(model: Model, scores: Source, whiten: bool = False) -> Array:

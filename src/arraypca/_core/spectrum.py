@@ -1,9 +1,9 @@
 """From eigenpairs to components: order, signs, rank, how many to keep, ratios and loadings.
 
-`sort`, `ratios`, `loadings` and `signs` take any leading axes and read no value, so `batched` shares them.
+`sort`, `ratios`, `loadings` and `oriented` take any leading axes and read no value, so `batched` shares them.
 """
 
-from .._backends import Array, Backend, backend_of, namespace
+from .._backends import Array, Backend, backend_of, is_complex, namespace
 from .._backends.tracing import device_of
 from .mle import most_likely_count
 from .standardize import Problem
@@ -36,16 +36,32 @@ def loadings(components: Array, eigenvalues: Array, column_variances: Array) -> 
     deviations = xp.sqrt(xp.where(column_variances > 0, column_variances, xp.inf))
     # Chosen before the root is taken, whose slope at 0 would spoil every gradient.
     roots = xp.sqrt(xp.where(eigenvalues > 0, eigenvalues, 0.0))
-    return xp.clip(components.mT * roots[..., None, :] / deviations[..., None], -1.0, 1.0)
+    correlations = components.mT * roots[..., None, :] / deviations[..., None]
+    return correlations if is_complex(components) else xp.clip(correlations, -1.0, 1.0)
 
 
 def signs(components: Array) -> Array:
     """For each row, the ±1 that makes its first largest entry positive."""
     xp = namespace(components)
+    is_negative = xp.any(_leading_entries(components) & (components < 0), axis=-1)
+    return 1 - 2 * xp.astype(is_negative, components.dtype)
+
+
+def oriented(components: Array) -> Array:
+    """Each row times the sign, or the complex phase, that makes its first largest entry real and positive."""
+    if not is_complex(components):
+        return components * signs(components)[..., None]
+    xp, leading = namespace(components), _leading_entries(components)
+    entry = xp.sum(xp.where(leading, components, 0.0), axis=-1, keepdims=True)
+    size = xp.astype(xp.abs(entry), components.dtype)
+    return xp.where(leading, size, components * (size / entry))
+
+
+def _leading_entries(components: Array) -> Array:
+    xp = namespace(components)
     sizes = xp.abs(components)
     tied = sizes >= (1 - _SIGN_TIE) * xp.max(sizes, axis=-1, keepdims=True)
-    is_negative = xp.any(first_largest(xp.astype(tied, xp.int8)) & (components < 0), axis=-1)
-    return 1 - 2 * xp.astype(is_negative, components.dtype)
+    return first_largest(xp.astype(tied, xp.int8))
 
 
 def first_largest(values: Array) -> Array:

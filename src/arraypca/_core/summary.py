@@ -171,6 +171,22 @@ def merge(first: Summary, second: Summary, *, overwrites: bool = True) -> Summar
     )
 
 
+def reweighted(summary: Summary, factor: float) -> Summary:
+    """With every row's weight multiplied, which changes neither the mean nor the covariance."""
+    weight, typical = summary.weight * factor, summary.typical_weight * factor
+    if not summary.n_used or typical < TINY["float64"]:
+        return empty(summary.n_columns, summary.precision)._replace(n_rows=summary.n_rows)
+    if not math.isfinite(weight):
+        raise ValueError(
+            f"Weights that add up to {summary.weight:g} are too large to multiply by {factor:g}."
+        )
+    # The anchor follows the mean, or that of long-forgotten rows would limit its digits for good.
+    with summary.backend.active():
+        (anchor, offset), mean = summary.centre, summary.centre.mean
+        centre = Centre(mean, (anchor - mean) + offset)
+    return summary._replace(weight=weight, typical_weight=typical, centre=centre)
+
+
 def about_zero(summary: Summary) -> Summary:
     """The moments about 0, as those of rows whose mean is 0. Nothing cancels, since the mean's share is added."""
     mean = summary.centre.mean

@@ -36,6 +36,7 @@ def narrow_model(model: Model) -> Model:
             components=narrow(model.components, axis=1),
             column_variances=narrow(model.column_variances),
             kept_columns=None,
+            bounds=model.bounds and model.bounds.map(lambda vector: vector[model.kept_columns]),
         )
 
 
@@ -59,6 +60,7 @@ def full_width_model(model: Model, weights: Array | None) -> Model:
         components=spread(model.components),
         column_variances=spread(model.column_variances),
         kept_columns=kept,
+        bounds=model.bounds and model.bounds.map(spread),
     )
 
 

@@ -14,6 +14,7 @@ from .._backends import (
     Array,
     backend_of,
     is_array,
+    is_complex,
     lacks_arithmetic,
     move,
     move_all,
@@ -26,8 +27,12 @@ from .._backends.resolution import resolution_of
 from .._backends.tracing import (
     beside,
     carries_gradient,
+    conjugate,
     full_precision,
     has_float64,
+    in_double,
+    in_single,
+    is_single,
     is_traced,
     rounds_products,
 )
@@ -53,7 +58,7 @@ _ALLOWED_SHIFT = 1e-4
 class Decomposition(NamedTuple):
     """One PCA for each matrix. Every field begins with the leading axes of the data."""
 
-    #: (..., k, d). Each row is a unit vector whose largest entry is positive.
+    #: (..., k, d). Each row is a unit vector whose largest entry is real and positive.
     components: Array
     #: (..., k)
     explained_variance: Array
@@ -75,10 +80,11 @@ class Decomposition(NamedTuple):
             )
         X = X if _is_followed(X) else _as_array(X)
         with full_precision(self.mean):
-            mean, weights = self.mean, (self.components / self.scale[..., None, :]).mT
-        if X.ndim < 2 or X.shape[-1] != mean.shape[-1] or "complex" in str(X.dtype):
+            mean, weights = self.mean, (conjugate(self.components) / self.scale[..., None, :]).mT
+        if X.ndim < 2 or X.shape[-1] != mean.shape[-1] or (is_complex(X) and not is_complex(mean)):
             raise ValueError(
-                f"X is {X.dtype} of the shape {tuple(X.shape)}, but transform takes real (..., rows, {mean.shape[-1]})."
+                f"X is {X.dtype} of the shape {tuple(X.shape)}, but transform takes "
+                f"{'real ' * (not is_complex(mean))}(..., rows, {mean.shape[-1]})."
             )
         if _is_followed(X):
             mean, weights = beside(mean, X), beside(weights, X)
@@ -105,7 +111,8 @@ def decompose(
     Parameters
     ----------
     X : array of shape (..., n, d)
-        Of NumPy, CuPy, PyTorch, JAX or another array API library.
+        Of NumPy, CuPy, PyTorch, JAX or another array API library. Complex data has the Hermitian covariance,
+        and complex components, loadings, mean and scores.
     n_components : int or None, default=None
         None keeps min(n, d).
     standardize, center, ddof
@@ -129,7 +136,8 @@ def decompose(
     resolution = None
     if not is_traced(X):
         require_same_order(index_of(X), index_of(sample_weight), "sample_weight")
-        resolution = reader_for(X, "numpy").resolution if is_frame(X) else None
+        is_real_frame = is_frame(X) and "complex" not in str([*getattr(X, "dtypes", ())])
+        resolution = reader_for(X, "numpy").resolution if is_real_frame else None
         X = _as_array(X)
     if _is_followed(sample_weight):
         X = beside(X, sample_weight)
@@ -250,15 +258,16 @@ def _checked_count(X: Array, count: Any, standardize: Any, center: Any, ddof: An
 
 
 def _as_floats(X: Array, center: bool) -> tuple[Array, Array | None]:
-    """The rows in float32 or float64, and what was taken from integers so that they keep their digits."""
+    """The rows in single or double precision, and what was taken from integers so that they keep their digits."""
     xp, name = namespace(X), str(X.dtype)
+    if is_complex(X):
+        wide = name.endswith(("128", "256"))
+        return xp.astype(X, xp.complex128 if wide else xp.complex64, copy=False), None
     if "float" in name:
         wide = "float64" in name or "float128" in name
         return xp.astype(X, xp.float64 if wide else xp.float32, copy=False), None
     if not _holds_integers(X) and "bool" not in name:
-        raise ValueError(
-            f"X holds values of the type {name}, but decompose takes real numbers. Convert it first."
-        )
+        raise ValueError(f"X holds values of the type {name}, but decompose takes numbers. Convert it first.")
     dtype = xp.float64 if has_float64(X) else xp.float32
     if not center or not name.endswith(("32", "64")):
         return xp.astype(X, dtype), None
@@ -283,14 +292,20 @@ def _weights_for(sample_weight: Any, rows: Array) -> Array:
         sample_weight = without_negative_zeros(sample_weight)
         # Shares may be too small for the rows' type, and their scale does not matter.
         sample_weight = sample_weight / (min(1.0, sample_weight.max()) if sample_weight.max() > 0 else 1.0)
-    weights, shape = beside(sample_weight, rows, rows.dtype), tuple(rows.shape[:-1])
+    if hasattr(sample_weight, "dtype") and is_complex(sample_weight):
+        raise ValueError("sample_weight is complex, but weights must be real. Pass their absolute values.")
+    xp = namespace(rows)
+    weights, shape = (
+        beside(sample_weight, rows, xp.float32 if is_single(rows) else xp.float64),
+        tuple(rows.shape[:-1]),
+    )
     sizes = zip(weights.shape[::-1], shape[::-1], strict=False)
     if weights.ndim > len(shape) or any(given != 1 and given != needed for given, needed in sizes):
         raise ValueError(
             f"sample_weight has the shape {tuple(weights.shape)}, which does not broadcast to {shape}, one weight "
             "for each row. Add an axis for each that it lacks, as in mask[:, None, :]."
         )
-    return namespace(rows).broadcast_to(weights, shape)
+    return xp.broadcast_to(weights, shape)
 
 
 def _require_own_backend(backend: str | None, rows: Array) -> None:
@@ -302,17 +317,13 @@ def _require_own_backend(backend: str | None, rows: Array) -> None:
 
 
 def _solved(rows: Array, weights: Array | None, **options: Any) -> Results:
-    xp = namespace(rows)
     if not isinstance(options["resolution"], float):
         options["resolution"] = beside(options["resolution"], rows, rows.dtype)
     with full_precision(rows):
         if not rounds_products(rows):
             return batched.pca(rows, weights, **options)
-        weights = None if weights is None else xp.astype(weights, xp.float64)
-        results = batched.pca(xp.astype(rows, xp.float64), weights, **options)
-        return Results(
-            *(xp.astype(field, rows.dtype) if field.dtype == xp.float64 else field for field in results)
-        )
+        results = batched.pca(in_double(rows), None if weights is None else in_double(weights), **options)
+        return Results._make([*map(in_single, results[:-2]), results.rank, results.valid])
 
 
 def _on_backend(solve: Callable[..., Results], rows: Array, weights: Array | None, name: str) -> Results:
@@ -321,10 +332,11 @@ def _on_backend(solve: Callable[..., Results], rows: Array, weights: Array | Non
     if runner is home and home is not HOST:
         with home.active():
             return solve(rows, weights)
-    if "float64" in str(rows.dtype) and not runner.has_float64:
+    if not (is_single(rows) or runner.has_float64):
+        wide, narrow = ("complex128", "complex64") if is_complex(rows) else ("float64", "float32")
         raise TypeError(
-            f"The data is float64, which backend {runner.name!r} does not have on this device. Convert the data "
-            'to float32, or use backend="numpy".'
+            f"The data is {wide}, which backend {runner.name!r} does not have on this device. Convert the data "
+            f'to {narrow}, or use backend="numpy".'
         )
     with home.active(), runner.active():
         rows, weights = move_all((rows, weights), runner)
@@ -349,7 +361,7 @@ def _in_groups(solve: Callable[..., Results], rows: Array, weights: Array | None
 
 def _blanked(field: Array, valid: Array) -> Array:
     valid = valid[(..., *[None] * (field.ndim - valid.ndim))]
-    return namespace(field).where(valid, field, math.nan if "float" in str(field.dtype) else 0)
+    return namespace(field).where(valid, field, 0 if _holds_integers(field) else math.nan)
 
 
 def _fault(rows: Array, weights: Array | None, valid: Array, ddof: float) -> ValueError:
@@ -371,4 +383,4 @@ def _fault(rows: Array, weights: Array | None, valid: Array, ddof: float) -> Val
         )
     if (sample_size := float(batched.in_rows(shares).sum())) * (1 - LEAST_FREEDOM) <= ddof:
         return too_few_rows_error(f"The rows of {subject}", sample_size, ddof)
-    return ValueError(f"In {subject}: {out_of_range_error(values.dtype.name)}")
+    return ValueError(f"In {subject}: {out_of_range_error(values.real.dtype.name)}")

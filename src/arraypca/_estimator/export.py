@@ -36,6 +36,10 @@ def exported(estimator: Any, name: str, attributes: dict[str, Any]) -> Any:
 
 
 def exported_pca(estimator: Any, model: Model, name: str) -> Any:
+    if model.bounds is not None:
+        raise ValueError(
+            "scikit-learn has no step that clips as this PCA does. Use projection(), or fit without clip."
+        )
     (centre, scale, gain), dtype = model.preparation, model.precision
     mean = centre.mean
     if _could_show(

@@ -13,7 +13,7 @@ from .._backends import HOST, Array, as_numpy, at_home, dtype_name, is_array, mo
 from .._core.accumulator import Accumulator, fit_bounded
 from .._core.request import Request
 from .._core.summary import of_moments
-from .._sources import Source, open_source
+from .._sources import Source, in_batches, open_source, opened
 from .columns import feature_names
 from .export import exported_pca
 from .fitted import Fitted, is_same
@@ -89,7 +89,7 @@ class IncrementalPCA(Principal):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit afresh to anything that `PCA.fit` takes. `y` is ignored."""
         check_parameters(self, "IncrementalPCA")
-        source = open_source(X, None, self.backend)
+        source = open_source(X := opened(X), None, self.backend)
         names, step = feature_names(source), self._batch_rows(source.n_columns)
         request = self._request(source, step)
         try:
@@ -97,8 +97,7 @@ class IncrementalPCA(Principal):
         except MemoryError:
             if not (source.rereadable and source.n_rows and source.n_rows > step):
                 raise
-            rows = X.tocsr() if hasattr(X, "tocsr") else X
-            batches = (rows[start : start + step] for start in range(0, source.n_rows, step))
+            batches = in_batches(X, source.n_rows, step)
             fitted, kept = fit_bounded(open_source(batches, None, self.backend), request)
         state = Fitted(request, kept, source.home, source.names).with_model(fitted)
         return self._adopt(state, names, source.backend_name)

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _store
 from .._backends import HOST, Array, Backend, as_numpy, at_home, backend_of, is_array
 from .._core.fit import measure_covariance
-from .._core.summary import Summary, combine, from_covariance, require_representable
+from .._core.summary import Summary, combine, from_covariance, require_representable, reweighted
 from .._sources import open_source, pooled_names, require_width
 from .._sources.containers import index_of
 from .._sources.names import require_same_order
@@ -19,7 +19,8 @@ from .._sources.names import require_same_order
 class Moments:
     """An exact summary of rows: their count, mean and covariance.
 
-    Make one with `of` or `from_covariance`, merge with ``+`` or `sum`, and fit with `PCA.fit_moments`.
+    Make one with `of` or `from_covariance`, merge with ``+`` or `sum`, weigh with ``*``, and fit with
+    `PCA.fit_moments`.
 
     Examples
     --------
@@ -118,6 +119,20 @@ class Moments:
 
     def __radd__(self, other: object) -> "Moments":
         return self if isinstance(other, int) and other == 0 else NotImplemented  # How `sum` starts.
+
+    def __mul__(self, factor: float) -> "Moments":
+        """Multiply every row's weight, so that ``m = 0.97 * m + Moments.of(batch)`` forgets."""
+        if not isinstance(factor, Real):
+            return NotImplemented
+        if not 0 <= factor < math.inf:
+            raise ValueError(
+                f"Moments cannot be multiplied by {factor}. Weights must be finite and not negative; to forget, use "
+                "a factor between 0 and 1."
+            )
+        return self._with_contents(reweighted(self._summary, float(factor)), self._names, self._home)
+
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # Or an array of factors would give an array of Moments.
 
     def __repr__(self) -> str:
         return f"Moments(count={self.count:.15g}, columns={self._summary.n_columns})"

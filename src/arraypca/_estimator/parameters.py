@@ -70,6 +70,10 @@ _RULES: dict[str, dict[str, _Rule]] = {
         **_RANDOMIZED,
         "standardize": _FLAG,
         "center": _FLAG,
+        "clip": (
+            lambda value: value is None or (_is_size(value) and not _is_flag(value) and value > 0),
+            "a positive number of standard deviations, or None",
+        ),
         "ddof": _SIZE,
     },
     "IncrementalPCA": {
@@ -146,6 +150,10 @@ def column_weights_of(pca: Any, n_columns: int, names: Sequence[Any] | None) -> 
 def request_of(pca: Any, defaults: Mapping[str, Any]) -> Request:
     """Without the column weights, which are checked against the data."""
     check_parameters(pca, "PCA", defaults)
+    if pca.clip is not None and not pca.standardize:
+        raise InvalidParameterError(
+            "The 'clip' parameter of PCA counts standard deviations, so it needs standardize=True."
+        )
     wanted = pca.n_components
     if isinstance(wanted, _NUMBERS):
         wanted = int(wanted) if isinstance(wanted, _INTEGERS) else float(wanted)

@@ -7,9 +7,10 @@ from .._backends.tracing import is_traced, untraced
 from .._config import backend_name
 from .._core import likelihood, model
 from .._core.accumulator import Accumulator, accumulate, fit_accumulated
+from .._core.clipping import fit_clipped, unclipped
 from .._core.fit import fit, fit_summary
 from .._core.weighting import kept_columns, narrow_model, narrow_request, narrow_source
-from .._sources import open_source
+from .._sources import is_stream, open_source
 from .columns import feature_names, textual
 from .export import exported_pca
 from .fitted import Fitted
@@ -37,6 +38,10 @@ class PCA(Principal):
         Seeds the iterations. None gives the same result every time.
     standardize : bool, default=False
         Divide each column by its standard deviation, so that the correlation matrix is analysed.
+    clip : float, optional
+        With `standardize`, values beyond this many deviations are set to it, in `fit` and `transform`, as by
+        scanpy's ``scale(max_value=clip)``. Sparse data stays sparse. `scale_` is that of the values before
+        clipping, and `mean_` after. The rows are read twice, so they cannot come as a stream.
     center : bool, default=True
         False takes moments about 0. `mean_` is then 0, `singular_values_` are those of X, `standardize`
         divides by each column's root mean square, and loadings are cosines.
@@ -85,6 +90,7 @@ class PCA(Principal):
     #: For the pickles of releases that had no such parameters.
     center = True
     column_weights: Any = None
+    clip: float | None = None
 
     def __init__(
         self,
@@ -99,6 +105,7 @@ class PCA(Principal):
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
         standardize: bool = False,
+        clip: float | None = None,
         center: bool = True,
         column_weights: Any = None,
         ddof: float = 1,
@@ -114,24 +121,29 @@ class PCA(Principal):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
         self.standardize = standardize
+        self.clip = clip
         self.center = center
         self.column_weights = column_weights
         self.ddof = ddof
         self.backend = backend
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit afresh to an array, data frame, sparse matrix, file-backed array, Dask collection or iterator.
+        """Fit afresh to an array, data frame, sparse matrix, file-backed array, path, Dask collection or iterator.
 
         In `sample_weight`, 2 counts a row twice, and 0 leaves it out; the scale of shares does not matter. `y` is
         ignored.
         """
         request = request_of(self, _DEFAULTS)
+        if is_stream(X):
+            self._refuse_clip("an iterator gives them once")
         source = open_source(X, sample_weight, self.backend)
         names = feature_names(source)
         weights = column_weights_of(self, source.n_columns, source.names)
         request = request._replace(column_weights=weights)
         source, narrow = narrow_source(source, kept_columns(weights)), narrow_request(request)
-        if source.rereadable or request.solver != "auto":
+        if self.clip is not None:
+            solved, rows = fit_clipped(source, narrow, float(self.clip)), None
+        elif source.rereadable or request.solver != "auto":
             solved, summary = fit(source, narrow)
             rows = Accumulator.after_fit(source, summary)
         else:
@@ -146,6 +158,7 @@ class PCA(Principal):
         Calls from several threads run one at a time.
         """
         request = request_of(self, _DEFAULTS)
+        self._refuse_clip("partial_fit sees them once")
         source = open_source(X, sample_weight, self.backend)
         with LOCKS.of(self):
             earlier = self._state_to_continue()
@@ -159,6 +172,7 @@ class PCA(Principal):
                 f"fit_moments takes Moments, not {type(moments).__name__}. Use Moments.of(X), or fit."
             )
         request = request_of(self, _DEFAULTS)
+        self._refuse_clip("Moments do not hold them")
         summary, names, home = contents_of(moments)
         backend = resolve(backend_name(self.backend), home)
         weights = column_weights_of(self, summary.n_columns, names)
@@ -168,6 +182,13 @@ class PCA(Principal):
         fitted = Fitted(request, Accumulator.of_matrix(summary), home, names).with_model(solved)
         return self._adopt(fitted, textual(names), backend.name)
 
+    def _refuse_clip(self, reason: str) -> None:
+        if self.clip is not None:
+            raise ValueError(
+                f"clip needs to read the rows twice, and {reason}. Call fit on data that can be read again, such "
+                "as a path, a memory map or a Dask array; or leave clip out."
+            )
+
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """`fit`, then `transform`. A row of weight 0 may hold NaN, and its scores are then NaN."""
         return self._fit_and_transform(PCA.fit, X, sample_weight=sample_weight)
@@ -175,7 +196,7 @@ class PCA(Principal):
     def score_samples(self, X: Any) -> Array:
         """Return each row's log-likelihood under probabilistic PCA, in the original units."""
         source = self._model_and(X)[1]
-        return likelihood.log_likelihoods(narrow_model(self._host_model()), source)
+        return likelihood.log_likelihoods(unclipped(narrow_model(self._host_model())), source)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean of `score_samples`."""

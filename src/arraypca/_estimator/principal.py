@@ -77,6 +77,8 @@ class Principal(Transformer):
         return state
 
     def _why_not_resumable(self) -> str:
+        if self._state.model is not None and self._state.model.bounds is not None:
+            return "It has clip, and more rows would move the bounds. Call fit on all the rows."
         if self._state.loaded:
             return (
                 "Its file or pickle held the model alone. Write one with save(path, resumable=True) instead."

@@ -23,9 +23,12 @@ from .._backends.tracing import (
     untraced,
 )
 from .._core import model
+from .._core.clipping import with_clipping
 from .._core.weighting import narrow_model, narrow_source
 from .._errors import warn
-from .._sources import Source, is_few_rows, is_stream, open_source
+from .._sources import Source, is_few_rows, is_stream, open_source, opened
+from .._sources.output import check_output, check_output_shape, fill
+from .._sources.overlap import refuse_overlap, without_overlap
 from .columns import check_names, output_of
 from .parameters import weight_labels, weight_values
 from .projection import apply_to_traced
@@ -37,14 +40,22 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     _RESULTS: ClassVar[tuple[str, ...]]
     backend: str | None
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Any, out: Any = None) -> Array:
         """Return the scores, of shape (..., n_components), in the library and on the device of X.
 
         No gradient flows through them, unless X is being traced.
+
+        Parameters
+        ----------
+        out : array of floats with the scores' shape, optional
+            Anything with slice assignment, such as a memory map, an HDF5 dataset or a zarr array. It is filled
+            block by block, in its own type, and returned. A score that is too large for that type is an error.
         """
+        if out is not None:
+            return uncompiled(self._filled)(X, out)
         if is_few_rows(X, self.backend) and "feature_names_in_" not in self.__dict__:
             fitted = self._usable_model().to(HOST)
-            if X.shape[1] == fitted.n_columns:
+            if X.shape[1] == fitted.n_columns and fitted.bounds is None:
                 with HOST.active():
                     scores = HOST.cast(model.affine(X, *model.projection(fitted, self._whitens)), X.dtype)
                 if 0 < scores.size == np.count_nonzero(np.isfinite(scores)):  # Else the long way says why.
@@ -65,6 +76,23 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                 'X.reshape(-1, X.shape[-1]), or call set_output(transform="default").'
             )
         return _over_leading_axes(self._rows if inverse else self._scores, X)
+
+    def _filled(self, X: Any, out: Any) -> Any:
+        require_untraced(X)
+        check_output(out)
+        if self._gives_frames:
+            raise ValueError(
+                'set_output asks for a data frame, so out cannot be returned. Call set_output(transform="default"), '
+                "or leave out `out`."
+            )
+        _warn_of_gradient(X)
+        refuse_overlap(out, X := opened(X))
+        rows = without_overlap(out, map(opened, X)) if is_stream(X) else _as_rows(X)
+        fitted, source = self._model_and(rows)
+        leading = tuple(X.shape[:-1]) if _has_leading_axes(X) else (source.n_rows,)
+        check_output_shape(out, leading, fitted.n_components)
+        fill(out, model.score_blocks(fitted, source, self._whitens), leading)
+        return out
 
     def _rows(self, X: Any) -> Array:
         fitted = self._usable_model()
@@ -133,6 +161,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         parameters = {name: getattr(self, name) for name in _store.parameter_names(self._KIND)}
         if isinstance(parameters.get("random_state"), np.random.RandomState):
             parameters["random_state"] = seed
+        if parameters.get("clip") is None:
+            parameters.pop("clip", None)
         if (weights := parameters.pop("column_weights", None)) is not None:
             parameters["column_weights"] = weight_values(weights).tolist()
             if labels := weight_labels(weights):
@@ -175,7 +205,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         source = open_source(X, None, self.backend, width=fitted.n_components)
         self._check_columns(source, fitted.n_columns)
         fitted = self._model_on(fitted, source.backend.precise)
-        return narrow_model(fitted), narrow_source(_require_rows(source), fitted.kept_columns)
+        return with_clipping(narrow_model(fitted), narrow_source(_require_rows(source), fitted.kept_columns))
 
     def _check_columns(self, source: Source, expected: int) -> None:
         check_names(self, source)
@@ -232,12 +262,23 @@ def on_host(values: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
 
 def _over_leading_axes(of_rows: Callable[[Any], Array], X: Any) -> Array:
     _warn_of_gradient(X)
-    if not (is_array(X) and X.ndim > 2):
+    if not _has_leading_axes(X):
         return of_rows(X)
     home = backend_of(X)
     with home.active():
-        rows = of_rows(home.xp.reshape(home.freely_shaped(X), (math.prod(X.shape[:-1]), X.shape[-1])))
+        rows = of_rows(_as_rows(X))
         return move(home.xp.reshape(rows, (*X.shape[:-1], rows.shape[-1])), home)
+
+
+def _has_leading_axes(X: Any) -> bool:
+    return is_array(X) and X.ndim > 2
+
+
+def _as_rows(X: Any) -> Any:
+    if not _has_leading_axes(X):
+        return X
+    with (home := backend_of(X)).active():
+        return home.xp.reshape(home.freely_shaped(X), (math.prod(X.shape[:-1]), X.shape[-1]))
 
 
 def _warn_of_gradient(X: Any) -> None:

@@ -1,7 +1,7 @@
 """The definition of the kernels for SciPy sparse rows. Only columns with an anchor are centred explicitly."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,15 @@ def transposed(z: Block, multipliers: Array | None = None) -> tuple[Block, Array
         columns.data *= z.roots[columns.indices]
     roots = np.ones(z.n_rows) if z.roots is None else z.roots
     return Block(HOST, columns, "float64", np.zeros(z.n_rows)), roots
+
+
+def with_values(z: Block, function: Callable[[Array, Array], Array]) -> Any:
+    """Z as a CSR array, with a function of the stored values and their columns in place of those values."""
+    chunks = [
+        sharing(type(rows), rows.shape, function(rows.data, rows.indices), rows.indices, rows.indptr)
+        for _, rows in _shifted(z, 0)
+    ]
+    return chunks[0] if len(chunks) == 1 else scipy.sparse.vstack(chunks, "csr")
 
 
 def densified(z: Block, at_least: int) -> Iterator[Block]:

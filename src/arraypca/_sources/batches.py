@@ -1,6 +1,6 @@
 """Rows that arrive in batches. Each batch is finished with before the next is asked for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -67,6 +67,10 @@ class BatchSource(Source):
             raise ValueError("The batches hold no rows.")
         with self.home.active():
             return self.home.xp.concat(parts)
+
+    def map_blocks(self, work: Callable[[Block], Array], width: int) -> Generator[Array, None, None]:
+        for batch in self.parts():
+            yield from batch.map_blocks(work, width)
 
     def _batches(self) -> Iterator[Batch]:
         started, self._started = self._started, None

@@ -30,6 +30,10 @@ def is_dask(data: object) -> bool:
     return is_instance(data, "dask.array", "Array") or is_instance(data, "dask.dataframe", "DataFrame")
 
 
+def is_dask_table(data: object) -> bool:
+    return is_instance(data, "dask.dataframe", "DataFrame") or is_instance(data, "dask.dataframe", "Series")
+
+
 def is_arrow(data: object) -> bool:
     return is_instance(data, "pyarrow", "Table") or is_instance(data, "pyarrow", "RecordBatch")
 
@@ -54,8 +58,22 @@ def is_sharded(data: Any) -> bool:
 def is_stored_sparse(data: Any) -> bool:
     """Whether it is a sparse matrix in a file as anndata writes one: its dataset, or the HDF5 or zarr group."""
     if is_instance(data, "h5py", "Group") or is_instance(data, "zarr", "Group"):
-        return data.attrs.get("encoding-type") in ("csr_matrix", "csc_matrix")
+        return stored_sparse_layout(data) is not None
     return is_instance(data, "anndata.abc", "CSRDataset") or is_instance(data, "anndata.abc", "CSCDataset")
+
+
+def stored_sparse_layout(group: Any) -> tuple[str, tuple[int, ...]] | None:
+    """Such a group's "csr" or "csc", and its shape. Older files have other keys."""
+    for layout_key, shape_key in (("encoding-type", "shape"), ("h5sparse_format", "h5sparse_shape")):
+        if (layout := as_text(group.attrs.get(layout_key, "")).removesuffix("_matrix")) in ("csr", "csc"):
+            return layout, tuple(map(int, group.attrs[shape_key]))
+    return None
+
+
+def as_text(value: Any) -> str:
+    """HDF5 gives text as bytes, or in an array of one, depending on what wrote it."""
+    value = value.item() if getattr(value, "size", None) == 1 else value
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def is_annotated(data: object) -> bool:
@@ -91,7 +109,8 @@ def columns_of(data: Any) -> Columns | None:
     """Those of a container that is not a data frame."""
     if is_arrow(data):
         names = data.schema.names
-        return Columns(names, data.slice(0, 0) if len(set(names)) == len(names) else None)
+        # scikit-learn reads the names of a table, but not those of a batch.
+        return Columns(names, data.schema.empty_table() if len(set(names)) == len(names) else None)
     if is_instance(data, "pandas", "DataFrame") or (index := index_of(data, 1)) is None:
         return None
     has_header = is_annotated(data) and index.is_unique

@@ -1,7 +1,7 @@
 """A Dask array or data frame as a source. Partitions are summarized where they are, and merged as a tree."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
@@ -13,17 +13,20 @@ import dask
 import dask.array
 import numpy as np
 
-from .._backends import HOST, Array, move, move_all
+from .._backends import HOST, Array, move, move_all, spans
 from .._backends.resolution import resolution_of_columns
 from .._kernels import Block
 from .containers import home_of, is_instance, is_sparse
 from .local import LocalSource, open_local
 from .names import pooled_names, require_width
+from .readers import reader_for
 from .readers.checks import check_shape
 from .source import Merge, Source, T, fold
 from .weights import host_weights
 
 _FAN_IN = 4
+# Of results that are fetched together.
+_PARTITIONS_A_CORE = 4
 _WEIGHT_COLUMN = "__arraypca_weight__"
 _ALIKE = (
     "Make the weights a column of X; or to go by position, pass sample_weight.to_dask_array(lengths=True)."
@@ -66,7 +69,8 @@ class DaskSource(Source):
             self._is_sparse = is_sparse(data._meta)  # noqa: SLF001
             empty = np.empty((0, data.shape[1]), data.dtype)
         else:
-            empty = data._meta  # noqa: SLF001  # Dask's documented name for it.
+            data = data.to_frame() if data.ndim == 1 else data
+            empty = _example_of(data)
             if is_instance(sample_weight, "dask.dataframe", "Series"):
                 data, sample_weight, carried = _with_weights(data, sample_weight), None, True
             elif np.ndim(sample_weight) and _is_shuffled(data):
@@ -129,6 +133,16 @@ class DaskSource(Source):
         return result
 
     def map(self, work: Callable[[Block], Array], width: int | None, checked: bool = True) -> Array:
+        joined = self._mapped(work, width, checked)
+        return joined if self.lazy else joined.compute()
+
+    def map_blocks(self, work: Callable[[Block], Array], width: int) -> Generator[Array, None, None]:
+        """They come to the client, since a worker would write to its own copy of an array."""
+        parts = self._mapped(work, width, True).to_delayed().ravel()
+        for span in spans(len(parts), _PARTITIONS_A_CORE * HOST.workers(0)):
+            yield from dask.compute(*parts[span])
+
+    def _mapped(self, work: Callable[[Block], Array], width: int | None, checked: bool) -> Array:
         columns = () if width is None else (width,)
         empty = np.empty((0, *columns), self.precision)
         # The work runs later, and its arrays may be a model's, which can be edited meanwhile.
@@ -139,8 +153,7 @@ class DaskSource(Source):
             )
             for pieces, partition, length in zip(self._pieces, self._partitions, self._lengths, strict=True)
         ]
-        joined = dask.array.concatenate(parts)
-        return joined if self.lazy else joined.compute()
+        return dask.array.concatenate(parts)
 
     def _progress_bar(self) -> Any:
         if not self._progress:
@@ -173,6 +186,31 @@ class DaskSource(Source):
                 "alike, or pass the weights as a NumPy array."
             )
         return parts
+
+
+def _example_of(frame: Any) -> Any:
+    """Rows with the frame's columns and types. The length and type of vectors can only be read from one."""
+    empty = frame._meta  # noqa: SLF001  # Dask's documented name for it.
+    if empty.shape[1] == 1 and empty.dtypes.iloc[0].kind in "OU":
+        for number, partition in enumerate(frame.to_delayed()):
+            if len(first := dask.delayed(_first_rows)(partition).compute()):
+                if isinstance(cell := first.iloc[0, 0], str) and cell.startswith("["):
+                    raise ValueError(
+                        "X holds text that looks like vectors. Dask turns a column of objects into text, unless "
+                        "dask.config.set({'dataframe.convert-string': False}) comes before it is made."
+                    )
+                reader_for(first, "numpy", 0, f" of partition {number}")
+                return first
+    return empty
+
+
+def _first_rows(partition: Any) -> Any:
+    """Up to the first that is not null."""
+    return (
+        partition.iloc[: 1 + int(partition.iloc[:, 0].notna().to_numpy().argmax())]
+        if len(partition)
+        else partition
+    )
 
 
 def _is_shuffled(frame: Any) -> bool:
@@ -239,6 +277,8 @@ def _open(pieces: list[Any], weights: Any, partition: _Partition) -> LocalSource
     rows = _side_by_side(pieces)
     if partition.carries_weights:
         rows, weights = rows.drop(columns=_WEIGHT_COLUMN), rows[_WEIGHT_COLUMN]
+    if not rows.shape[0] and partition.names is None:  # No vector tells their length.
+        rows = np.empty((0, partition.n_columns), np.float32)
     source = open_local(
         rows,
         weights,

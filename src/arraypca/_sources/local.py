@@ -87,11 +87,30 @@ class LocalSource(Source):
             finite = _all_finite(result)
         if checked and not finite:
             self.reduce(refuse_nonfinite, lambda *_: None)
-            raise ValueError(
-                f"The results are too large for {self.precision}. Check that the data is in the units that "
-                "were fitted, or pass float64."
-            )
+            raise self._too_large()
         return result
+
+    def map_blocks(self, work: Callable[[Block], Array], width: int) -> Generator[Array, None, None]:
+        def rows_of(block: Block) -> Array:
+            if not _all_finite(rows := self.backend.cast(work(block), self.precision)):
+                refuse_nonfinite(block)
+                raise self._too_large()
+            return rows
+
+        # The backend is left between blocks, so that its settings do not reach the caller.
+        with closing(self._over_rows(rows_of, 0, width, 1)) as results:
+            while True:
+                with self.backend.active():
+                    rows = next(results, None)
+                if rows is None:
+                    return
+                yield rows
+
+    def _too_large(self) -> ValueError:
+        return ValueError(
+            f"The results are too large for {self.precision}. Check that the data is in the units that were "
+            "fitted, or pass float64."
+        )
 
     def _fill(self, result: Array, work: Callable[[Block], Array], block: Block) -> bool:
         """Each thread places and checks its own results, while they are in its cache."""
@@ -201,7 +220,7 @@ def open_local(
     columns: Columns | None = None,
 ) -> LocalSource:
     """`sample_weight` may be a function of the number of rows."""
-    reader = reader_for(data, backend)
+    reader = reader_for(data, backend, first_row, part)
     if columns is not None:
         reader.names, reader.header = columns
     n_rows = reader.shape[0]

@@ -7,12 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from .._backends import spans
 from .._backends.tracing import require_untraced
 from .._config import backend_name, shows_progress
 from .batches import Batch, BatchSource
-from .containers import columns_of, index_of, is_dask, is_instance, is_sharded, matrix_of
+from .containers import (
+    Columns,
+    columns_of,
+    index_of,
+    is_dask,
+    is_dask_table,
+    is_instance,
+    is_sharded,
+    is_stored_sparse,
+    matrix_of,
+)
+from .files import is_path, open_path
+from .files.stored import ParquetColumns, Stored
 from .local import open_local
 from .names import require_same_order
+from .readers.arrow_vectors import is_arrow_vectors, vectors_in
 from .source import Source
 from .weights import host_weights
 
@@ -54,11 +68,20 @@ def open_source(
     if type(data) is np.ndarray:
         return local(data, sample_weight)
     require_untraced(data)
+    data = opened(data)
     if (labels := index_of(sample_weight)) is not None:
-        is_lazy = is_instance(data, "dask.dataframe", "DataFrame")
+        is_lazy = is_dask_table(data)
         require_same_order(data.index.compute() if is_lazy else index_of(data), labels, "sample_weight")
         data = _in_order_of(labels, data) if is_stream(data) else data
-    columns, data = columns_of(data), matrix_of(data)
+    columns, data = _unwrapped(data)
+    if isinstance(data, ParquetColumns):
+        return BatchSource(
+            lambda: chain.from_iterable(map(_as_batches, data.batches())),
+            name,
+            n_rows=data.n_rows,
+            sample_weight=sample_weight,
+            in_float64=in_float64,
+        )
     if is_stream(data):
         return BatchSource(
             lambda: chain.from_iterable(map(_as_batches, data)),
@@ -72,7 +95,7 @@ def open_source(
         return ShardedSource(data, host_weights(sample_weight, data.shape[0]), name, in_float64)
     # Read by rows, an xarray array would compute each of its chunks many times.
     labelled = is_instance(data, "xarray", "DataArray") and data.chunks is not None
-    if labelled or is_dask(data):
+    if labelled or is_dask(data) or is_dask_table(data):
         from .dask_ import DaskSource
 
         source = DaskSource(
@@ -85,6 +108,32 @@ def open_source(
     return local(data, sample_weight, columns=columns)
 
 
+def opened(data: Any) -> Any:
+    """What a path holds, and anything else as it is."""
+    return open_path(data) if is_path(data) else data
+
+
+def in_batches(data: Any, n_rows: int, step: int) -> Iterator[Any]:
+    """Rows that could be read again, as a stream."""
+    rows = data.values if isinstance(data, Stored) else data
+    if isinstance(rows, ParquetColumns):
+        return rows.batches()
+    if is_stored_sparse(rows):
+        from .readers.stored_sparse import stored_reader
+
+        return map(stored_reader(rows).sparse_rows, spans(n_rows, step))
+    rows = rows.tocsr() if hasattr(rows, "tocsr") else rows
+    return (rows[span] for span in spans(n_rows, step))
+
+
+def _unwrapped(data: Any) -> tuple[Columns | None, Any]:
+    """The names of a container's columns, if it is not a data frame, and its values."""
+    if isinstance(data, Stored):
+        return data.columns, data.values
+    data = vectors_in(data)
+    return columns_of(data), matrix_of(data)
+
+
 def _in_order_of(labels: Any, batches: Iterator[Any]) -> Iterator[Any]:
     indexes = []
     for batch in batches:
@@ -95,8 +144,12 @@ def _in_order_of(labels: Any, batches: Iterator[Any]) -> Iterator[Any]:
 
 
 def _as_batches(rows: Any) -> Iterable[Batch]:
-    columns, rows = columns_of(rows), matrix_of(rows)
-    if is_dask(rows):
+    columns, rows = _unwrapped(opened(rows))
+    if isinstance(rows, ParquetColumns):
+        return chain.from_iterable(map(_as_batches, rows.batches()))
+    if is_arrow_vectors(rows) and not len(rows):  # No vector tells their length.
+        return []
+    if is_dask(rows) or is_dask_table(rows):
         raise TypeError(
             "A batch is a Dask collection. Concatenate them and pass the result, or compute each one."
         )

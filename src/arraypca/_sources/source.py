@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from .._backends import Array, Backend
@@ -66,6 +66,10 @@ class Source(ABC):
 
         If `checked`, a result that is not finite is an error.
         """
+
+    @abstractmethod
+    def map_blocks(self, work: Callable[[Block], Array], width: int) -> Generator[Array, None, None]:
+        """The rows of a checked `map` in order, a block at a time, on whichever backend made them."""
 
     @abstractmethod
     def keep_columns(self, columns: Array) -> None:

@@ -13,6 +13,7 @@ from .._core.request import Request
 from .._core.summary import Summary
 from .._core.weighting import kept_columns
 from .._kernels import Centre
+from .._kernels.clipping import Bounds
 from .schema import Saved
 
 _MODEL_KEYS = (
@@ -29,6 +30,7 @@ _MODEL_KEYS = (
 )
 _MODEL_ARRAYS = ("components", "eigenvalues")
 _MODEL_VECTORS = ("anchor", "offset", "column_variances")
+_BOUNDS = ("anchor", "lower", "upper")
 _SUMMARY_KEYS = ("n_rows", "n_used", "weight", "precision", "epsilon", "exact", "typical_weight")
 _SUMMARY_ARRAYS = ("covariance", "varies")
 _REQUEST_KEYS = ("n_components", "standardize", "ddof", "solver", "tol", "seed", "center")
@@ -93,6 +95,11 @@ def put_model(saved: Saved, model: Model) -> None:
         saved.header["model"]["scale"] = None
     else:
         saved.arrays["model/scale"] = scale
+    if model.bounds is not None:
+        saved.header["model"]["clipped"] = True
+        saved.arrays.update(
+            {f"clip/{name}": vector for name, vector in zip(_BOUNDS, model.bounds, strict=True)}
+        )
 
 
 def get_model(saved: Saved) -> Model | None:
@@ -106,6 +113,8 @@ def get_model(saved: Saved) -> Model | None:
     fields = _get(saved, "model", _MODEL_KEYS, _MODEL_ARRAYS)
     _require_positive(fields.get("typical_weight", 1))
     fields["rounding_components"] = [*map(int, fields.get("rounding_components", ()))]
+    if saved.header["model"].get("clipped") is not None:
+        fields["bounds"] = Bounds(*(saved.arrays[f"clip/{name}"].astype(np.float64) for name in _BOUNDS))
     return Model(preparation, column_variances=variances, kept_columns=kept_columns(weights), **fields)
 
 

@@ -27,6 +27,19 @@ def as_numbers(
         raise
 
 
+def null_vector_error(row: str) -> ValueError:
+    return ValueError(
+        f"The vector in row {row} of X, counting from 0, is null. Drop that row, or fill it in."
+    )
+
+
+def ragged_vector_error(row: str, shape: tuple[int, ...], first: tuple[int, ...]) -> ValueError:
+    return ValueError(
+        f"The vector in row {row} of X, counting from 0, has the shape {shape}, and the first has {first}. Drop "
+        "that row, or make the vectors equally long."
+    )
+
+
 def check_shape(shape: Sequence[int]) -> tuple[int, int]:
     shape = tuple(shape)
     if len(shape) < 2:
@@ -47,7 +60,7 @@ def check_shape(shape: Sequence[int]) -> tuple[int, int]:
 def check_dtype(name: str, subject: str = "X") -> str:
     if "complex" in name:
         raise ValueError(
-            f"Complex data not supported: {subject} is {name}. Pass real and imaginary parts as separate columns."
+            f"Complex data not supported: {subject} is {name}. Pass the array to arraypca.decompose, which takes it."
         )
     if name.startswith(("datetime", "timedelta")):
         raise ValueError(f"{subject} holds times ({name}). Drop them, or convert them with astype('int64').")

@@ -11,13 +11,21 @@ from ..nonfinite import EMPTY_COLUMN_REMEDY
 from .array import ArrayReader
 from .base import Reader, Window
 from .checks import as_numbers, check_dtype
+from .lazy import LazyRows, WholeChunks, chunk_shape
 
 
 class SlicedReader(ArrayReader):
     copies = True
+    _holds_objects = False
 
     def _find_dtype(self) -> str:
         self.in_memory = isinstance(self.data, np.ndarray)
+        if isinstance(self.data, LazyRows):
+            self.in_memory, self.slices_columns = self.data.in_memory, False
+            return check_dtype(self.data.dtype.name)
+        if (chunks := chunk_shape(self.data)) and np.dtype(self.data.dtype) != np.object_:
+            dtype, self.data = np.dtype(self.data.dtype), WholeChunks(self.data, chunks)
+            return check_dtype(dtype.name)
         dtype = np.asarray(self.data[0:1]).dtype
         try:
             self.slices_columns = np.asarray(self.data[0:1, 0:1]).shape == (1, 1)

@@ -13,6 +13,7 @@ import scipy.sparse
 from ... import _kernels as kernels
 from ..._backends import HOST, Array, Backend, itemsize
 from ..._kernels.block import sharing
+from ..containers import stored_sparse_layout
 from .base import Arithmetic, Reader
 from .checks import check_dtype, check_shape
 from .sparse import SparseReader
@@ -82,6 +83,9 @@ class StoredRowsReader(SparseReader):
     def dense_rows(self, rows: slice) -> Array:
         return self._rows(rows).toarray()
 
+    def sparse_rows(self, rows: slice) -> Any:
+        return self._rows(rows)
+
     def whole(self) -> Any:
         return self._rows(slice(0, self.shape[0]))
 
@@ -133,11 +137,9 @@ class StoredColumnsReader(StoredRowsReader):
 
 def stored_reader(matrix: Any) -> StoredRowsReader:
     """For anndata's dataset, or for the group itself."""
-    if hasattr(matrix, "attrs"):
-        group, shape, layout = matrix, matrix.attrs["shape"], matrix.attrs["encoding-type"]
-    else:
-        group, shape, layout = matrix.group, matrix.shape, matrix.format
-    return (StoredRowsReader if layout.startswith("csr") else StoredColumnsReader)(group, check_shape(shape))
+    group = matrix if hasattr(matrix, "attrs") else matrix.group
+    layout, shape = stored_sparse_layout(group) or (matrix.format, matrix.shape)
+    return (StoredRowsReader if layout == "csr" else StoredColumnsReader)(group, check_shape(shape))
 
 
 def _written(file: Any, array: Array) -> tuple[slice, Any]:

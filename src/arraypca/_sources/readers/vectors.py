@@ -6,10 +6,11 @@ import numpy as np
 
 from ..._backends import Array, with_mask
 from ..containers import is_instance
+from .checks import null_vector_error, ragged_vector_error
 
 
-def unpacked(data: Any) -> Array | None:
-    """The rows as one array, or None if the data holds no vectors."""
+def unpacked(data: Any, first_row: int = 0, part: str = "") -> Array | None:
+    """The rows as one array, or None if the data holds no vectors. The other arguments place it, for messages."""
     if is_instance(data, "polars", "DataFrame"):
         columns = data.get_columns() if any(dtype.is_nested() for dtype in data.dtypes) else []
     elif is_instance(data, "pandas", "DataFrame"):
@@ -21,8 +22,19 @@ def unpacked(data: Any) -> Array | None:
         )
     if not any(map(_holds_vectors, columns)):
         return None
-    parts = [_stacked(column) if _holds_vectors(column) else column.to_numpy() for column in columns]
+    parts = [
+        _stacked(column, first_row, part) if _holds_vectors(column) else column.to_numpy()
+        for column in columns
+    ]
     return parts[0] if len(parts) == 1 else np.column_stack(parts)
+
+
+def arrow_column(data: Any) -> Any:
+    """The Arrow array behind a pandas series or frame of one column, if there is one; else the data as it is."""
+    is_single = is_instance(data, "pandas", "DataFrame") and data.shape[1] == 1
+    series = data.iloc[:, 0] if is_single else data
+    is_backed = is_instance(series, "pandas", "Series") and hasattr(series.dtype, "pyarrow_dtype")
+    return series.array.__arrow_array__() if is_backed else data
 
 
 def unpacked_header(data: Any) -> Any:
@@ -39,18 +51,25 @@ def unpacked_header(data: Any) -> Any:
 def _holds_vectors(series: Any) -> bool:
     if not hasattr(series, "iloc"):
         return hasattr(series.dtype, "inner")
-    first = series.iloc[0] if len(series) else None
+    if series.dtype.kind != "O":
+        return False
+    first = next((cell for cell in series if not _is_null(cell)), None)
     return isinstance(first, list | tuple) or getattr(first, "ndim", 0) > 0
 
 
-def _stacked(series: Any) -> Array:
-    if hasattr(series.dtype, "size"):  # Vectors of a fixed length, which polars holds as one array.
+def _is_null(cell: Any) -> bool:
+    return cell is None or type(cell).__name__ == "NAType" or (isinstance(cell, float) and cell != cell)
+
+
+def _stacked(series: Any, first_row: int, part: str) -> Array:
+    # Polars holds vectors of a fixed length as one array.
+    if hasattr(series.dtype, "size") and not series.null_count():
         return series.to_numpy()
-    vectors = [with_mask(vector) for vector in series.to_numpy()]
-    for row, vector in enumerate(vectors):
-        if vector.shape != vectors[0].shape:
-            raise ValueError(
-                f"The vector in row {row} of X, counting from 0, has the shape {vector.shape}, and the first has "
-                f"{vectors[0].shape}. Drop that row, or make the vectors equally long."
-            )
+    vectors = []
+    for row, cell in enumerate(series.to_numpy() if hasattr(series, "iloc") else series, first_row):
+        if _is_null(cell):
+            raise null_vector_error(f"{row}{part}")
+        vectors.append(with_mask(cell))
+        if vectors[-1].shape != vectors[0].shape:
+            raise ragged_vector_error(f"{row}{part}", vectors[-1].shape, vectors[0].shape)
     return with_mask(vectors) if vectors else np.empty((0, 0))

@@ -1,0 +1,103 @@
+"""Files of named arrays: NumPy's, MATLAB's before version 7.3, and safetensors."""
+
+import zipfile
+import zlib
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ..._backends import Array
+from ..readers.lazy import LazyRows
+from .stored import Stored, choose, reading
+
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError)
+_MAT_NUMBERS = ("double", "single", "int", "uint", "logical", "sparse")
+_TENSOR_NUMBERS = ("F16", "F32", "F64", "BF16", "I", "U", "BOOL")
+
+
+def open_npy(path: Path, name: str | None, chooser: str) -> Stored:
+    if name is not None:
+        raise ValueError(f"{path} holds one array, which has no name. Leave out {name!r}.")
+    with reading(path, ValueError, EOFError):
+        return Stored(np.load(path, mmap_mode="r", allow_pickle=False), [path])
+
+
+def open_npz(path: Path, name: str | None, chooser: str) -> Stored:
+    with reading(path, *_ZIP_ERRORS):
+        archive = zipfile.ZipFile(path)
+        members = {each[:-4]: each for each in archive.namelist() if each.endswith(".npy")}
+        if name is None and {"format", "shape", "data"} <= members.keys():
+            return Stored(import_module("scipy.sparse").load_npz(path), [path])
+        headers = {key: _npy_header(archive.open(member)) for key, member in members.items()}
+    if "header" in members and any("/" in key for key in members):
+        raise ValueError(f"{path} is a saved result, and holds no rows. Open it with arraypca.load.")
+    shapes = {key: shape if dtype.kind in "biufc" else None for key, (shape, _, dtype) in headers.items()}
+    name = choose(path, shapes, name, chooser)
+    shape, by_column, _ = headers[name]
+    member = archive.open(members[name])
+    with reading(path, *_ZIP_ERRORS):
+        return Stored(
+            npy.read_array(member) if by_column or len(shape) != 2 else _Member(path, member), [path], name
+        )
+
+
+def _npy_header(file: IO[bytes]) -> tuple[Any, bool, np.dtype[Any]]:
+    read: Any = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    return read(file)  # type: ignore[no-any-return]
+
+
+class _Member(LazyRows):
+    """An array in an archive, compressed or not. A pass from its first row verifies its checksum."""
+
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self._path, self._file = path, file
+        self.shape, _, self.dtype = _npy_header(file)
+        self._start, self._row_bytes = file.tell(), self.shape[1] * self.dtype.itemsize
+
+    def rows(self, start: int, stop: int) -> Array:
+        with reading(self._path, *_ZIP_ERRORS):
+            if self._file.tell() != (place := self._start + start * self._row_bytes):
+                self._file.seek(place)
+            content = self._file.read((stop - start) * self._row_bytes)
+            return np.frombuffer(content, self.dtype).reshape(stop - start, self.shape[1])
+
+
+def open_mat(path: Path, name: str | None, chooser: str) -> Stored:
+    """SciPy reads only the variable that is chosen, and that whole."""
+    import scipy.io
+
+    errors = (scipy.io.matlab.MatReadError, ValueError, TypeError, IndexError, OSError, zlib.error)
+    with path.open("rb") as file:
+        with reading(path, *errors):
+            variables = scipy.io.whosmat(file)
+        shapes = {key: shape if kind.startswith(_MAT_NUMBERS) else None for key, shape, kind in variables}
+        name = choose(path, shapes, name, chooser)
+        with reading(path, *errors):
+            return Stored(scipy.io.loadmat(file, variable_names=[name])[name], [path], name)
+
+
+def open_safetensors(path: Path, name: str | None, chooser: str) -> Stored:
+    safetensors = import_module("safetensors")
+    with reading(path, safetensors.SafetensorError):
+        file = safetensors.safe_open(path, framework="numpy")
+    tensors = {key: file.get_slice(key) for key in file.keys()}  # noqa: SIM118  # It is not a mapping.
+    shapes = {
+        key: tensor.get_shape() if tensor.get_dtype().startswith(_TENSOR_NUMBERS) else None
+        for key, tensor in tensors.items()
+    }
+    name = choose(path, shapes, name, chooser)
+    if tensors[name].get_dtype() == "BF16":
+        import_module("ml_dtypes")  # It gives NumPy that type.
+    is_matrix = len(shape := tensors[name].get_shape()) == 2 and 0 not in shape
+    return Stored(_Tensor(tensors[name]) if is_matrix else file.get_tensor(name), [path], name)
+
+
+class _Tensor(LazyRows):
+    def __init__(self, tensor: Any) -> None:
+        self._tensor, self.shape, self.dtype = tensor, tuple(tensor.get_shape()), tensor[0:1].dtype
+
+    def rows(self, start: int, stop: int) -> Array:
+        return self._tensor[start:stop]

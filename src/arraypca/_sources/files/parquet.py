@@ -1,0 +1,169 @@
+"""Parquet files, alone or as the parts of one table: a column of vectors, or plain columns."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+
+from ..._backends import Array
+from ..readers.arrow_vectors import as_matrix, element_type, first_width, float_columns, vector_columns
+from ..readers.lazy import LazyRows
+from .stored import ParquetColumns, Stored, choice_error, listed, reading
+
+_SUFFIXES = (".parquet", ".parq", ".pq")
+_ERRORS = (pyarrow.ArrowInvalid, OSError)
+# Lists are decoded fastest in batches whose levels and values stay in the cache.
+_LIST_VALUES, _PLAIN_VALUES, _FEWEST_PLAIN_ROWS = 2**18, 2**21, 1024
+# Without a buffer, pyarrow reads a row group's whole column at once, and one row group may be most of the data.
+_BUFFER_BYTES = 2**16
+
+
+class _Part(NamedTuple):
+    path: Path
+    schema: Any
+    #: The number of rows in each row group.
+    heights: list[int]
+
+    def batches(self, columns: Sequence[str], height: int, first_group: int = 0) -> Iterator[Any]:
+        with reading(self.path, *_ERRORS), _opened(self.path) as file:
+            # One reader of all the groups would keep what it has read of each.
+            for group in range(first_group, len(self.heights)):
+                yield from file.iter_batches(height, [group], columns, use_threads=len(columns) > 1)
+
+
+def open_parquet(paths: Sequence[Path], name: str | None, chooser: str) -> Stored:
+    files = [file for path in paths for file in (_parts_in(path) if path.is_dir() else [path])]
+    if not files:
+        raise ValueError(
+            f"The folder {paths[0]} holds no Parquet file. Pass one that does, or the path of a file."
+        )
+    parts = [*map(_part, files)]
+    # A writer cannot always tell the types of a part that has no rows.
+    parts = [part for part in parts if any(part.heights)] or parts[:1]
+    schema = parts[0].schema
+    vectors, plain = vector_columns(schema), _data_columns(schema)
+    if name is None and not vectors:
+        return Stored(_plain_columns(parts, plain), files)
+    floats = [column for column in float_columns(schema) if column in plain]
+    if name is None and len(vectors) == 1 and not floats:
+        name = vectors[0]
+    if name in vectors:
+        return Stored(_Vectors(parts, name), files, name)
+    if not vectors:
+        raise ValueError(f"{paths[0]} has no column of vectors. Leave out {name!r}, to read all its columns.")
+    fault = (
+        f"has no column of vectors called {name!r}. It has"
+        if name
+        else "has several columns that could be the data:"
+    )
+    more = f" For plain columns, such as {listed([*map(repr, floats)])}, read those with pyarrow, and pass the table."
+    described = {column: f"{column!r} (vectors)" for column in vectors}
+    raise choice_error(f"{paths[0]} {fault}", described, chooser, more * bool(floats))
+
+
+def _parts_in(folder: Path) -> Iterator[Path]:
+    """In the order of their names, with part 2 before part 10. Writers mark other files by a leading . or _."""
+
+    def order(path: Path) -> tuple[list[Any], str]:
+        pieces = re.split(r"([0-9]+)", path.name)
+        return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], path.name
+
+    for path in sorted(folder.glob("[!._]*"), key=order):
+        if path.is_dir():
+            yield from _parts_in(path)
+        elif path.suffix in _SUFFIXES or _has_signature(path):
+            yield path
+
+
+def _has_signature(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _part(path: Path) -> _Part:
+    with reading(path, *_ERRORS), _opened(path) as file:
+        heights = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+        return _Part(path, file.schema_arrow, heights)
+
+
+def _opened(path: Path) -> Any:
+    return pyarrow.parquet.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+
+
+def _data_columns(schema: Any) -> list[str]:
+    """Without those that hold a pandas frame's index."""
+    index = (schema.pandas_metadata or {}).get("index_columns", ())
+    return [name for name in schema.names if name not in index]
+
+
+def _plain_columns(parts: list[_Part], names: list[str]) -> ParquetColumns:
+    for part in parts:
+        if odd := sorted({*names} ^ {*_data_columns(part.schema)}):
+            raise ValueError(
+                f"Only one of {parts[0].path} and {part.path} has the column {odd[0]!r}. Give every part the same "
+                "columns."
+            )
+    height, n_rows = max(_FEWEST_PLAIN_ROWS, _PLAIN_VALUES // max(1, len(names))), _height(parts)
+
+    def batches() -> Iterator[Any]:
+        if not n_rows:
+            yield parts[0].schema.empty_table().select(names)
+        yield from (batch.select(names) for part in parts for batch in part.batches(names, height))
+
+    return ParquetColumns(batches, n_rows)
+
+
+def _height(parts: list[_Part]) -> int:
+    return sum(sum(part.heights) for part in parts)
+
+
+class _Vectors(LazyRows):
+    def __init__(self, parts: list[_Part], name: str) -> None:
+        self._parts, self._name = parts, name
+        for part in parts:
+            if name not in vector_columns(part.schema):
+                raise ValueError(
+                    f"{part.path} has no column of vectors called {name!r}, which {parts[0].path} has. Give every "
+                    "part the same columns."
+                )
+        self.dtype = np.result_type(*{element_type(part.schema.field(name).type) for part in parts})
+        first = next(parts[0].batches([name], 1), None)
+        self.shape = _height(parts), 0 if first is None else first_width(first[name], 0)
+        # The rows that were decoded last, the number of the first of them, and those that follow.
+        self._decoded, self._start = np.empty((0, 0)), -1
+        self._following: Iterator[tuple[int, Array]] = iter(())
+
+    def rows(self, start: int, stop: int) -> Array:
+        if not self._start <= start <= self._start + len(self._decoded):
+            self._following, self._decoded, self._start = self._from(start), np.empty((0, 0)), start
+        rows, row = np.empty((stop - start, self.shape[1]), self.dtype), start
+        while row < stop:
+            if len(piece := self._decoded[row - self._start : stop - self._start]):
+                rows[row - start :][: len(piece)] = piece
+                row += len(piece)
+            else:
+                self._start = -1 - len(self._decoded)  # After an error, a further call starts afresh.
+                self._start, self._decoded = next(self._following)
+        return rows
+
+    def _from(self, row: int) -> Iterator[tuple[int, Array]]:
+        """Matrices and their first rows, from the start of the row group that holds this one."""
+        start, width = 0, self.shape[1]
+        for part in self._parts:
+            ends = start + np.cumsum(part.heights)
+            if (group := int(np.searchsorted(ends, row, "right"))) < len(ends):
+                start = int(ends[group]) - part.heights[group]
+                for batch in part.batches([self._name], max(1, _LIST_VALUES // max(1, width)), group):
+                    yield start, self._matrix(batch[self._name], start, part, int(ends[0]) - part.heights[0])
+                    start += len(batch)
+            start = int(ends[-1])
+
+    def _matrix(self, vectors: Any, start: int, part: _Part, part_start: int) -> Array:
+        """A fault is placed within its own file, where it can be looked up."""
+        return as_matrix(
+            vectors, self.shape[1], start - part_start, f" of {part.path}" * (len(self._parts) > 1)
+        )

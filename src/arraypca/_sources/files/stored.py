@@ -1,0 +1,79 @@
+"""What opening a file gives, and the choice among its matrices."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..containers import Columns
+
+CHOOSER = "::"
+_LISTED = 12
+
+
+class ParquetColumns(NamedTuple):
+    """Plain columns, which may differ in type."""
+
+    #: Starts a pass over Arrow batches.
+    batches: Callable[[], Iterator[Any]]
+    n_rows: int
+
+
+class Stored(NamedTuple):
+    """It keeps its file open for as long as `values` is in use."""
+
+    #: An array, a sparse matrix, an HDF5 dataset or group, or `LazyRows`; or for plain columns, `ParquetColumns`.
+    values: Any
+    #: In the order of the rows.
+    files: Sequence[Path]
+    #: Of the matrix or the column that was chosen.
+    name: str | None = None
+    columns: Columns | None = None
+    #: An h5ad file's, as an HDF5 dataset of text.
+    row_names: Any = None
+
+
+def choose(path: Path, shapes: Mapping[str, Sequence[int] | None], name: str | None, chooser: str) -> str:
+    """The matrix that was named, or the only one. `shapes` has None for whatever is not numbers."""
+    matrices = [key for key, shape in shapes.items() if shape is not None and len(shape) == 2]
+    if name is not None and shapes.get(name) is not None:
+        return name
+    # MATLAB has no other shape for a number or a vector.
+    candidates = [key for key in matrices if 1 not in (shapes[key] or ())] or matrices
+    if name is None and len(candidates) == 1:
+        return candidates[0]
+    described = {key: f"{key!r} ({_shape_text(shape)})" for key, shape in shapes.items()}
+    if not candidates:
+        raise ValueError(
+            f"{path} holds no matrix of numbers, only: {listed([*described.values()]) or 'nothing'}. Read it with "
+            "its own library, and pass the values as rows and columns."
+        )
+    fault = "holds several matrices:" if name is None else f"holds no matrix called {name!r}. It has"
+    raise choice_error(f"{path} {fault}", {key: described[key] for key in candidates}, chooser)
+
+
+def choice_error(fault: str, described: Mapping[str, str], chooser: str, more: str = "") -> ValueError:
+    return ValueError(
+        f"{fault} {listed([*described.values()])}. Choose one, as in {chooser.format(next(iter(described)))}.{more}"
+    )
+
+
+def listed(items: Sequence[str]) -> str:
+    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED} more" if len(items) > _LISTED else "")
+
+
+@contextmanager
+def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    """Name the file in its library's errors, which seldom do."""
+    try:
+        yield
+    except errors as error:
+        if isinstance(error, FileNotFoundError | PermissionError | BlockingIOError):
+            raise
+        raise ValueError(
+            f"{path} cannot be read ({error}). If it is damaged or incomplete, write or copy it again."
+        ) from None
+
+
+def _shape_text(shape: Sequence[int] | None) -> str:
+    return "not numbers" if shape is None else " × ".join(map(str, shape)) or "one number"
