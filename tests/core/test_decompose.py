@@ -110,7 +110,7 @@ def with_value(value):
         (batch("tall"), {"n_components": 0.9}, "use PCA"),
         (batch("tall"), {"ddof": -1}, "ddof"),
         (batch("tall"), {"center": "no"}, "True or False"),
-        (batch("tall") + 0j, {}, "real numbers"),
+        (batch("tall").astype(str), {}, "takes numbers"),
         (np.ones(5), {}, "shape"),
         (np.ones((4, 1, 3)), {}, "two rows"),
     ],

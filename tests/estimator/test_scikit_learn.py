@@ -77,8 +77,8 @@ def test_scikit_learns_own_pca_tests(tmp_path, module):
 
 def test_parameters_are_scikit_learns_and_a_few_more():
     theirs = sklearn.decomposition.PCA().get_params()
-    ours = {"standardize": False, "center": True, "column_weights": None, "ddof": 1, "backend": None}
-    assert PCA().get_params() == theirs | ours
+    ours = {"standardize": False, "clip": None, "center": True, "column_weights": None, "ddof": 1}
+    assert PCA().get_params() == theirs | ours | {"backend": None}
     for kind in (IncrementalPCA, TruncatedSVD):
         assert kind().get_params() == getattr(sklearn.decomposition, kind.__name__)().get_params() | {
             "backend": None

@@ -70,7 +70,7 @@ def test_bad_data(data, message):
         PCA().fit(data)
 
 
-@pytest.mark.parametrize("data", ["rows.csv", None, {"a": [1, 2]}])
+@pytest.mark.parametrize("data", [b"rows", None, {"a": [1, 2]}])
 def test_not_data(data):
     with pytest.raises(TypeError, match="PCA takes an array"):
         PCA().fit(data)

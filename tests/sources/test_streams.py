@@ -85,7 +85,7 @@ def test_no_continuing_without_a_covariance(solver):
         fit_with(solver, DATA, 2).partial_fit(DATA)
 
 
-@pytest.mark.parametrize("batch", [DATA[:, :5], DATA * np.nan, DATA * 1e200, np.full((1, 6), 1e200), "text"])
+@pytest.mark.parametrize("batch", [DATA[:, :5], DATA * np.nan, DATA * 1e200, np.full((1, 6), 1e200), b"text"])
 def test_a_rejected_batch_changes_nothing(batch):
     pca = PCA(2).partial_fit(DATA[:100])
     with pytest.raises((ValueError, TypeError)):
