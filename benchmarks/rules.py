@@ -50,12 +50,15 @@ KINDS = {
     ),
     "capped": lambda r, z: np.minimum(np.round(90 + 8 * z, r.integers(2)), r.choice([99, 99.9, 100])),
     "trends": lambda r, z: np.round(100 + np.cumsum(r.uniform(0, 3) + z), r.integers(3)),
+    "slow sensors": lambda r, z: np.round(
+        20 + np.cumsum(np.cumsum(z)) * 10 ** r.uniform(-3, -1), r.integers(1, 4)
+    ),
     "doses": dose,
 }
 
 
 def simulated(r):
-    """Half the tables are of one kind, as a survey is. A third are sorted."""
+    """Half the tables are of one kind, as a survey is. A tenth have repeated rows, and a third are sorted."""
     height, width, together = r.choice(HEIGHTS), r.choice(WIDTHS), r.choice([0, 0.5, 0.8, 0.99])
     z = together * r.normal(size=(height, 1)) + np.sqrt(1 - together**2) * r.normal(size=(height, width))
     kinds = r.choice([*KINDS], width) if r.random() < 0.5 else [r.choice([*KINDS][:-1])] * width
@@ -67,6 +70,8 @@ def simulated(r):
         return KINDS[kind](np.random.default_rng(shared) if is_alike else r, values)
 
     values = np.column_stack([*map(column, kinds, seeds, z.T)]).astype(float)
+    if r.random() < 0.1:
+        values = np.repeat(values, r.integers(1, 4, height), axis=0)[:height]
     return values[np.lexsort(values.T[1::-1])[:: r.choice([1, -1])]] if r.random() < 1 / 3 else values
 
 
@@ -82,6 +87,7 @@ def findings(values):
         "Totals and means": seen.stray.findings(),
         "A matrix": [*shape.matrix(values)],
         "A header of numbers": header(values),
+        "A column of sums": [*shape.sums_of_columns(table.names, seen.first_rows)],
     }
 
 

@@ -15,7 +15,7 @@ SUPPLEMENTARY = ["od280/od315_of_diluted_wines", "proline", "cultivar"]
 RUNS = {
     "factominer": {},
     "factominer_unscaled": {"standardize": False},
-    "factominer_weighted": {"weights": np.arange(1, 179)},
+    "factominer_weighted": {"weights": np.arange(1, 179), "weight_kind": "counts"},
 }
 
 

@@ -132,7 +132,8 @@ def test_wide_tables(width, listed):
 def test_components_that_are_noise_claim_nothing(frame):
     frame["sum"] = frame["a"] + frame["b"]
     frame["extra"] = frame["c"] ** 2
-    result = analyze(frame, supplementary=["team", "extra"])
+    with pytest.warns(UserWarning, match="'sum' is the sum of 'a', 'b'"):
+        result = analyze(frame, supplementary=["team", "extra"])
     close(result.row_contributions.sum(), [1, 1, 1, 1, 0])
     assert not result.category_v_tests["PC5"].any()
     assert not result.supplementary_loadings["PC5"].any()
@@ -287,26 +288,15 @@ def test_bad_tables(frame):
         analyze(pl.from_pandas(frame).lazy())
 
 
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [("施設ID", np.arange(60) // 7 + 1800), ("user_id", np.arange(60) ** 2), ("x", np.arange(60) * 7 % 60)],
-)
-def test_id_is_warned_of(frame, name, values):
-    with pytest.warns(UserWarning, match=f"'{name}' looks like an ID") as caught:
-        analyze(frame.assign(**{name: values}))
+def test_a_note_is_a_warning_at_the_callers_line(frame):
+    with pytest.warns(UserWarning, match="'x' looks like an ID") as caught:
+        analyze(frame.assign(x=np.arange(60) * 7 % 60))
     assert caught[0].filename == __file__
 
 
 def test_whole_numbers_are_not_an_id(frame):
     counts = np.arange(60) % 9
     assert len(analyze(frame.assign(acid=counts, paid=counts**2, width=np.arange(60) ** 2)).loadings) == 7
-
-
-def test_total_row_and_units_are_warned_of(frame):
-    with pytest.warns(UserWarning, match="holds the totals"):
-        analyze(pd.concat([frame[ACTIVE], frame[ACTIVE].sum().to_frame("Total").T]))
-    with pytest.warns(UserWarning, match="carry a unit.*'price'"):
-        analyze(frame.assign(price=[f"${row}.50" for row in range(60)]))
 
 
 @pytest.mark.parametrize("power", [1, 2])

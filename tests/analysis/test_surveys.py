@@ -111,7 +111,7 @@ def test_what_is_no_matrix_is_refused(matrix, options, message):
 
 
 def test_a_matrix_that_is_read_as_rows_is_pointed_out():
-    with pytest.warns(UserWarning, match="--n-observations"):
+    with pytest.raises(ValueError, match="--n-observations"):
         analyze(ACTIVE.cov())
     with pytest.raises(ValueError, match="--n-observations"):
         analyze(FOUR.where(LOWER))
@@ -277,16 +277,15 @@ def test_categories_keep_their_names_and_their_order(tmp_path):
 
 def test_deviations_on_the_diagonal_are_pointed_out():
     matrix = FOUR.round(2).mask(np.eye(4, dtype=bool), np.diag([1.21, 0.94, 1.35, 2.1])).where(LOWER)
-    with pytest.warns(UserWarning, match="in place of any deviations"):
+    with pytest.warns(UserWarning, match="--diagonal deviations"):
         analyze(matrix, n_observations=100)
 
 
 def test_a_column_of_means_does_not_make_a_table_square():
     published = pd.DataFrame({"M": [3.1, 2.2, 4], "1": [None, 0.5, 0.3], "2": [None, None, 0.4]}, list("xyz"))
-    with pytest.raises(ValueError, match="a row and a column, even if empty"):
-        analyze(published, n_observations=100, exclude="M")
-    mended = analyze(published.assign(**{"3": np.nan}), n_observations=100, exclude="M")
-    close(mended.correlations, [[1, 0.5, 0.3], [0.5, 1, 0.4], [0.3, 0.4, 1]])
+    for table in (published, published.assign(**{"3": np.nan})):
+        mended = analyze(table, n_observations=100, exclude="M")
+        close(mended.correlations, [[1, 0.5, 0.3], [0.5, 1, 0.4], [0.3, 0.4, 1]])
     with_total = pd.DataFrame(mended.correlations.to_numpy(), columns=["1", "2", "total"])
     close(analyze(with_total, n_observations=100, exclude="total").summary["eigenvalue"], [1.5, 0.5])
 

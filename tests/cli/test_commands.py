@@ -89,16 +89,16 @@ def test_wide_table_fits_one_screen(players, run):
 
 
 def test_json_is_all_that_is_printed(players, run):
-    players.assign(施設ID=np.arange(30) // 2).to_csv("t.csv", index=False)
+    players.assign(順位=np.arange(30) * 7 % 30).to_csv("t.csv", index=False)
     result = run("analyze t.csv --json -k 2")
     content = json.loads(result.out)
-    expected = by_numpy(players[NAMES].assign(施設ID=np.arange(30) // 2))
-    assert (content["rows_read"], content["rows_used"], content["columns"]) == (30, 30, [*NAMES, "施設ID"])
+    expected = by_numpy(players[NAMES].assign(順位=np.arange(30) * 7 % 30))
+    assert (content["rows_read"], content["rows_used"], content["columns"]) == (30, 30, [*NAMES, "順位"])
     assert_allclose(content["eigenvalues"], expected.eigenvalues)
     assert_allclose(content["ratios"], expected.eigenvalues / 5)
     assert_allclose(content["cumulative"], expected.eigenvalues.cumsum() / 5)
     assert_allclose(content["loadings"], expected.loadings[:, :2])
-    assert result.err.startswith("arraypca: warning: Column '施設ID' looks like an ID")
+    assert result.err.startswith("arraypca: warning: Column '順位' looks like an ID")
 
 
 @pytest.mark.parametrize(

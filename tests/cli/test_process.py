@@ -11,8 +11,8 @@ import arraypca
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a shell, signals and /dev/full")
 
-# The identifiers draw a warning, so that standard error has something to say.
-TABLE = "id,a,b\n1,1,2\n2,2,1\n3,4,5\n4,3,7\n"
+# The constant column draws a warning, so that standard error has something to say.
+TABLE = "c,a,b\n1,1,2\n1,2,1\n1,4,5\n1,3,7\n"
 SIGNALLED_WHILE_WRITING = """
 import os, signal, sys
 from arraypca._cli import main
@@ -66,6 +66,6 @@ def test_an_unusable_stream_is_one_message(tmp_path, command, cause):
 @pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full", "<&-"])
 def test_a_stream_that_is_not_needed_costs_no_result(tmp_path, redirection):
     expected = shell("analyze t.csv --json", tmp_path)
-    assert "looks like an ID" in expected.stderr
+    assert "constant" in expected.stderr
     result = shell(f"analyze t.csv --json {redirection}", tmp_path)
     assert (result.returncode, result.stdout) == (0, expected.stdout)

@@ -23,7 +23,7 @@ def _table(tmp_path, monkeypatch):
 
 def test_a_matrix_to_every_output(run):
     FRAME.corr().to_csv("r.csv")
-    assert "--n-observations" in run("analyze r.csv").err
+    assert "--n-observations" in run("analyze r.csv", 1).err
     flags = "-k 2 --rotate oblimin --diagnostics --bootstrap 40 --out out --report r.html --workbook r.xlsx"
     output = run(f"analyze r.csv --n-observations 30 {flags} --json")
     content = json.loads(output.out)
@@ -36,9 +36,11 @@ def test_a_matrix_to_every_output(run):
     assert_allclose(pd.read_excel("r.xlsx", "correlations", index_col=0), FRAME.corr())
 
 
-def test_transform_says_that_it_does_not_rotate_and_can(run):
+def test_transform_rotates_as_the_saved_analysis_did(run):
     content = json.loads(run("analyze t.csv -k 2 --rotate promax --save m.npz --json").out)
-    assert "add --rotate promax" in run("transform m.npz t.csv").err
+    both = pd.read_csv(io.StringIO(run("transform m.npz t.csv").out), index_col=0)
+    assert list(both) == ["PC1", "PC2", "RC1", "RC2"]
+    assert_allclose(both[["RC1", "RC2"]].apply(FRAME.corrwith), content["rotation"]["structure"], atol=1e-10)
     for flag in ("--rotate", "--rotate promax"):
         output = run(f"transform m.npz t.csv {flag}")
         scores = pd.read_csv(io.StringIO(output.out), index_col=0)

@@ -41,30 +41,15 @@ def with_column(values):
 
 # The file, its exit status, the advice to pick out of the message, and what the user adds to that.
 ADVISED = {
-    "code": (HEAD + "-99.99,-99.990,20\n" * 2 + BODY, 0, r"--na-values [^)]+", "--missing drop"),
     "word": (HEAD + BODY + "1,?,2\n", 1, r"--na-values [^)]+", "--missing drop"),
     "dashes": (HEAD + BODY + "1,--,2\n", 1, r"--na-values[^)]+", "--missing drop"),
     "phrase": (HEAD + BODY + "1,don't know,2\n", 1, r"--na-values [^)]+", "--missing drop"),
     "word, its line": (HEAD + BODY + "1,?,2\n", 1, r"--skip-lines \d+", ""),
     "word, its column": (with_column([*range(5, 16), "bad"]), 1, "--exclude", "x"),
     "blank": (HEAD + BODY + "1,,2\n", 1, "--missing drop", ""),
-    "row of codes": ("day," + HEAD + "Recipe:,5,1,2\n" + DATED, 0, r"--skip-lines \d+", ""),
-    "totals": (HEAD + BODY + TOTALS, 0, r"--skip-lines -1", ""),
-    "totals and means": (HEAD + BODY + TOTALS + MEANS + ",,\n,,\n", 0, r"--skip-lines -2,-1", ""),
     "comma": (HEAD + BODY + '1,"<0,5",2\n', 1, r"--na-values [^)]+", "--missing drop"),
     "colon": (HEAD + BODY + "1,9:99,2\n", 1, r"--na-values [^)]+", "--missing drop"),
-    "end marker": (HEAD + BODY + "!end\n", 1, r"--skip-lines \d+", ""),
-    "notes": ("day," + HEAD + DATED + ",,,\nA note,,,\nAnother,,,\n", 1, r"--skip-lines [-\d,]+", ""),
-    "units": (HEAD + "cm,kg,s\n" + BODY, 1, r"--header 1 --skip-lines \d+", ""),
-    "three headers": (
-        HEAD + 'How?,"Why\nso?",When?\n{a},{b},{c}\n' + BODY,
-        1,
-        r"--header 1 --skip-lines [\d,]+",
-        "",
-    ),
-    "last header": ("A,B,C\n" + HEAD + BODY, 1, r"--header 2", ""),
     "years as names": ("2019,2020,2021\n" + BODY, 1, "--header 1", ""),
-    "date": (with_column(203101 + np.arange(12)), 0, "--exclude", "x"),
     "axis": (with_column(950.5 + 3.9 * np.arange(12)), 0, "--label", "x"),
     "separator": ((HEAD + BODY).replace(",", ":"), 1, "--delimiter", ":"),
     "row names": (HEAD + "".join(f"{row}.5,{line}" for row, line in enumerate(LINES)), 1, "--row-names", ""),
@@ -85,13 +70,37 @@ def test_following_the_advice(run, kind):
     check(run(f"analyze t.csv --json {flags} {added}"))
 
 
-def test_following_the_advice_for_several_files(run):
+UNAIDED = {
+    "totals": HEAD + BODY + TOTALS,
+    "totals and means": HEAD + BODY + TOTALS + MEANS + ",,\n,,\n",
+    "end marker": HEAD + BODY + "!end\n",
+    "notes": "day," + HEAD + DATED + ",,,\nA note,,,\nAnother,,,\n",
+    "units": HEAD + "cm,kg,s\n" + BODY,
+    "units after a blank line": HEAD + "\ncm,kg,s\n" + BODY,
+    "three headers": HEAD + 'How?,"Why\nso?",When?\n{a},{b},{c}\n' + BODY,
+    "letters above the header": "A,B,C\n" + HEAD + BODY,
+    "details above the header": "Unit:,%,%,%\nMultiplier:,1,1,1\nday," + HEAD + DATED,
+    "date": with_column(203101 + np.arange(12)),
+    "one name twice": "moss,moss,reed\n" + BODY,
+}
+
+
+@pytest.mark.parametrize("kind", UNAIDED)
+def test_what_needs_no_advice(run, kind):
+    Path("t.csv").write_text(UNAIDED[kind])
+    check(output := run("analyze t.csv --json"))
+    assert json.loads(output.out)["acts"]
+
+
+def test_several_files_with_totals(run):
     for name, rows in (("a.csv", CLEAN[:5]), ("b.csv", CLEAN[5:])):
         pd.concat([rows, rows.sum().to_frame().T]).to_csv(name, index=False)
-    flags = re.findall(r"--skip-lines -?\d+", run("analyze a.csv b.csv").err)
-    assert flags == ["--skip-lines -1"] * 2
-    check(run(f"analyze a.csv b.csv --json {flags[0]}"))
-    Path("a.csv").write_text(HEAD + BODY + "A note\n")
+    check(run("analyze a.csv b.csv --json"))
+    check(run("analyze a.csv b.csv --json --skip-lines -1"))
+    Path("a.csv").write_text(HEAD + "".join(LINES[:5]) + "A note\n")
+    Path("b.csv").write_text(HEAD + "".join(LINES[5:]))
+    check(run("analyze a.csv b.csv --json"))
+    Path("a.csv").write_text(HEAD + BODY + "A note\n" + BODY)
     assert "skips the line in every file" in run("analyze a.csv b.csv", 1).err
 
 
@@ -182,7 +191,7 @@ def test_spss_and_stata(run, program):
     if "sav" in program:
         options = {"missing_ranges": {"fern": [-9]}, "variable_measure": {"site": "nominal"}}
         pyreadstat.write_sav(frame, "t", compress=program == "zsav", **options, **labels)
-        assert "Declared nominal" in run("analyze t --missing drop").err
+        check(run("analyze t --missing drop --json"))
     else:
         frame["fern"] = [*CLEAN["fern"], "a"]
         version = 10 if program == "old dta" else 15
@@ -239,10 +248,8 @@ def test_a_first_sheet_of_notes_and_a_note_below_the_table(run):
     book = workbook(A15="A note")
     book.create_sheet("Notes", 0).append(["Made up, for a test"])
     book.save("t.xlsx")
-    message = run("analyze t.xlsx", 1).err
-    assert "'Notes', 'Sheet'. Choose one with --sheet" in message
-    assert "--delimiter" not in message
-    assert "--skip-lines 15" in run("analyze t.xlsx --sheet Sheet", 1).err
+    check(run("analyze t.xlsx --json"))
+    assert "--skip-lines 15" in run("analyze t.xlsx --sheet Sheet --as-is", 1).err
     check(run("analyze t.xlsx --sheet Sheet --skip-lines -1 --json"))
 
 

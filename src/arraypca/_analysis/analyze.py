@@ -176,9 +176,8 @@ def settled(arguments: Mapping[str, Any], *, needs_size: bool = False) -> Fitted
             table = open_table(data, reading)
             return RowAnalysis(table, reading, policy, request, backend, needs_size=needs_size).fitted()
         except ValueError as error:
-            if not (isinstance(error, UnsettledError) and error.is_answered) and is_printed_matrix(
-                data, options, reading
-            ):
+            only_acts = isinstance(error, UnsettledError) and all(found.is_act for found in error.findings)
+            if not only_acts and is_printed_matrix(data, options, reading):
                 raise UnsettledError([MATRIX]) from None
             # What was doubtful in reading, such as the choice of a sheet, may be the cause.
             for finding in table.found if table else ():

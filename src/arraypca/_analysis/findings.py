@@ -1,7 +1,7 @@
 """What a rule has found in a table, and the one policy that acts on it, asks about it or notes it."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from .language import Phrasebook, translate
@@ -126,12 +126,19 @@ class UnsettledError(ValueError):
             texts.append("If the table is right as it stands, pass as_is=True (--as-is).")
         return "\n".join(texts)
 
+    @property
+    def lead_in(self) -> str:
+        """To the answers, which are enough only if every question has one."""
+        if self.is_answered:
+            return "To go on with the likeliest answers"
+        return "Once the last is settled, to give the others their likeliest answers"
+
     def __str__(self) -> str:
         if self._given is None or not self.answers:
             return self.questions
         options = answered(self._given, self.findings)
         arguments = ", ".join(f"{name}={options[name]!r}" for name in self.answers)
-        return f"{self.questions}\nTo go on with the likeliest answers, pass:\n  {arguments}"
+        return f"{self.questions}\n{self.lead_in}, pass:\n  {arguments}"
 
 
 def answered(options: Mapping[str, Any], findings: Iterable[Finding]) -> dict[str, Any]:
@@ -178,11 +185,17 @@ class Policy:
                 fresh = [finding for finding in error.findings if finding not in self._decided]
                 self._decided += fresh
                 if not (fresh and error.is_answered):
-                    raise UnsettledError(self._questions or error.findings, self._given) from None
+                    # A question that comes back was not settled by its answer.
+                    asked = [
+                        replace(finding, answer={}) if not fresh and finding in error.findings else finding
+                        for finding in self._questions or error.findings
+                    ]
+                    asked.sort(key=lambda finding: not finding.answer)
+                    raise UnsettledError(asked, self._given) from None
             except ValueError as error:
                 if not self._questions:
                     raise
-                raise UnsettledError([*self._questions, question(str(error))]) from None
+                raise UnsettledError([*self._questions, question(str(error))], self._given) from None
 
     def review(self, findings: Iterable[Finding]) -> None:
         """Raises `UnsettledError` if any changes what is analysed."""

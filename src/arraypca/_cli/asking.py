@@ -20,7 +20,7 @@ def answered_by_command(arguments: Namespace) -> Iterator[None]:
         if error.answers:
             flags = [word for name, value in error.answers.items() for word in _flag(name, value)]
             command = shlex.join(["arraypca", *_with_files_first(arguments), *flags])
-            message += f"\nTo go on with the likeliest answers, run:\n  {command}"
+            message += f"\n{error.lead_in}, run:\n  {command}"
         raise ValueError(message) from None
 
 

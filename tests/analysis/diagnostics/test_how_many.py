@@ -52,7 +52,7 @@ def test_parallel_analysis_stops_at_the_first_failure(rng):
 
 
 def test_the_cost_does_not_grow_with_the_rows():
-    result = analyze(wine(), "parallel", weights=np.full(178, 1e12))
+    result = analyze(wine(), "parallel", weights=np.full(178, 1e12), weight_kind="counts")
     assert_allclose(noise_of(result), 1 / 11, rtol=1e-5)
     assert result.loadings.shape[1] == 3
 

@@ -8,7 +8,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from arraypca import analyze
-from arraypca._analysis import not_applicable
+from arraypca._analysis import findings, not_applicable
 from arraypca._analysis.output.plots import fonts
 from arraypca._analysis.output.wording import checks, plots, report, terminal, terms
 
@@ -79,7 +79,12 @@ def test_the_report_has_the_japanese_terms_even_without_a_font(players, monkeypa
 
 @pytest.mark.parametrize(
     "book",
-    [terms.TERMS, not_applicable._REASONS, *(words.PHRASES for words in (checks, plots, report, terminal))],
+    [
+        terms.TERMS,
+        findings.ACTS,
+        not_applicable._REASONS,
+        *(words.PHRASES for words in (checks, plots, report, terminal)),
+    ],
 )
 def test_both_languages_take_the_same_fields(book):
     def fields(text):

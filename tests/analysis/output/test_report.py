@@ -206,9 +206,8 @@ def test_the_report_says_when_its_checks_mislead(rng):
     text = Page(analyze(noise, 25, missing="mean").to_html()).text
     assert "so many components" in text
     assert "too tight for complete rows" in text
-    assert "too hopeful" not in text
     text = Page(analyze(noise[:, :8], 2, missing="iterative").to_html(rotate="promax")).text
-    assert text.count("this check is too hopeful") == 2
+    assert "The checks go by the observed values alone" in text
     assert "regression weights rather than correlations" in text
 
 
@@ -225,7 +224,7 @@ def test_the_report_says_when_no_row_can_reach_the_t2_limit(rows, reachable, rng
 @pytest.mark.usefixtures("one_pair")
 @pytest.mark.parametrize("lang", ["en", "ja"])
 def test_the_report_has_no_paths_or_hints_and_names_logarithms(tmp_path, lang):
-    table = flowers().set_axis([*"abcd", "species"], axis=1).assign(user_id=np.arange(150))
+    table = flowers().set_axis([*"abcd", "species"], axis=1).assign(rank=np.arange(150) * 7 % 150)
     table.to_csv(tmp_path / "iris.2031.csv")
     with pytest.warns(UserWarning, match="--label"):
         result = analyze(tmp_path / "iris.2031.csv", log10="c")

@@ -38,7 +38,7 @@ def test_it_reports_what_it_did_and_leaves_the_table_alone():
     assert (done.filled, done.share, done.n_components, done.converged) == (280, 280 / 1958, 3, True)
     assert "280 (14.3% of the values)" in repr(result)
     assert f"converged in round {done.rounds}" in result.notes[0]
-    assert "Bartlett's test more favourable" in result.notes[0]
+    assert "The checks go by the observed values alone" in result.notes[0]
     assert table.equals(holed())
     assert analyze(wine()).imputation is None
 
@@ -77,8 +77,8 @@ def test_exact_data_with_an_empty_row_and_a_constant_column(rng):
     with pytest.warns(UserWarning, match="constant") as caught:
         result = analyze(data, 2, missing="iterative")
     assert len(caught) == 1
-    assert_allclose(result.scores.iloc[0], 0, atol=1e-4)
-    assert_allclose(as_filled(result)[1:], complete[1:], atol=1e-4)
+    assert result.scores.iloc[0].isna().all()
+    assert_allclose(as_filled(result), complete[1:], atol=1e-4)
 
 
 def test_no_convergence_is_reported(monkeypatch):

@@ -116,7 +116,7 @@ def test_a_saved_analysis_with_every_step_opens():
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (CLEAN, {"na_values": {"a": [9]}}, "frame.replace"),
+        (CLEAN, {"na_values": {"e": [9]}}, "no column 'e'"),
         (CLEAN, {"na_values": "98,99"}, "Give each code by itself"),
         (CLEAN, {"log1p": True, "log10": "a"}, "Name it in one"),
         (CLEAN.assign(a=np.r_[-1, CLEAN["a"][1:]]), {"log1p": True}, "has no logarithm.*--log1p"),

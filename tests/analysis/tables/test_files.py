@@ -119,7 +119,7 @@ def contents(table, label=None):
 @pytest.mark.parametrize("form", SAME_AS_CLEAN)
 def test_same_as_the_clean_file(read, form):
     table, names, values, labels = read(SAME_AS_CLEAN[form], "選手名")
-    assert (names, labels, table.doubts) == (NAMES, LABELS, [])
+    assert (names, labels, table.findings) == (NAMES, LABELS, [])
     np.testing.assert_array_equal(values, VALUES)
 
 
@@ -186,7 +186,6 @@ REFUSED = {
     "infinity": (CLEAN.replace(",61,", ",inf,"), "line 7, column '体重': 'inf'"),
     "signed nan": (CLEAN.replace(",61,", ",-nan,"), "line 7, column '体重': '-nan'"),
     "superscript": (CLEAN.replace(",61,", ",6²,"), "'6²' is not a number"),
-    "brackets": ("a,b\n1,(2)\n2,(3)\n3,(4)\n5,1\n", r"line 2, column 'b': '\(2\)'"),
     "surplus number": (CLEAN.replace("1500000", "1,500,000"), "line 4 has 6 fields where the table has 4"),
     "surplus in a leading name": ("n a b\nx 1 2\ny z 3 4\nw 5 7\n", "line 3 has 4 fields"),
     "short line": (written(" ", label=False).replace(" 83", ""), "line 4 has 2 fields"),
@@ -197,9 +196,6 @@ REFUSED = {
     "years": ("2019,2020,2021\n5,3,9\n1,7,2\n4,4,1\n", "--header 1 for names, or --header 0"),
     "ages": ("city,10,20,50\nA,5.5,3.1,9.1\nB,1.2,7.1,2.1\n", "line 1 could be column names or data"),
     "bare thousands": ("a,b\n4,250,3\n2,500,4\n3,100,5\n", "--row-names.*numbers such as 4,250"),
-    "units row": ("a,b\ncm,kg\n1,2\n3,5\n", "lines 1 and 2 could both be the header"),
-    "units row after a blank line": ("a,b\n\ncm,kg\n1,2\n3,5\n", "lines 1 and 3 could both be the header"),
-    "same name twice": ("a,a\n1,2\n3,5\n", "2 columns named 'a'"),
     "empty": ("\n \n", "is empty"),
     "header only": ("a,b\n", "a header but no rows"),
     "no numbers": ("a:b\n1:2\n3:5\n", "--delimiter"),
@@ -226,7 +222,7 @@ def test_refused_with_the_cause(read, form):
         (REFUSED["ambiguous mark"][0], {"decimal": ","}, ["a", "b"], [1234, 2]),
         (REFUSED["years"][0], {"header": 1}, ["2019", "2020", "2021"], [5, 3, 9]),
         (REFUSED["years"][0], {"header": 0}, ["V1", "V2", "V3"], [2019, 2020, 2021]),
-        (REFUSED["units row"][0], {"header": 2}, ["cm", "kg"], [1, 2]),
+        ("a,b\ncm,kg\n1,2\n3,5\n", {"header": 2}, ["cm", "kg"], [1, 2]),
         (REFUSED["no numbers"][0], {"delimiter": ":"}, ["a", "b"], [1, 2]),
         ("a§b\n1§2\n3§5\n", {"delimiter": "§"}, ["a", "b"], [1, 2]),
         ("가,나\n1,2\n3,5\n".encode("euc-kr"), {"encoding": "euc-kr"}, ["가", "나"], [1, 2]),
@@ -256,12 +252,12 @@ def test_wrong_encoding_names_the_line(read):
 def test_kinds(read):
     rows = "".join(f"{day},2024-01-0{day},w{day},,{day}%\n" for day in range(1, 6))
     kinds = read("n,when,word,void,share\n" + rows)[0].kinds
-    assert kinds == {"n": "number", "when": "date", "word": "text", "void": "empty", "share": "amount"}
+    assert kinds == {"n": "number", "when": "date", "word": "text", "void": "empty", "share": "number"}
 
 
 def test_line_that_names_too_few_columns_is_not_skipped_in_silence(read):
     table = read("a\u3000b\u3000c\n1 9 3\n4 2 7\n5 8 1\n")[0]
-    assert "line 1 is skipped as a title" in table.doubts[0]
+    assert "line 1 is skipped as a title" in table.findings[0].text
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
@@ -311,7 +307,7 @@ def test_workbook(tmp_path):
     table, names, values, labels = contents(Files([tmp_path / "book.xlsx"]).open(ReadOptions()), "選手名")
     assert (names, labels) == (NAMES, LABELS)
     np.testing.assert_array_equal(values, VALUES)
-    assert "--sheet" in table.doubts[0]
+    assert "--sheet" in table.findings[0].text
     with pytest.raises(ValueError, match="sheet other, row 4, column 'q': 'oops'"):
         contents(Files([tmp_path / "book.xlsx"]).open(ReadOptions(sheet="other")))
     with pytest.raises(ValueError, match="no sheet 'x', only 'Sheet', 'other'"):

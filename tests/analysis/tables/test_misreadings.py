@@ -121,8 +121,8 @@ def test_empty_surplus_field_does_not_hide_a_shift(file, header_end, row_end):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("y,<LOD,n.d.,", "line 4, column 'height': '<LOD' is not a number"),
-        ("y,<LOD,n.d.,absent", "lines 1 and 4 could both be the header"),
+        ("y,<LOD,n.d.,", "line 4, column 'weight': 'n.d.' is not a number"),
+        ("y,low,n.d.,absent", "lines 1 and 4 could both be the header"),
     ],
 )
 def test_row_of_stray_words_is_not_the_header(file, row, message):
@@ -241,7 +241,7 @@ def test_new_row_without_any_value(file, new):
     with pytest.warns(UserWarning, match="1 of 1 rows have missing values"):
         scores = result.transform(file(new, "new.csv"), missing="mean")
     assert scores.index.tolist() == ["q"]
-    assert_allclose(scores, 0, atol=1e-12)
+    assert scores.isna().all(axis=None)
 
 
 def test_row_names_that_r_made_unique(file):
@@ -254,9 +254,9 @@ def test_row_names_that_r_made_unique(file):
 def test_flag_that_applies_to_no_file(file, tmp_path):
     csv, parquet = file("a,b\n1,9\n4,2\n"), tmp_path / "t.parquet"
     pd.read_csv(csv).to_parquet(parquet)
-    with pytest.raises(ValueError, match="--sheet applies to xlsx files"):
+    with pytest.raises(ValueError, match=r"--sheet\) applies to xlsx files"):
         numbers(csv, sheet="data")
-    with pytest.raises(ValueError, match=r"--row-names applies to text and xlsx files.*--label"):
+    with pytest.raises(ValueError, match=r"--row-names\) applies to text and xlsx files.*--label"):
         numbers(parquet, row_names=True)
     assert numbers(csv, parquet, delimiter=",") == [[1, 9], [4, 2]] * 2
 

@@ -38,7 +38,7 @@ def read(folder, *contents):
     ],
 )
 def test_thousands_separators(tmp_path, monkeypatch, row):
-    monkeypatch.delattr(records, "parse_columns")
+    monkeypatch.delattr(records.RecordTable, "rows_from")
     mark = row[-2]
     values, texts, _ = read(tmp_path, f"a{mark}b{mark}c\n{row}\n{row}\nNA{mark}{mark}NA\n")
     np.testing.assert_array_equal(values, [[-1234567.5, 12], [-1234567.5, 12], [np.nan, np.nan]])

@@ -4,6 +4,8 @@ from collections.abc import Container, Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from ..findings import Finding, Policy, doubt
 from ..rules import codes, keys, shape
 from ..tables.messages import listed, quoted
@@ -79,11 +81,16 @@ class Review:
     def _of_columns(self, seen: Inspection) -> Iterator[Finding]:
         table, fields = self._table, [n for n, name in enumerate(seen.active) if name not in self._chosen]
         names, rows = [seen.active[field] for field in fields], seen.first_rows[:, fields]
-        found = [*keys.non_measurements(names, rows, table.names[0]), *keys.declared_nominal(table, names)]
+        ends = np.concatenate(seen.ends.values[:, fields], axis=1).T if seen.ends.rows > len(rows) else None
+        found = [
+            *keys.non_measurements(names, rows, table.names[0], ends),
+            *keys.declared_nominal(table, names),
+        ]
         certain = {finding.columns: finding for finding in found if finding.is_certain}
-        # Where nothing else is there to analyse, these must be what was meant.
         if len(seen.active) - len(certain) >= 2:
             yield from certain.values()
+        else:  # Nothing else is there to analyse, so these may be what was meant.
+            yield from (keys.suspected(name, finding.kind) for (name,), finding in certain.items())
         yield from islice((finding for finding in found if not finding.is_certain), _MOST_NOTES)
         if not (
             certain

@@ -1,6 +1,5 @@
 """A table that holds a correlation or covariance matrix, whole or as one triangle."""
 
-import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
@@ -15,7 +14,6 @@ from .roles import resolve
 # Journals put one on the diagonal.
 DASHES = ("-", "--", "–", "—", "―", "ー")
 _DIAGONALS = ("variances", "deviations", "ones")
-_NUMBERING = re.compile(r"\(?\d+[.)] +(?=\S)")
 
 
 def read_matrix(
@@ -171,12 +169,7 @@ def _matched(
                 "variable a row and a column, in the same order."
             )
     is_numbered = not table.named or all(_number_in(name).isdecimal() for name in names)
-    if not (is_numbered and len(set(labels)) == len(names)):
-        return values, names
-    plain = [
-        _NUMBERING.sub("", label, count=1) if _NUMBERING.match(str(label)) else label for label in labels
-    ]
-    return values, plain if len(set(plain)) == len(plain) else labels
+    return values, labels if is_numbered and len(set(labels)) == len(names) else names
 
 
 def _mirrored(values: Floats, names: list[Hashable]) -> Floats:

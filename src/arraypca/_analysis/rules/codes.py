@@ -66,7 +66,8 @@ class Ends:
                 continue
             # After the first block, few rows reach as far out as those that are kept.
             columns, bounds = values.T[fields], sign * kept[fields, -1:]
-            reaching = (columns >= bounds if sign > 0 else columns <= bounds).any(axis=0)
+            reaching = np.flatnonzero((columns >= bounds if sign > 0 else columns <= bounds).any(axis=0))
+            reaching = reaching[_unrepeated(values[reaching])]
             pool = np.concatenate([kept[fields], sign * columns[:, reaching]], axis=1)
             earlier = counts[fields] - 1
             for depth in range(_DEPTH):
@@ -85,6 +86,14 @@ class Ends:
     @property
     def counts(self) -> Any:
         return np.where(np.isfinite(self._values), self._counts, 0)
+
+
+def _unrepeated(rows: Floats) -> Any:
+    """An outlier does not recur because its row was copied. A row of one value throughout is no copy, though."""
+    keys = rows.view(np.uint64) @ np.cumprod(np.full(rows.shape[1], 0x9E3779B97F4A7C15, dtype=np.uint64))
+    is_kept = (rows[:, 0] == rows[:, -1]) & (rows[:, 0] == rows[:, rows.shape[1] // 2])
+    is_kept[np.unique(keys, return_index=True)[1]] = True
+    return is_kept
 
 
 def missing_codes(ends: Ends, names: Sequence[Hashable], *, is_bare: bool) -> Iterator[Finding]:
@@ -202,7 +211,7 @@ def _chance(end: Floats, counts: Any, cut: int, far_end: float, is_usual: bool) 
     if gap < needed:
         return 1.0
     # Each cell might have lain anywhere in the gap. The first of an unusual value had to lie somewhere.
-    unit = float(last_place(np.r_[codes, inner[inner != 0] if is_usual else []]).min())
+    unit = float(last_place(np.r_[codes, inner[inner != 0] if is_usual or is_foreign else []]).min())
     places, free = (
         max(2.0, gap / max(unit, float(last_place(codes).min()) / 100)),
         cells - cut * (not is_usual),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..findings import Finding
+from ..findings import Finding, doubt
 from ..tables.messages import listed, option, quoted
 from ..tables.table import Floats, Table
 from . import CERTAIN
@@ -38,6 +38,7 @@ _LOOKS = {
     "date": "a date",
     "axis": "an axis, such as time or wavelength",
     "design": "a design's codes",
+    "nominal": "categories",
 }
 
 
@@ -50,8 +51,10 @@ class _Runs(NamedTuple):
     chance: float
 
 
-def non_measurements(names: Sequence[Hashable], rows: Floats, first: Hashable) -> Iterator[Finding]:
-    """`first` is the table's first column."""
+def non_measurements(
+    names: Sequence[Hashable], rows: Floats, first: Hashable, further: Floats | None = None
+) -> Iterator[Finding]:
+    """`first` is the table's first column. `further` has some values from beyond these rows, in no order."""
     with np.errstate(all="ignore"):
         steps = np.diff(rows, axis=0)
         whole: Any = ~(rows % 1 > 0).any(axis=0)
@@ -63,6 +66,9 @@ def non_measurements(names: Sequence[Hashable], rows: Floats, first: Hashable) -
         if not (whole[field] or ordered[field] or _DATE_NAME.fullmatch(called)):
             continue
         values = rows[:, field][~np.isnan(rows[:, field])]
+        # A long table that is sorted by year or by subject starts with too few of them to judge by.
+        if further is not None and _is_named(called) and len(np.unique(values)) <= _SCALE_POINTS:
+            values = np.r_[values, np.setdiff1d(further[:, field][~np.isnan(further[:, field])], values)]
         if len(values) < 3 or not values.min() < values.max() <= 2**53:
             continue
         counted = _runs(values) if whole[field] else None
@@ -82,11 +88,14 @@ def non_measurements(names: Sequence[Hashable], rows: Floats, first: Hashable) -
             distinct = len(np.unique(rows[:, names.index(name)]))
             yield Finding(kind, quoted(name), columns=(name,), names_rows=distinct == len(rows))
         else:
-            text = (
-                f"Column {quoted(name)} looks like {_LOOKS[kind]}, but is analysed as a measurement. Give it as "
-                f"{option('label')}, leave it out with {option('exclude')}, or name it in {option('columns')}."
-            )
-            yield Finding(kind, text, is_certain=False)
+            yield suspected(name, kind)
+
+
+def suspected(name: Hashable, kind: str) -> Finding:
+    return doubt(
+        f"Column {quoted(name)} looks like {_LOOKS[kind]}, but is analysed as a measurement. Give it as "
+        f"{option('label')}, leave it out with {option('exclude')}, or name it in {option('columns')}."
+    )
 
 
 def declared_nominal(table: Table, names: Sequence[Hashable]) -> Iterator[Finding]:
@@ -104,6 +113,10 @@ def declared_nominal(table: Table, names: Sequence[Hashable]) -> Iterator[Findin
             f"Give any that are not ratings as {option('categorical')}."
         )
         yield Finding("nominal", text, is_certain=False)
+
+
+def _is_named(name: str) -> bool:
+    return bool(_ID_NAME.search(name) or _DATE_NAME.fullmatch(name) or _YEAR_NAME.fullmatch(name))
 
 
 def _runs(values: Floats) -> _Runs | None:
@@ -183,8 +196,8 @@ def _key(
     if runs and runs.levels >= (_SCALE_POINTS + 1 if counts_rows else _MANY_ROWS):
         # Few measurements start where counting does.
         return "key", runs.chance / (10 if values.min() in (0, 1) else 1) < bound
-    # A counter from which rows were deleted.
-    if is_rising and count >= _MANY_ROWS and np.mean(steps == 1) >= 0.8 and (is_first or is_called):
+    # A counter from which rows were deleted, or one that starts again.
+    if steps.all() and distinct >= _MANY_ROWS and np.mean(steps == 1) >= 0.8 and (is_first or is_called):
         return "key", True
     if values.min() >= 1000 and distinct >= 0.9 * count:
         texts = [f"{value:.0f}" for value in values]

@@ -21,7 +21,7 @@ MATRIX = suspicion(
     f"Give that as {option('n_observations')}; without it there are no tests and no parallel analysis.",
     n_observations="unknown",
 )
-_FEWEST_VARIABLES, _MOST_COMPARED, _MOST_SUMS = 8, 200, 5
+_FEWEST_VARIABLES, _FEWEST_SUMMED, _MOST_COMPARED, _MOST_SUMS = 8, 6, 200, 20
 
 
 def matrix(values: Floats) -> Iterator[Finding]:
@@ -76,33 +76,41 @@ def variables_in_rows(table: Table, names: Sequence[Hashable], rows: Floats) -> 
 
 
 def sums_of_columns(names: Sequence[Hashable], rows: Floats) -> Iterator[Finding]:
-    """Each column that the ones before it give away, with coefficients of 1 and -1."""
+    """Each column that is the sum of others, to within their rounding."""
     rows = rows[np.isfinite(rows).all(axis=1)]
-    if not 3 <= len(names) <= min(_MOST_COMPARED, len(rows) - 5):
+    if not (3 <= len(names) <= _MOST_COMPARED and len(rows) >= _FEWEST_SUMMED):
         return
     with np.errstate(all="ignore"):
         centred = rows - rows.mean(axis=0)
         sizes = np.linalg.norm(centred, axis=0)
         if not np.isfinite(sizes).all():
             return
-        left = np.abs(np.diagonal(np.linalg.qr(centred, mode="r"))) / sizes
-    determined = np.flatnonzero(left < 0.03)
-    for field in determined[: 4 * _MOST_SUMS].tolist():
-        free = np.setdiff1d(np.flatnonzero(sizes[:field]), determined)
-        signs = np.r_[np.linalg.lstsq(centred[:, free], centred[:, field])[0].round(), -1]
-        fields, signs = np.r_[free, field][signs != 0], signs[signs != 0]
+        relations = [*_relations(centred, sizes)]
+    for signs in relations:
+        fields, signs = np.flatnonzero(signs), signs[signs != 0]
         rounding = last_place(rows[:20, fields]).min(axis=0).max() * len(fields) / 2
-        adds_up = (
-            np.abs(rows[:, fields] @ signs).max() <= rounding < sizes[fields].min() / np.sqrt(len(rows)) * 3
-        )
-        lone = [
-            sign
-            for sign in (1, -1)
-            if (signs == sign).sum() == 1 and (signs == -sign).sum() == len(signs) - 1
-        ]
-        if adds_up and len(fields) > 2 and lone:
-            total, parts = ([quoted(names[n]) for n in fields[signs == sign]] for sign in (lone[0], -lone[0]))
-            yield doubt(
-                f"Column {total[0]} is the sum of {listed(parts)}, which therefore count twice. "
-                f"To count them once, give it as {option('supplementary')}."
-            )
+        lone = [sign for sign in (1, -1) if (signs == -sign).sum() == len(signs) - 1 and sign in signs]
+        if len(fields) > 2 and lone:
+            total, parts = fields[signs == lone[0]][0], fields[signs == -lone[0]]
+            if np.abs(rows[:, fields] @ signs).max() <= rounding < sizes[total] / np.sqrt(len(rows)):
+                yield doubt(
+                    f"Column {quoted(names[total])} is the sum of {listed([quoted(names[n]) for n in parts])}, which "
+                    f"therefore count twice. To count them once, give it as {option('supplementary')}."
+                )
+
+
+def _relations(centred: Floats, sizes: Floats) -> Iterator[Floats]:
+    """Whole coefficients that may cancel the columns."""
+    height, width = centred.shape
+    if width > height - 5:
+        # So few rows fit any relation, and can confirm only the usual ones: a first or last column of totals.
+        for field in (0, width - 1):
+            yield np.where(np.arange(width) == field, -1.0, 1.0)
+        return
+    varying = np.flatnonzero(sizes)
+    left = np.abs(np.diagonal(np.linalg.qr(centred[:, varying], mode="r"))) / sizes[varying]
+    determined = varying[left < 0.03]
+    for field in determined[:_MOST_SUMS].tolist():
+        free, signs = np.setdiff1d(varying[varying < field], determined), np.zeros(width)
+        signs[free], signs[field] = np.linalg.lstsq(centred[:, free], centred[:, field])[0].round(), -1
+        yield signs

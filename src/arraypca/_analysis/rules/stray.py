@@ -14,7 +14,7 @@ from ..tables.messages import option, printable, quoted, spelling
 from ..tables.table import Floats, Table
 from ..tables.text.skipping import skip_flag
 from . import CERTAIN
-from .summaries import FEWEST_MEMBERS, Groups, Reference, are_statistics, at_edge, sums_of
+from .summaries import FEWEST_MEMBERS, SUSPECT, Groups, Reference, are_statistics, at_edge, sums_of
 
 # So many labels at an edge are compared, and so many rows there may be statistics, or have stray labels.
 EDGE_ROWS, _MOST_STATISTICS, _MOST_STRAY = 30, 10, 3
@@ -141,7 +141,8 @@ class _Edge:
         cut, found = at_edge(values[: min(_MOST_STATISTICS, self._count - FEWEST_MEMBERS)], sums, reference)
         rows = {row for row, chance in found if chance < CERTAIN or _says(_STATISTIC, labels[row])}
         if not rows:
-            self._suspected = max((row + 1 for row, _ in found), default=0)
+            # The further in, the more ways there were to find one.
+            self._suspected = max((row + 1 for row, chance in found if chance * cut**4 < SUSPECT), default=0)
             return np.empty(0, int)
         rows |= {row for row, _ in found}
         while cut < min(len(labels), self._count - FEWEST_MEMBERS) and _says(_STATISTIC, labels[cut]):

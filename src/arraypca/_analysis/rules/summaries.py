@@ -49,11 +49,16 @@ class Reference:
         self._spread = np.fmax.reduce(self.rows) - np.fmin.reduce(self.rows)
         self._width = int(np.count_nonzero(self._spread > 0))
 
-    def agreeing(self, rows: Floats, members: Floats) -> Iterator[Summary]:
-        """The rows that hold the sums or the means of their `members`, each given as its `sums_of`."""
+    def agreeing(self, rows: Floats, members: Floats, before: Floats | None = None) -> Iterator[Summary]:
+        """The rows that hold the sums or the means of their `members`, each given as its `sums_of`.
+
+        `before` has a member next to each row, if the members are few enough to be all alike.
+        """
         totals, counts = members[:, 0], members[:, 1]
         means, is_telling = totals / counts, (rows != 0) & (counts > 1)
         errors = np.abs(rows - means)
+        if before is not None:
+            is_telling &= rows != before
         as_total = is_telling & (np.abs(rows - totals) <= _TOTAL_ROUNDING * np.abs(rows))
         as_mean = is_telling & (errors < self._spread / 16)
         # The other columns of a row of totals may be rates.
@@ -62,14 +67,20 @@ class Reference:
             # An ordinary row may lie near the mean, but does not agree with it in its last digit.
             places = last_place(rows[near])
             as_mean[near] &= (errors[near] <= 0.51 * places) & (places < self._spread / 8)
+            if before is not None:  # Nor does that digit tell where the rows change slowly.
+                as_mean[near] &= ~(np.abs(rows[near] - before[near]) < 2.5 * places)
             is_mean[near] = self._most(as_mean[near], 1 / 2)
         for row in np.flatnonzero(is_total | is_mean).tolist():
-            chance = self._chance(rows[row], means[row], as_mean[row], None) if is_mean[row] else 1.0
+            reach = np.inf if before is None else 8 * np.abs(rows[row] - before[row])[as_mean[row]]
+            chance = self._chance(rows[row], means[row], as_mean[row], 1.0, reach) if is_mean[row] else 1.0
             if is_total[row]:
                 growth = np.fmax(1, np.abs(rows[row]) / self._typical)[as_total[row]]
                 # To be so much larger than the others is itself rare.
                 rarity = min(1.0, 2 / float(np.median(growth))) ** 2
-                chance = min(chance, rarity * self._chance(rows[row], totals[row], as_total[row], growth))
+                reach = 2 * np.abs(rows[row])[as_total[row]]
+                chance = min(
+                    chance, rarity * self._chance(rows[row], totals[row], as_total[row], growth, reach)
+                )
             yield Summary(row, chance)
 
     def _most(self, agrees: Any, share: float) -> Any:
@@ -80,8 +91,11 @@ class Reference:
         sizes = [np.abs(column[np.abs(column) > 0]) for column in self.rows.T]
         return np.array([np.median(column) if len(column) else np.inf for column in sizes])
 
-    def _chance(self, row: Floats, target: Floats, agrees: Any, growth: Floats | None) -> float:
-        """Columns that go together agree together, so each counts only by its spread about those before it."""
+    def _chance(self, row: Floats, target: Floats, agrees: Any, growth: Any, reach: Any) -> float:
+        """Columns that go together agree together, so each counts only by its spread about those before it.
+
+        A value could have lain anywhere within that spread times its `growth`, but not beyond its `reach`.
+        """
         misses, row, others = (
             int(np.count_nonzero(~agrees & (self._spread > 0))),
             row[agrees],
@@ -98,7 +112,7 @@ class Reference:
         # A design's centre, such as 175 between 150 and 200, is rounder than its last digit.
         places = np.maximum(last_place(row), last_place(2 * row) / 2)
         widths = 2 * np.abs(row - target[agrees]) + places
-        shares = widths / (spreads if growth is None else np.fmin(spreads * growth, 2 * np.abs(row)))
+        shares = widths / np.fmin(spreads * growth, reach)
         # Values may also pile up, as they do at a floor or a ceiling.
         shares = np.fmax(shares, np.mean(np.abs(others - row) <= widths / 2, axis=0))
         telling = shares[shares < _COMMON]
@@ -176,7 +190,7 @@ class Groups:
         # The total of a group of one row is known only by the groups before it.
         if len(self.found) > 1 and len(window) > 1 and sizes[1] == 1 and np.array_equal(window[0], window[1]):
             return 1
-        for row, chance in self._reference.agreeing(window, members):
+        for row, chance in self._reference.agreeing(window, members, before):
             # In a series that doubles, each row is the sum of those before it.
             doubles = np.mean(np.abs(window[row] / before[row] - 2) < 0.05) > 1 / 3 and sizes[row] > 2
             # Any row might have been the one, unless the table has already shown such groups.

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..findings import Finding, UnsettledError, question
-from .cells import is_number, is_placeholder, parse_number, tidied
+from .cells import is_number, is_placeholder, is_word, parse_number, tidied
 from .messages import listed, option, printable, quoted, spelling
 from .typed import ERRORS, is_currency, limit_in, take_apart
 
 #: What each rule puts in the place of a value below a limit of detection, as a share of that limit.
 BELOW_LIMIT = {"half": 0.5, "zero": 0.0, "missing": math.nan}
+# So many different words among numbers make a column one of names or classes, such as ages of 20, 21 and 22-23.
+_CLASSES = 3
 
 
 class NumberReader:
@@ -78,7 +80,11 @@ class NumberReader:
             f"{start}. Correct it; or if it stands for a missing value, use {_code_option(cell)}; or leave "
             f"the column out with {option('exclude')}.{row_remedy(row)}"
         )
-        if is_placeholder(cell):
+        words = [tidied(other) for other in columns[column] if is_word(other) and not is_placeholder(other)]
+        if len(set(words)) >= _CLASSES and not is_placeholder(cell):
+            raise UnsettledError([question(text, exclude=[names[column]])])
+        # A word that recurs was meant, as "refused" is. One that does not may be a slip, which only the user can mend.
+        if is_placeholder(cell) or words.count(tidied(cell)) > 1:
             raise UnsettledError([question(text, na_values=[tidied(cell)])])
         raise ValueError(text)
 

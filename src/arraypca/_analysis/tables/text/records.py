@@ -1,5 +1,6 @@
 """Tables made of records of text cells: delimited files and worksheets."""
 
+import math
 import re
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
@@ -46,6 +47,8 @@ class RecordTable(Table):
         )
         self.layout, self.reading = layout, options.among(layout.names)
         self.found, self.subheads = [*layout.findings], layout.subheads
+        self._end = math.inf
+        """The line on which the remarks below the table start, once they have been met."""
         self.number_readers = [options.number_reader()]
         self.levels = [*layout.names[: layout.levels]]
         # Undecided until a value shows it. The rows before that value read the same with either mark.
@@ -72,26 +75,30 @@ class RecordTable(Table):
     def rows_from(
         self, records: Iterable[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]
     ) -> TableRows:
-        kept = [record for record in records if holds_data(record.cells, self.layout.shape.delimiter)]
+        shape = self.layout.shape
+        kept = [
+            record
+            for record in records
+            if holds_data(record.cells, shape.delimiter) and record.line < self._end
+        ]
         try:
             return self._parsed(kept, numbers, texts)
         except ValueError as error:
-            remarks = [record for record in kept if is_remark(record, self.layout.shape.width)]
-            if (
-                self.reading.as_is
-                or not remarks
-                or not re.match(rf"{re.escape(self.layout.shape.unit)} {remarks[0].line}\b", str(error))
-            ):
+            remarks = [record for record in kept if is_remark(record, shape.width)]
+            if self.reading.as_is or not remarks:
                 raise
-            raise UnsettledError([self._about(remarks, kept[-len(remarks) :] == remarks, error)]) from None
-
-    def _about(self, remarks: list[Record], are_last: bool, error: ValueError) -> Finding:
-        """Lines without values cannot be rows, if they end the table. Inside it they may be damaged ones."""
-        lines = [line for record in remarks for line in record.lines]
-        if are_last and lines[-1] >= self.last_line():
-            subject = f"{self.layout.shape.unit} {spelled(lines)}"
-            return Finding("remarks", subject, answer={"skip_lines": self.lines_to_skip(lines, at_end=True)})
-        return question(str(error), skip_lines=[*remarks[0].lines])
+            if not re.match(rf"{re.escape(shape.unit)} {remarks[0].line}\b", str(error)):
+                raise
+            # Lines without values cannot be rows, if they end the table. Inside it they may be damaged ones.
+            lines = [line for record in remarks for line in record.lines]
+            if kept[-len(remarks) :] != remarks or lines[-1] < self.last_line():
+                # Other files would lose a row with that number.
+                if len(self.origin.paths) > 1:
+                    raise
+                raise UnsettledError([question(str(error), skip_lines=[*remarks[0].lines])]) from None
+        self._end = lines[0]
+        self.found.append(Finding("remarks", f"{shape.unit} {spelled(lines)}"))
+        return self.rows_from(kept, numbers, texts)
 
     def _parsed(
         self, kept: list[Record], numbers: Sequence[Hashable], texts: Sequence[Hashable]

@@ -47,7 +47,7 @@ def is_uneven_series(cells: Sequence[str], others: Sequence[Sequence[str]], *, l
 
 
 def is_at_home(cells: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
-    """Whether each number is as its column's are, unless together they are too orderly for chance."""
+    """Whether most numbers are as their columns' are, unless together they are too orderly for chance."""
     values = _values(cells)
     if (
         len(values) != len(cells)
@@ -57,8 +57,8 @@ def is_at_home(cells: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
     ):
         return False
     columns = map(_values, zip(*others, strict=False))
-    return all(
-        column and max(min(column) - value, value - max(column)) <= max(column) - min(column)
+    return len(values) <= 2 * sum(
+        bool(column) and max(min(column) - value, value - max(column)) <= max(column) - min(column)
         for value, column in zip(values, columns, strict=False)
     )
 
