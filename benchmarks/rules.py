@@ -121,9 +121,8 @@ def main():
             notes[rule] += len(found) - len(certain)
             if certain and arguments.show:
                 print(number, values.shape, certain[0].kind, certain[0].text)
-    print(
-        f"{tables:,} tables, {columns:,} columns\n\n| Rule | Acts or questions | Per 10,000 | Notes per 10,000 |\n|---|---|---|---|"
-    )
+    print(f"{tables:,} tables, {columns:,} columns\n")
+    print("| Rule | Acts or questions | Per 10,000 | Notes per 10,000 |\n|---|---|---|---|")
     for rule, count in errors.items():
         tries, unit = (columns, "columns") if rule.startswith("Co") else (tables, "tables")
         print(f"| {rule} | {count} | {1e4 * count / tries:.2f} {unit} | {1e4 * notes[rule] / tries:.0f} |")

@@ -283,8 +283,8 @@ def test_deviations_on_the_diagonal_are_pointed_out():
 
 def test_a_column_of_means_does_not_make_a_table_square():
     published = pd.DataFrame({"M": [3.1, 2.2, 4], "1": [None, 0.5, 0.3], "2": [None, None, 0.4]}, list("xyz"))
-    for table in (published, published.assign(**{"3": np.nan})):
-        mended = analyze(table, n_observations=100, exclude="M")
+    for matrix in (published, published.assign(**{"3": np.nan})):
+        mended = analyze(matrix, n_observations=100, exclude="M")
         close(mended.correlations, [[1, 0.5, 0.3], [0.5, 1, 0.4], [0.3, 0.4, 1]])
     with_total = pd.DataFrame(mended.correlations.to_numpy(), columns=["1", "2", "total"])
     close(analyze(with_total, n_observations=100, exclude="total").summary["eigenvalue"], [1.5, 0.5])

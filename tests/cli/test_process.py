@@ -11,8 +11,7 @@ import arraypca
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a shell, signals and /dev/full")
 
-# The constant column draws a warning, so that standard error has something to say.
-TABLE = "c,a,b\n1,1,2\n1,2,1\n1,4,5\n1,3,7\n"
+TABLE = "id,a,b\n1,1,2\n2,2,1\n3,4,5\n4,3,7\n"
 SIGNALLED_WHILE_WRITING = """
 import os, signal, sys
 from arraypca._cli import main
@@ -65,7 +64,8 @@ def test_an_unusable_stream_is_one_message(tmp_path, command, cause):
 
 @pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full", "<&-"])
 def test_a_stream_that_is_not_needed_costs_no_result(tmp_path, redirection):
-    expected = shell("analyze t.csv --json", tmp_path)
-    assert "constant" in expected.stderr
-    result = shell(f"analyze t.csv --json {redirection}", tmp_path)
+    # With only one other column, the identifiers draw a warning, so that standard error has something to say.
+    expected = shell("analyze t.csv --exclude b --json", tmp_path)
+    assert "looks like an ID" in expected.stderr
+    result = shell(f"analyze t.csv --exclude b --json {redirection}", tmp_path)
     assert (result.returncode, result.stdout) == (0, expected.stdout)

@@ -76,6 +76,7 @@ UNAIDED = {
     "end marker": HEAD + BODY + "!end\n",
     "notes": "day," + HEAD + DATED + ",,,\nA note,,,\nAnother,,,\n",
     "units": HEAD + "cm,kg,s\n" + BODY,
+    "no units": HEAD + "-,-,-\n" + BODY,
     "units after a blank line": HEAD + "\ncm,kg,s\n" + BODY,
     "three headers": HEAD + 'How?,"Why\nso?",When?\n{a},{b},{c}\n' + BODY,
     "letters above the header": "A,B,C\n" + HEAD + BODY,

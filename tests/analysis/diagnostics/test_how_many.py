@@ -143,7 +143,7 @@ def test_uncorrelated_columns():
 )
 def test_adequacy_says_why_it_does_not_apply(name, table, reason):
     with pytest.raises(ValueError, match=reason):
-        getattr(analyze(table), name)
+        getattr(analyze(table, as_is=True), name)
 
 
 def test_a_component_kept_only_as_the_minimum_is_called_noise(rng):

@@ -64,7 +64,7 @@ def test_an_error_of_a_spreadsheet_is_missing(saved):
 
 def test_two_units_in_a_column_are_refused(saved):
     percent = CLEAN.assign(fern=CLEAN["fern"].map(STYLES["per cent"]))
-    with pytest.raises(ValueError, match="'fern': '0.5' is not in %"):
+    with pytest.raises(ValueError, match=r"'fern': '0\.5' is not in %"):
         analyze(saved(percent.assign(fern=[*percent["fern"][:-1], "0.5"])))
     model = analyze(saved(CLEAN.assign(fern=CLEAN["fern"].map(STYLES["dollars"]))))
     with pytest.raises(ValueError, match=r"is not in \$"):

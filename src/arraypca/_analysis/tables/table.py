@@ -111,7 +111,7 @@ class Table(ABC):
     options: frozenset[str] = frozenset()
     """The fields of `ReadOptions` that apply to this format."""
 
-    origin: object = None
+    origin: Any = None
     """What must last as long as the table does, such as the owner of a temporary file."""
 
     is_indexed = False

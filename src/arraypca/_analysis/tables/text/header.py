@@ -59,9 +59,7 @@ def find_header(records: list[Record], source: str, unit: str, delimiter: str, o
     if headers:
         # A short first row with a stray word also has more words than numbers; a line with none wins.
         wordy = [offset for offset in headers if not count(records[offset])] or headers
-        wordy = [
-            offset for offset in wordy if not holds_nothing(records[offset].cells[numeric[0] :])
-        ] or wordy
+        wordy = [offset for offset in wordy if not _is_named_blank(records[offset].cells, numeric)] or wordy
         top = last = wordy[-1]
         while top - 1 in wordy and _are_twins(records[top - 1], records[top], numeric, delimiter):
             top -= 1
@@ -76,6 +74,11 @@ def find_header(records: list[Record], source: str, unit: str, delimiter: str, o
     if _has_names(records[start:], options.expected, unit):
         return Head(start, start + 1)
     return _header_of_numbers(records, start, numeric, unit, as_is=options.as_is)
+
+
+def _is_named_blank(cells: Sequence[str], numeric: Sequence[int]) -> bool:
+    """A row with a name and only placeholders is an observation. Without the name, it is a rule or a row of units."""
+    return holds_nothing(cells[numeric[0] :]) and not holds_nothing(cells)
 
 
 def _details(records: Sequence[Record], numeric: Sequence[int]) -> int:
@@ -240,6 +243,6 @@ def _header_of_numbers(
         return Head(None, start, may_be_names=True)
     if series or above_labels or whole_above_fractions:
         raise _names_or_data_error(first, unit, first.line)
-    if not holds_nothing(filter(is_word, cells)):
+    if not holds_nothing(cell for cell in cells if is_word(cell)):
         raise _names_or_data_error(first, unit, first.line if is_word(cells[0]) else 0)
     return Head(None, start)
