@@ -17,6 +17,7 @@ from .digits import last_place, spelled
 _MOST_CODES, _DEPTH = 4, 8
 # Counting further would change nothing.
 _ENOUGH = 60
+_FIRST_ROWS = 500
 _NINES = [round(10.0**digits - step, 2) for digits in range(2, 10) for step in (1, 2, 3, 4, 0.1, 0.01)]
 _REPEATS = [float(digit * length) for digit in "5678" for length in range(2, 6)]
 _USUAL = MissingCodes(
@@ -56,15 +57,18 @@ class Ends:
         self.rows = 0
 
     def update(self, values: Floats, extremes: Floats) -> None:
+        # After the first rows, few reach as far out as those that are kept.
+        first = _FIRST_ROWS if not self.rows else 0
+        for part in filter(len, (values[:first], values[first:])):
+            self._update(part, extremes)
         self.rows += len(values)
+
+    def _update(self, values: Floats, extremes: Floats) -> None:
         for sign, extreme, kept, counts in zip((-1, 1), extremes, self._values, self._counts, strict=True):
             outermost = sign * extreme[:, None]
-            is_news = (outermost[:, 0] >= kept[:, -1]) & ~((outermost == kept) & (counts >= _ENOUGH)).any(
-                axis=1
-            )
-            if not len(fields := np.flatnonzero(is_news)):
+            is_settled = ((outermost == kept) & (counts >= _ENOUGH)).any(axis=1)
+            if not len(fields := np.flatnonzero((outermost[:, 0] >= kept[:, _MOST_CODES]) & ~is_settled)):
                 continue
-            # After the first block, few rows reach as far out as those that are kept.
             columns, bounds = values.T[fields], sign * kept[fields, -1:]
             reaching = np.flatnonzero((columns >= bounds if sign > 0 else columns <= bounds).any(axis=0))
             reaching = reaching[_unrepeated(values[reaching])]

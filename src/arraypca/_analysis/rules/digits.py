@@ -1,6 +1,7 @@
 """How finely a number is written, which is how much it means when it equals another."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..tables.table import Floats
 
@@ -16,6 +17,12 @@ def last_place(values: Floats) -> Floats:
         units = sizes / _POWERS
         fits = (np.abs(units - np.round(units)) <= _RELATIVE * units) & (units >= 0.5)
     return np.asarray(np.maximum(np.where(fits, _POWERS, 0).max(axis=-1), _RELATIVE * sizes[..., 0]))
+
+
+def are_rounded(values: Floats, errors: Floats) -> NDArray[np.bool_]:
+    """Whether each value is so round that rounding explains its error."""
+    units = values / 10 ** np.ceil(np.log10(errors / 0.51))
+    return np.asarray(~(np.abs(units - np.round(units)) > _RELATIVE * np.abs(units)))
 
 
 def spelled(value: float) -> int | float:

@@ -83,7 +83,7 @@ def sums_of_columns(names: Sequence[Hashable], rows: Floats) -> Iterator[Finding
     with np.errstate(all="ignore"):
         centred = rows - rows.mean(axis=0)
         sizes = np.linalg.norm(centred, axis=0)
-        if not np.isfinite(sizes).all():
+        if not (np.isfinite(sizes).all() and sizes[sizes > 0].min(initial=1) > 1e-140):
             return
         relations = [*_relations(centred, sizes)]
     for signs in relations:
@@ -108,7 +108,9 @@ def _relations(centred: Floats, sizes: Floats) -> Iterator[Floats]:
             yield np.where(np.arange(width) == field, -1.0, 1.0)
         return
     varying = np.flatnonzero(sizes)
-    left = np.abs(np.diagonal(np.linalg.qr(centred[:, varying], mode="r"))) / sizes[varying]
+    scaled = centred[:, varying] / sizes[varying]
+    # What is left of each column after those before it.
+    left = np.diagonal(np.linalg.cholesky(scaled.T @ scaled + 1e-9 * np.eye(len(varying))))
     determined = varying[left < 0.03]
     for field in determined[:_MOST_SUMS].tolist():
         free, signs = np.setdiff1d(varying[varying < field], determined), np.zeros(width)

@@ -167,7 +167,7 @@ class _Edge:
             yield Finding("remarks", text, rows=(int(offsets[0]),), labels=(spelling(labels[0]),))
             return
         # A weighted mean, such as a nation's among its regions, or a total of more rows than are listed.
-        stands_out = _stands_out(values[0], reference.rows)
+        stands_out = labels[0] is not None and _stands_out(values[0], reference.rows)
         names = [labels[0], *(texts_of(int(offsets[0])) if stands_out and self._whole is not None else ())]
         word = next((name for name in names if _says(_OF_THE_WHOLE, name)), None)
         among_dates = (

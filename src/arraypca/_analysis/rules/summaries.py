@@ -9,7 +9,7 @@ import numpy as np
 
 from ..tables.table import Floats
 from . import CERTAIN
-from .digits import last_place
+from .digits import are_rounded, last_place
 
 FEWEST_MEMBERS = 4
 SUSPECT = 3e-3
@@ -65,8 +65,11 @@ class Reference:
         is_total, is_mean = self._most(as_total, 1 / 3), self._most(as_mean, 1 / 2)
         if (near := np.flatnonzero(is_mean)).size:
             # An ordinary row may lie near the mean, but does not agree with it in its last digit.
+            as_mean[near] &= are_rounded(rows[near], errors[near])
+            is_mean[near] = self._most(as_mean[near], 1 / 2)
+        if (near := np.flatnonzero(is_mean)).size:
             places = last_place(rows[near])
-            as_mean[near] &= (errors[near] <= 0.51 * places) & (places < self._spread / 8)
+            as_mean[near] &= places < self._spread / 8
             if before is not None:  # Nor does that digit tell where the rows change slowly.
                 as_mean[near] &= ~(np.abs(rows[near] - before[near]) < 2.5 * places)
             is_mean[near] = self._most(as_mean[near], 1 / 2)
@@ -168,7 +171,8 @@ class Groups:
 
     def search(self, values: Floats) -> None:
         while len(values):
-            window = values[: min(_WINDOW, 64 + 4 * self._rows // (1 + len(self.found)))]
+            # What lies beyond the next such row is searched in vain.
+            window = values[: 64 + 4 * self._rows // len(self.found) if self.found else _WINDOW][:_WINDOW]
             running = self._sums + _running(window)
             row = 0 if self._closes_larger_group(window[0]) else self._first_closing(window, running[:-1])
             taken = len(window) if row is None else row

@@ -14,6 +14,7 @@ from .typed import ERRORS, limit_in, take_apart
 Kind = Literal["number", "text", "date", "empty"]
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"])
 _DECISIVE_LEAD = 1000
+_SPEAKS_FOR_COMMA = re.compile(r",|\.\d{3}\.")
 _PLACEHOLDER = re.compile(
     r"[-‐–—―ー.?*/_…]+|:(?: [a-z]{1,3})?|n[./]? ?[ad]\.?|missing|欠[測損]", re.IGNORECASE
 )
@@ -111,7 +112,9 @@ def kind_of(cells: Iterable[str | None], *, as_is: bool = False) -> Kind:
     A few words do not make a column text, nor does one word used often ("n.d.", "-"): setting such a column
     aside would change the result, whereas reading it as numbers stops at the word.
     """
-    present = [cell for cell in cells if cell and not is_missing(cell)]
+    if all(map(_PLAIN.fullmatch, present := [*filter(None, cells)])) and present:
+        return "number"
+    present = [cell for cell in present if not is_missing(cell)]
     if not present:
         return "empty"
     words = [cell for cell in present if not is_number(cell)]
@@ -198,8 +201,10 @@ def _evidence(columns: Sequence[Sequence[str]]) -> tuple[str | None, list[tuple[
     """The mark that most values need, and each column's first value that reads differently with each mark."""
     votes = {".": 0, ",": 0}
     ambiguous: dict[int, int] = {}
+    # Without a comma, or two points in one cell, nothing can outvote the first point.
+    is_contested = _SPEAKS_FOR_COMMA.search(tidied("\n".join(map("\n".join, columns))))
     for column, cells in enumerate(columns):
-        if abs(votes["."] - votes[","]) > _DECISIVE_LEAD:
+        if abs(votes["."] - votes[","]) > (_DECISIVE_LEAD if is_contested else 0):
             break
         for row, text in enumerate(map(digits_in, cells) if has_marks(cells) else ()):
             if "," in text or "." in text:
