@@ -222,7 +222,7 @@ def test_no_output_replaces_standard_input(players):
     ("command", "status", "message"),
     [
         ("analyze absent.csv", 1, "absent.csv: No such file"),
-        ("analyze .", 1, "directory"),
+        ("analyze .", 1, "holds no Parquet file"),
         ("analyze players.txt --label 選手", 1, "Did you mean '選手名'"),
         ("analyze players.txt -k 9", 1, "4"),
         ("analyze players.txt --encoding klingon", 1, "no such encoding"),

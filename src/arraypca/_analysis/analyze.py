@@ -72,7 +72,8 @@ def analyze(
     Parameters
     ----------
     data : pandas or polars DataFrame, anything else that `PCA.fit` takes, `Moments`, path, or list of paths
-        Files may be delimited text (also gzipped), xlsx, SPSS, Stata, Parquet or npy. Large ones are read in blocks.
+        Files may be delimited text (also gzipped), xlsx, SPSS, Stata, Parquet or a folder of it, npy, npz, mat,
+        safetensors, h5ad or HDF5. Large ones are read in blocks. "file.npz::X" chooses among a file's arrays.
     n_components : int, float, "parallel", "kaiser" or None, default=None
         How many components to keep. A fraction keeps the fewest whose cumulative ratio exceeds it, and
         None keeps all. "parallel" keeps those that stand above simulated noise (Horn's parallel analysis),

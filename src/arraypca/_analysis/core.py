@@ -4,7 +4,14 @@ from .._backends import HOST, Backend
 from .._core import fit
 from .._core.fit import measure_covariance
 from .._core.measure import summarize
-from .._core.model import Model, hotelling_t2, reconstruction_error, transform, warn_of_constant_columns
+from .._core.model import (
+    Model,
+    hotelling_t2,
+    reconstruction_error,
+    score_blocks,
+    transform,
+    warn_of_constant_columns,
+)
 from .._core.request import Request
 from .._core.spectrum import fewest_exceeding, how_many, signs
 from .._core.standardize import standardize

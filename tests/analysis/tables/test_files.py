@@ -205,8 +205,8 @@ REFUSED = {
     "no numbers": ("a:b\n1:2\n3:5\n", "--delimiter"),
     "binary": (bytes(range(256)) * 9, "--encoding"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
-    "cut parquet": (b"PAR1\x15" + bytes(50), "damaged Parquet"),
-    "cut npy": (b"\x93NUMPY\x01\x00", "not a complete npy"),
+    "cut parquet": (b"PAR1\x15" + bytes(50), "cannot be read .* damaged"),
+    "cut npy": (b"\x93NUMPY\x01\x00", "cannot be read .* incomplete"),
     "zip": (b"PK\x03\x04" + bytes(50), "no readable xlsx"),
     "xls": (b"\xd0\xcf\x11\xe0" + bytes(50), "old or password-protected"),
 }
@@ -329,7 +329,7 @@ def test_npy(tmp_path):
     np.save(tmp_path / "t.npy", np.asfortranarray(VALUES.astype(">f8")))
     np.testing.assert_array_equal(contents(Files([tmp_path / "t.npy"]).open(ReadOptions()))[2], VALUES)
     np.save(tmp_path / "objects.npy", VALUES.astype(object))
-    with pytest.raises(ValueError, match="npy file of numbers"):
+    with pytest.raises(ValueError, match="Python objects"):
         Files([tmp_path / "objects.npy"]).open(ReadOptions())
 
 

@@ -4,9 +4,8 @@ from collections.abc import Container, Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from ..findings import Finding, Policy, doubt
+from ..findings import Finding, Policy
 from ..rules import codes, keys, shape
-from ..tables.messages import listed, quoted
 from ..tables.table import Table
 from .census import Census, blank_questions
 from .inspection import Inspection
@@ -57,12 +56,6 @@ class Review:
             found = codes.missing_codes(seen.ends, seen.names, is_bare=is_bare)
             self._report(_for_all_columns(found) if self._is_transposed else found)
             self._report(shape.sums_of_columns(seen.active, seen.first_rows))
-        if vectors := [quoted(name) for name in table.vectors if name not in self._chosen]:
-            text = (
-                f"Set aside, because each cell holds a list: {listed(vectors)}. To analyse such a column, pass it "
-                "alone, or give each of its values a column."
-            )
-            self._report([doubt(text)])
         if self._needs_size and not self.as_is and self._policy.options["weight_kind"] is None:
             self._report(weighing.questions())
         if missing == "error" and census.incomplete_rows:

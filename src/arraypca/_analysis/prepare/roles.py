@@ -94,9 +94,12 @@ def plan(
     taken |= dict.fromkeys(supplementing, "supplementary")
     if columns is None:
         aside = {*taken, *excluded, *roles}
-        active = [name for name in table.names if table.kinds[name] == "number" and name not in aside]
+        active = [name for name in table.measurements if name not in aside]
     else:
-        active = resolve(columns, table.names, "to analyse", excluded, passed_over=taken)
+        named = resolve(columns, [*table.names, *table.vectors], "to analyse", passed_over=taken)
+        active = resolve(
+            [each for name in named for each in table.vectors.get(name, [name])], table.names, "", excluded
+        )
     for name in active:
         if name in taken:
             raise ValueError(
@@ -174,7 +177,10 @@ def repeat(
     if has_decimal_comma(provenance.readings):
         table.distrust_point()
     original = list(provenance.roles)
-    if table.named:
+    found: Mapping[Hashable, Hashable | None]
+    if table.vectors and not provenance.named_columns and len(table.measurements) == len(provenance.active):
+        found = dict(zip(provenance.active, table.measurements, strict=True))
+    elif table.named:
         spelled = {spelling(name): name for name in table.names}
         found = {
             name: name if name in table.kinds else spelled.get(spelling(name)) for name in provenance.active

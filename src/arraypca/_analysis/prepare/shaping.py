@@ -15,6 +15,7 @@ from ..tables.numbers import BELOW_LIMIT
 from ..tables.opening import open_table
 from ..tables.table import FORMAT_OPTIONS, ReadOptions, Skips, Table, TableRows
 from ..tables.transposed import TransposedTable, transposable
+from ..tables.vectors import named_columns
 from .inspection import Inspection
 from .review import Review
 from .roles import resolve
@@ -50,7 +51,9 @@ def read_options(options: Mapping[str, Any], earlier: Provenance | None = None, 
     given |= {"decimal": _DECIMALS[given["decimal"]], "skip_lines": skips}
     codes = options.get("na_values")
     if earlier is None:
-        return ReadOptions(**given, codes=MissingCodes(codes), as_is=options["as_is"], **more)
+        return ReadOptions(
+            **given, codes=MissingCodes(codes), as_is=options["as_is"], **named_columns(options), **more
+        )
     given["below_limit"] = given["below_limit"] or earlier.below_limit
     return ReadOptions(
         **given,

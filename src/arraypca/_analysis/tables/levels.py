@@ -20,8 +20,12 @@ class _JoinedLevels(Table):
         kinds: list[Kind] = ["text", *table.kinds.values()]
         super().__init__(table.source, [ROW_NAMES, *table.names], kinds, row_names=ROW_NAMES)
         self.readings, self.found, self.files = table.readings, table.found, table.files
-        self.number_readers, self.subheads = table.number_readers, table.subheads
-        self._table, self.narrow_types = table, table.narrow_types
+        self.number_readers, self.subheads, self.arrow_types = (
+            table.number_readers,
+            table.subheads,
+            table.arrow_types,
+        )
+        self._table, self.narrow_types, self.vectors = table, table.narrow_types, table.vectors
 
     def distrust_point(self) -> None:
         self._table.distrust_point()

@@ -63,6 +63,9 @@ class ReadOptions:
     """Whether the result would differ if a column were a thousand times larger."""
     as_is: bool = False
     below_limit: str | None = None
+    columns: Sequence[Hashable] | None = None
+    """As the user gave them. With `with_other_roles`, they choose among columns of vectors."""
+    with_other_roles: Sequence[Hashable] = ()
 
     def among(self, names: Sequence[Hashable]) -> "ReadOptions":
         """For a table with these columns."""
@@ -105,7 +108,8 @@ class Table(ABC):
     gives its columns, and `coded` the numeric columns in which it labels every value. `orders` are the categories
     of a column that declares them, and `missing_labels` its labels for the user's codes of missing values.
     `value_labels` are all that it gives to numbers, and `nominal` the columns of numbers that it declares so.
-    `vectors` are the columns whose cells are lists, and `narrow_types` those of floats shorter than float64.
+    `vectors` are the columns into which each column of vectors was spread, `narrow_types` those of floats shorter
+    than float64, and `arrow_types` the types in an Arrow or Parquet table.
     """
 
     options: frozenset[str] = frozenset()
@@ -137,7 +141,8 @@ class Table(ABC):
         self.subheads: dict[str, dict[Hashable, str]] = {}
         self.number_readers: list[NumberReader] = []
         self.files: list[Path] = []
-        self.vectors: list[Hashable] = []
+        self.vectors: dict[Hashable, list[Hashable]] = {}
+        self.arrow_types: dict[Hashable, Any] = {}
         self.narrow_types: dict[Hashable, str] = {}
         self.levels: list[Hashable] = []
         self.skips: Skips | None = None
@@ -159,6 +164,13 @@ class Table(ABC):
     def findings(self) -> list[Finding]:
         """Of the reading so far."""
         return [*self.found, *(finding for reader in self.number_readers for finding in reader.findings)]
+
+    @property
+    def measurements(self) -> list[Hashable]:
+        """The columns to analyse unless others are named. Beside vectors, numbers are IDs and labels."""
+        if self.vectors:
+            return [name for names in self.vectors.values() for name in names]
+        return [name for name in self.names if self.kinds[name] == "number"]
 
     @property
     def units(self) -> dict[Hashable, str]:

@@ -86,7 +86,7 @@ class TransposedTable(Table):
 
 def transposable(table: Table, label: Hashable | None, excluded: Sequence[Hashable]) -> list[Hashable]:
     aside = {label, *excluded, *table.levels}
-    if names := [name for name in table.names if name not in aside and table.kinds[name] == "number"]:
+    if names := [name for name in table.measurements if name not in aside]:
         return names
     raise ValueError(f"There is no numeric column to transpose in {table.source}.")
 

@@ -67,6 +67,7 @@ TERMS: Phrasebook = {
     "without lines": ("skipping lines {}", "{} 行目を除く"),
     "format": ("{}", "{} 形式"),
     "sheet": ("sheet {}", "シート {}"),
+    "array": ("array {}", "配列 {}"),
 }
 
 
