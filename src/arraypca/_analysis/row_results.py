@@ -10,7 +10,7 @@ import numpy as np
 from .._backends import as_numpy
 from .._errors import warn
 from .._sources import Source, open_local
-from .core import Model, hotelling_t2, reconstruction_error, transform
+from .core import Model, hotelling_t2, reconstruction_error, score_blocks, transform
 from .fitted import Fitted, remembered, rows_of
 from .frames import component_names
 from .prepare.direct import DirectTable
@@ -55,6 +55,17 @@ class RowResults:
         for block in self.prepared.listed_rows(labels=True):
             labels = self.prepared.table.row_labels(block.offsets) if block.labels is None else block.labels
             yield labels, self._compute(block, tables)
+
+    def labelled_scores(self) -> Iterator[tuple[Any, Floats]]:
+        """For one pass. It holds only a block of scores, even of a matrix that the core reads by itself."""
+        prepared = self.prepared
+        if not isinstance(prepared, DirectTable):
+            yield from ((labels, scores) for labels, (scores,) in self.labelled_blocks(["scores"]))
+            return
+        named = [(block.offsets, block.labels) for block in prepared.listed_rows(labels=True)]
+        labels, start = prepared.index(named).to_numpy(), 0
+        for scores in score_blocks(self.model, prepared.source()):
+            yield labels[start : (start := start + scores.shape[0])], as_numpy(scores)
 
     def joined_blocks(self) -> tuple[list[Hashable], Iterator[tuple[list[Any], Floats]]]:
         """A header, and for each block: the rows' numbers, labels and supplementary columns; and their scores."""

@@ -15,6 +15,7 @@ LIST_OPTIONS = ("columns", "exclude", "supplementary", "categorical", "log10", "
 _MISSING_RULES = ("error", "drop", "mean", "iterative", "pairwise")
 _ROTATIONS = ("varimax", "promax", "oblimin")
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
+_FILES = "or a folder of Parquet; several make one table; FILE::NAME chooses an array; - is standard input"
 _MOST_SKIPPED = 1_000_000
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
@@ -42,7 +43,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     analyze = command("analyze", "analyse a table and print eigenvalues and loadings")
     _add_analyze(analyze)
-    _add_transform(command("transform", "write the scores of new rows to standard output, as CSV"))
+    _add_transform(command("transform", "write the scores of new rows, as CSV, Parquet or npy"))
     _add_run(command("run", "run a Python program with arraypca in the place of scikit-learn's PCA classes"))
     command("backends", "list the backends that are usable here, and why the others are not")
 
@@ -56,15 +57,17 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         arguments.files += rest
     if arguments.command == "analyze":
         _settle_input(arguments, analyze)
+    elif arguments.command == "transform" and arguments.dtype and arguments.out is None:
+        commands.choices["transform"].error(
+            "--dtype applies to a file. Give --out NAME.parquet or NAME.npy too"
+        )
     elif arguments.command == "run":
         _settle_program(arguments, commands.choices["run"])
     return arguments
 
 
 def _add_analyze(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", nargs="*", metavar="FILE", help="several make one table; - is standard input"
-    )
+    parser.add_argument("files", nargs="*", metavar="FILE", help=_FILES)
     parser.add_argument("--example", choices=EXAMPLES, help="analyse a built-in data set instead")
 
     add = parser.add_argument_group(
@@ -170,9 +173,7 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
 
 def _add_transform(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file written by `arraypca analyze --save`")
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="several make one table; - is standard input"
-    )
+    parser.add_argument("files", nargs="+", metavar="FILE", help=_FILES)
     parser.add_argument(
         "--missing", choices=_MISSING_RULES, help="what to do about blanks (default: as analysed)"
     )
@@ -189,6 +190,16 @@ def _add_transform(parser: argparse.ArgumentParser) -> None:
         help="after the analysis of a matrix: by the new rows' own means and deviations",
     )
     _add_backend(parser.add_argument)
+    add = parser.add_argument_group("output (CSV on standard output unless given)").add_argument
+    add(
+        "--out",
+        type=_score_path,
+        metavar="FILE",
+        help="NAME.parquet; or NAME.npy, with the IDs in NAME.ids.parquet",
+    )
+    add(
+        "--dtype", choices=("float16", "float32", "float64"), help="of the scores in --out (default: float64)"
+    )
     _add_reading(parser)
 
 
@@ -260,7 +271,9 @@ def _settle_input(arguments: argparse.Namespace, parser: argparse.ArgumentParser
 def _is_input(word: str, option: str, later: list[str]) -> bool:
     if word == "-":  # It is also a common mark for a missing value.
         return option != "na_values" or not later
-    return os.path.exists(word) and not os.path.isdir(word)
+    path = word if os.path.exists(word) else word.rpartition("::")[0]
+    # A column may be called as a folder is, so that counts only as the last word.
+    return os.path.exists(path) and not (later and os.path.isdir(path))
 
 
 def _count_or_share(text: str) -> int | float | str:
@@ -286,6 +299,14 @@ def _sample_size(text: str) -> int | str:
 def _path(text: str) -> str:
     if not text:
         raise argparse.ArgumentTypeError("the name is empty")
+    return text
+
+
+def _score_path(text: str) -> str:
+    if os.path.splitext(text)[1].lower() not in (".parquet", ".npy"):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} ends in neither .parquet nor .npy. For CSV, leave it out, and send standard output to a file"
+        )
     return text
 
 

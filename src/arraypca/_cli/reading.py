@@ -56,7 +56,9 @@ def _codes_in(typed: str) -> list[str]:
 
 def input_files(arguments: Namespace) -> Files:
     require_other_output(arguments.files)
-    return Files(arguments.files)
+    files = Files(arguments.files)
+    require_other_output(map(str, files.paths))  # With the parts of folders, and without the names of arrays.
+    return files
 
 
 def example(name: str) -> NamedFrame:

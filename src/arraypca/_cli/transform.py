@@ -4,13 +4,18 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from .._analysis.analysis import Analysis, record_of
 from .._analysis.diagnostics.rotation import Rotated, rotate
 from .._analysis.fitted import Fitted
 from .._analysis.new_rows import OPTIONS, with_new_rows
+from .._analysis.output.score_files import Scores, score_file
 from .._analysis.output.spreadsheet import Sheet
 from .._analysis.row_results import RowResults
 from .._load import load
@@ -29,27 +34,44 @@ def run(arguments: Namespace) -> None:
         )
     fitted = record_of(analysis)
     rotated = _rotation(fitted, arguments.rotate)
-    options = options_of(arguments, ("missing", "backend", *OPTIONS))
-    # A fault on the last line must not leave scores that look complete.
+    options, files = options_of(arguments, ("missing", "backend", *OPTIONS)), input_files(arguments)
+    output: AbstractContextManager[Callable[[Scores], None]]
+    if arguments.out is None:
+        output = _standard_output()
+    else:
+        inputs = [Path(arguments.model).expanduser(), *files.paths]
+        output = score_file(Path(arguments.out).expanduser(), arguments.dtype or "float64", inputs)
+    with output as write, showing_progress(), answered_by_command(arguments):
+        with_new_rows(fitted, files, options, lambda rows: write(_scores(rows, rotated, arguments.rotate)))
+
+
+def _scores(rows: RowResults, rotated: Rotated | None, only_rotated: object) -> Scores:
+    label, *names = rows.header
+    plain = 0 if only_rotated else len(names)
+    blocks = (
+        (labels, scores if rotated is None else np.hstack([scores[:, :plain], scores @ rotated.from_scores]))
+        for labels, scores in rows.labelled_scores()
+    )
+    components = [*names[:plain], *(() if rotated is None else rotated.loadings.columns)]
+    table, column = rows.prepared.table, rows.prepared.recipe.label
+    label_type = pa.int64() if column is None else table.arrow_types.get(column)
+    return Scores(label, label_type, [*map(str, components)], blocks)
+
+
+@contextmanager
+def _standard_output() -> Iterator[Callable[[Scores], None]]:
+    """As `score_file`. A fault on the last line must not leave scores that look complete."""
     with tempfile.TemporaryFile() as spool:
 
-        def write(rows: RowResults) -> None:
+        def write(scores: Scores) -> None:
             spool.seek(0)
             spool.truncate()
-            label, *names = rows.header
-            plain = 0 if arguments.rotate else len(names)
-            header = [label, *names[:plain], *(() if rotated is None else rotated.loadings.columns)]
+            header = [scores.label, *scores.components]
             sheet = Sheet(spool, header, for_excel=False, for_terminal=sys.stdout.isatty())
-            for labels, (scores,) in rows.labelled_blocks(["scores"]):
-                sheet.write(
-                    [labels],
-                    scores
-                    if rotated is None
-                    else np.hstack([scores[:, :plain], scores @ rotated.from_scores]),
-                )
+            for labels, values in scores.blocks:
+                sheet.write([labels], values)
 
-        with showing_progress(), answered_by_command(arguments):
-            with_new_rows(fitted, input_files(arguments), options, write)
+        yield write
         spool.seek(0)
         shutil.copyfileobj(spool, sys.stdout.buffer)
 

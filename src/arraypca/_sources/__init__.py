@@ -1,8 +1,6 @@
 """Rows in blocks. Solvers see only a `Source` and its blocks, wherever the rows are."""
 
 from .batches import Batch, BatchSource
-from .files import format_of, open_path, split_name
-from .files.stored import ParquetColumns, Stored
 from .local import open_local
 from .names import pooled_names, require_width
 from .nonfinite import refuse_nonfinite

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import repeat
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..._sources.readers.lazy import WholeChunks, chunk_shape
 from .table import Table, TableRows, check_width, narrow_types, to_numpy
 
 
@@ -25,28 +25,23 @@ class ArrayTable(Table):
         width = array.shape[1]
         check_width(source or "The array", width)
         self._array, self._on_disk = array, source is not None
-        names: list[Hashable] = [f"V{field + 1}" if source else field for field in range(width)]
-        reading = [("format", "npy")] if source else []
-        super().__init__(source or "the array", names, ["number"] * width, reading, named=False)
+        names = numbered_columns(width, source)
+        super().__init__(source or "the array", names, ["number"] * width, named=False)
         self.narrow_types = narrow_types(names, repeat(array.dtype))
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         fields = self.offsets_of(numbers)
-        height = self._array.shape[0]
+        height, chunks = self._array.shape[0], chunk_shape(self._array)
+        array = WholeChunks(self._array, chunks) if chunks else self._array
         unit = f"{self.source}, row" if self._on_disk else "row"
         for start in range(0, height, self.rows_per_block):
             stop = min(start + self.rows_per_block, height)
-            part = to_numpy(self._array[start:stop, :])
+            part = to_numpy(array[start:stop, :])
             matrix = np.ma.filled(part[:, fields].astype(np.float64, copy=False), np.nan)
             labels = [np.asarray(part[:, field]) for field in self.offsets_of(texts)]
             yield TableRows(matrix, labels, np.arange(start, stop) + self._on_disk, unit)
 
 
-def open_npy(path: Path, source: str) -> Table:
-    try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-    except ValueError as error:
-        raise ValueError(
-            f"{source} is not a complete npy file of numbers ({error}). Save it again."
-        ) from None
-    return ArrayTable(array, source)
+def numbered_columns(width: int, source: str | None) -> list[Hashable]:
+    """A file's are V1, V2 and so on. Those in memory count from 0."""
+    return [f"V{field + 1}" if source else field for field in range(width)]

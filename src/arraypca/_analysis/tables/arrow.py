@@ -1,16 +1,22 @@
 """Arrow record batches: Parquet files, and polars and Arrow tables."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from ..._sources.files import parquet
+from ..._sources.files.stored import File
+from ..._sources.readers.arrow_vectors import arrow_rows, vector_columns
 from .frames import SAMPLE_ROWS, FramedTable, as_objects, frame_kinds, kind_of_cells
 from .levels import with_joined_levels
 from .table import ROW_NAMES, ReadOptions, Table, TableRows, check_width, narrow_types
+from .vectors import VectorTable, choice_of_columns, chosen_vectors
+
+#: Starts a pass over some columns, in batches of at most so many rows.
+Batches = Callable[[list[str], int], Iterable[Any]]
 
 
 class ArrowTable(FramedTable):
@@ -21,7 +27,7 @@ class ArrowTable(FramedTable):
         source: str,
         schema: Any,
         height: int,
-        batches: Callable[[list[str], int], Iterable[Any]],
+        batches: Batches,
         options: ReadOptions,
         *,
         on_disk: bool,
@@ -30,29 +36,33 @@ class ArrowTable(FramedTable):
         options = options.among(schema.names)
         self._batches, self._options = batches, options
         self._on_disk = on_disk
-        first = next(iter(batches(schema.names, SAMPLE_ROWS)), None)
-        sample = _to_frame(schema.empty_table() if first is None else first)
+        # Lists and records are slow to spell out. So they are not sampled, and come last, where no rule looks
+        # for the names of the rows.
+        self._nested = [
+            field.name
+            for field in schema
+            if pa.types.is_nested(getattr(field.type, "storage_type", field.type))
+        ]
+        flat = [name for name in schema.names if name not in self._nested]
+        first = next(iter(batches(flat, SAMPLE_ROWS)), None)
+        sample = _to_frame(schema.empty_table().select(flat) if first is None else first)
         # pandas says in the metadata which columns are its index, and which were categories.
         metadata = schema.pandas_metadata or {}
         index = [name for name in metadata.get("index_columns", []) if name in schema.names]
         columns = metadata.get("columns", [])
         coded = {column.get("field_name") for column in columns if column.get("pandas_type") == "categorical"}
-        names, kinds = list(schema.names), frame_kinds(sample, options)
-        kinds = [
-            "text" if name in index or name in coded else kind
-            for name, kind in zip(names, kinds, strict=True)
-        ]
+        names, found = [*flat, *self._nested], dict(zip(flat, frame_kinds(sample, options), strict=True))
+        kinds = ["text" if name in index or name in coded else found.get(name, "text") for name in names]
         self._ranges = _index_ranges(metadata, names, height)
         for name in self._ranges:
             names, kinds, index = [*names, name], [*kinds, "text"], [name]
         reading = [("format", "Parquet")] if on_disk else []
         super().__init__(source, names, kinds, reading, row_names=index[0] if index else None)
         self.number_readers = [options.number_reader()]
-        self.levels, self.narrow_types = index, narrow_types(schema.names, sample.dtypes)
-        self.vectors = [field.name for field in schema if hasattr(field.type, "value_field")]
-        wordy = [
-            name for name in schema.names if self.kinds[name] != "number" and name not in {*index, *coded}
-        ]
+        self.levels, self.narrow_types = index, narrow_types(flat, sample.dtypes)
+        self.arrow_types = {field.name: field.type for field in schema if field.name not in self._nested}
+        self.arrow_types |= dict.fromkeys(self._ranges, pa.int64())
+        wordy = [name for name in flat if self.kinds[name] != "number" and name not in {*index, *coded}]
         blank = [name for name in wordy if kind_of_cells(name, as_objects(sample[name]), options) == "empty"]
         self.settle_kinds(blank, partial(kind_of_cells, options=options))
 
@@ -63,7 +73,19 @@ class ArrowTable(FramedTable):
             frame, offsets = _to_frame(batch), np.arange(start, start + len(batch))
             for name, labels in self._ranges.items():
                 frame = frame.assign(**{name: labels.start + labels.step * offsets})
-            yield self._rows(frame, numbers, texts, offsets + self._on_disk, unit)
+            rows = self._rows(frame, numbers, texts, offsets + self._on_disk, unit)
+            for field, column in enumerate(texts):
+                if column in self._nested:
+                    cells = batch[column].to_pylist()
+                    rows.texts[field] = np.array(
+                        [None if each is None else str(each) for each in cells], object
+                    )
+                # With a blank among them, pandas holds integers as floats, which would round a long ID.
+                elif (
+                    column in stored and batch[column].null_count and pa.types.is_integer(batch[column].type)
+                ):
+                    rows.texts[field] = np.array(batch[column].to_pylist(), object)
+            yield rows
             start += len(batch)
 
 
@@ -79,37 +101,54 @@ def _index_ranges(metadata: Any, names: Sequence[str], height: int) -> dict[str,
     return {}
 
 
-def open_parquet(path: Path, source: str, options: ReadOptions) -> Table:
-    with _parquet_file(path, source) as file:
-        schema, height = file.schema_arrow, file.metadata.num_rows
-    return ArrowTable(source, schema, height, partial(_parquet_batches, path, source), options, on_disk=True)
+def open_parquet(file: File, name: str | None, options: ReadOptions) -> Table:
+    """A file or a folder of them. Each pass looks at the files afresh, so that a change is noticed."""
+    files = parquet.files_in(file)
+    parquet.require_same_columns(parts := parquet.parts_of(files))
+    schema, vectors = parts[0].schema, vector_columns(parts[0].schema)
+    chosen = chosen_vectors(schema, options) if name is None else [name]
+    if chosen is None or not {*chosen} <= {*vectors}:
+        raise parquet.vectors_error(file, vectors, name, "" if name else f" Or {choice_of_columns(schema)}")
 
+    def batches(columns: list[str], size: int) -> Iterator[Any]:
+        return (batch for part in parquet.parts_of(files) for batch in part.batches(columns, size))
 
-@contextmanager
-def _parquet_file(path: Path, source: str) -> Iterator[Any]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    def matrix(column: str) -> Any:
+        return parquet.Vectors(parquet.parts_of(files), column)
 
-    try:
-        # Without these two settings Arrow keeps whole row groups in memory.
-        with pq.ParquetFile(path, buffer_size=1 << 18, pre_buffer=False) as file:
-            yield file
-    except FileNotFoundError:
-        raise
-    except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"{source} is a damaged Parquet file ({error}). Copy it again.") from None
-
-
-def _parquet_batches(path: Path, source: str, columns: list[str], size: int) -> Iterator[Any]:
-    with _parquet_file(path, source) as file:
-        yield from file.iter_batches(size, columns=columns)
+    height = parquet.height_of(parts)
+    return _opened(file.called, schema, height, batches, matrix, chosen, options, on_disk=True)
 
 
 def open_arrow(table: Any, options: ReadOptions) -> Table:
+    if (chosen := chosen_vectors(table.schema, options)) is None:
+        raise ValueError(f"Several columns could be the data, so {choice_of_columns(table.schema)}")
+
+    def matrix(column: str) -> Any:
+        return arrow_rows(table[column], 0, "")
+
     batches = partial(_arrow_batches, table)
     return with_joined_levels(
-        ArrowTable("the table", table.schema, len(table), batches, options, on_disk=False)
+        _opened("the table", table.schema, len(table), batches, matrix, chosen, options, on_disk=False)
     )
+
+
+def _opened(
+    source: str,
+    schema: Any,
+    height: int,
+    batches: Batches,
+    matrix: Callable[[str], Any],
+    vectors: list[str],
+    options: ReadOptions,
+    *,
+    on_disk: bool,
+) -> Table:
+    for name in vectors:
+        schema = schema.remove(schema.names.index(name))
+    table = ArrowTable(source, schema, height, batches, options, on_disk=on_disk)
+    matrices = {name: partial(matrix, name) for name in vectors}
+    return VectorTable(table, matrices, options, on_disk=on_disk) if vectors else table
 
 
 def _arrow_batches(table: Any, columns: list[str], size: int) -> Any:
@@ -117,8 +156,6 @@ def _arrow_batches(table: Any, columns: list[str], size: int) -> Any:
 
 
 def _to_frame(batch: Any) -> Any:
-    import pyarrow as pa
-
     # polars numbers its categories with unsigned integers, which pyarrow before 23 cannot convert.
     for number, field in enumerate(batch.schema):
         if pa.types.is_dictionary(field.type) and pa.types.is_unsigned_integer(field.type.index_type):

@@ -11,23 +11,32 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._sources.files import format_of, split_name
+from ..._sources.files.stored import CHOOSER, STANDARD_INPUT, File
 from ..._store import drafting
 from ..findings import Finding
-from .arrays import open_npy
-from .arrow import open_parquet
 from .cells import Kind
 from .levels import with_joined_levels
 from .messages import listed, option, printable, quoted, spelling
+from .stored import open_stored
 from .surveys import SurveyTable, survey_format
 from .table import FORMAT_OPTIONS, ROW_NAMES, ReadOptions, Skips, Table, TableRows, has_decimal_comma
 from .text.delimited import Siblings, TextTable
 
 _COMMA_NUMBER = re.compile(r"-?\d+,\d+")
+
+
+class _Input(NamedTuple):
+    file: File
+    #: Of the array or the column that was chosen.
+    name: str | None
+    #: The user's own file, or folder and files. A pipe has none.
+    own: list[Path]
 
 
 class Files:
@@ -37,40 +46,42 @@ class Files:
         self._spools = ExitStack()
         weakref.finalize(self, self._spools.close)
         self._files = [*map(self._located, names)]
-        self.paths = [given for _, _, given in self._files if given]
+        self.paths = [path for each in self._files for path in each.own]
         """Those that no output may replace."""
 
     @property
     def size(self) -> int:
-        return sum(path.stat().st_size for path, _, _ in self._files)
+        return sum(part.path.stat().st_size for each in self._files for part in _files_in(each.file))
 
     def open(self, options: ReadOptions) -> Table:
         tables: list[Table] = []
         with _warning_of_skips() if len(self._files) > 1 else nullcontext():
-            for path, source, given in self._files:
+            for file, name, own in self._files:
                 siblings = Siblings(len(self._files), tables[-1] if tables else None)
-                tables.append(table := _open_by_content(path, source, options, siblings))
-                table.files, table.origin = [given] if given else [], self
+                tables.append(table := _open_by_content(file, name, options, siblings))
+                table.files, table.origin = own, self
         _check_options_apply(options, tables)
         tables = [*map(with_joined_levels, tables)]
         table = tables[0] if len(tables) == 1 else _StackedTable(tables)
         table.skips = options.skip_lines
         return table
 
-    def _located(self, name: str | os.PathLike[str]) -> tuple[Path, str, Path | None]:
-        """Where to read, what to call it, and the user's own file."""
-        if name == "-":
+    def _located(self, given: str | os.PathLike[str]) -> _Input:
+        if given == "-":
             if sys.stdin is None:
                 raise ValueError(
                     "- stands for standard input, which is closed. Pipe the table in, or name a file."
                 )
             # Where this name exists, it leads to the file that the shell has opened.
-            return self._spooled(sys.stdin.buffer), "standard input", Path("/dev/stdin")
-        path, source = Path(name).expanduser().absolute(), printable(os.fspath(name))
-        with path.open("rb") as file:
-            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                return self._spooled(file), source, None
-        return path, source, path
+            return _Input(File(self._spooled(sys.stdin.buffer), STANDARD_INPUT), None, [Path("/dev/stdin")])
+        path, name = split_name(given)
+        called = os.fspath(given).removesuffix("" if name is None else f"{CHOOSER}{name}")
+        file, name = File(path.absolute(), printable(called)), name or None
+        if not path.is_dir():
+            with file.path.open("rb") as stream:
+                if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+                    return _Input(file._replace(path=self._spooled(stream)), name, [])
+        return _Input(file, name, [*dict.fromkeys(each.path for each in (file, *_files_in(file)))])
 
     def _spooled(self, stream: BinaryIO) -> Path:
         with ExitStack() as stack:
@@ -109,17 +120,35 @@ def inapplicable_error(name: str, value: Any, source: str) -> ValueError:
     return ValueError(f"{name}= ({flag}) applies to {formats} files, not to {source}. Leave it out{remedy}.")
 
 
-def _open_by_content(path: Path, source: str, options: ReadOptions, siblings: Siblings) -> Table:
-    with path.open("rb") as file:
-        start = file.read(8)
+def _files_in(file: File) -> list[File]:
+    if not file.path.is_dir():
+        return [file]
+    if format_of(file.path) is None:
+        raise ValueError(f"{file} is a zarr store. In Python, open it with zarr.open, and pass its array.")
+    from ..._sources.files.parquet import files_in
+
+    return files_in(file)
+
+
+def _open_by_content(file: File, name: str | None, options: ReadOptions, siblings: Siblings) -> Table:
+    path, source = file
+    if (format_ := format_of(path)) == "Parquet":
+        from .arrow import open_parquet  # pyarrow is slow to import.
+
+        return open_parquet(file, name, options)
+    if format_ is not None:
+        return open_stored(file, name, format_)
+    if name is not None:
+        raise ValueError(
+            f"{source} holds no named arrays, so leave out {CHOOSER}{printable(name)}. Columns are chosen with "
+            f"{option('columns')}, and a worksheet with {option('sheet')}."
+        )
+    with path.open("rb") as stream:
+        start = stream.read(8)
     if start.startswith(b"PK\x03\x04"):
         from .workbooks import SheetTable
 
         return SheetTable(path, source, options)
-    if start.startswith(b"PAR1\x15"):
-        return open_parquet(path, source, options)
-    if start.startswith(b"\x93NUMPY"):
-        return open_npy(path, source)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError(
             f"{source} is an old or password-protected Excel file. Save it as plain xlsx or CSV."
@@ -154,13 +183,18 @@ class _StackedTable(Table):
         self.number_readers = [reader for table in tables for reader in table.number_readers]
         self.files = [file for table in tables for file in table.files]
         self.descriptions, self.coded, self.subheads = first.descriptions, first.coded, first.subheads
-        self.nominal, self.value_labels = first.nominal, first.value_labels
+        self.nominal, self.value_labels, self.vectors = first.nominal, first.value_labels, first.vectors
+        self._is_mixed = len({(type(table), has_decimal_comma(table.readings)) for table in tables}) > 1
+        self.arrow_types = {
+            name: kind
+            for name, kind in first.arrow_types.items()
+            if not self._is_mixed and all(table.arrow_types.get(name) == kind for table in tables)
+        }
         for table in tables:
             self.narrow_types |= table.narrow_types
             for name, labels in table.missing_labels.items():
                 self.missing_labels.setdefault(name, set()).update(labels)
         self._tables = tables
-        self._is_mixed = len({(type(table), has_decimal_comma(table.readings)) for table in tables}) > 1
         if has_decimal_comma(self.readings):
             self.distrust_point()
 

@@ -11,13 +11,15 @@ from ..._backends import spans
 from ..._sources.containers import index_of, is_dask, is_instance, matrix_of
 from ..._sources.readers import reader_for
 from ..._sources.readers.checks import check_dtype, check_shape
+from .arrays import numbered_columns
 from .table import CELLS_PER_BLOCK, Table, TableRows, check_width, narrow_types, to_numpy
 
 
 class MatrixTable(Table):
     """An `AnnData` or an xarray array also names the rows and the columns."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, source: str | None = None, names: Sequence[Hashable] | None = None) -> None:
+        """`source` and `names` are those of a file."""
         matrix = data.data if is_instance(data, "xarray", "DataArray") else matrix_of(data)
         if is_dask(matrix):
             matrix = matrix.copy().compute_chunk_sizes() if np.isnan(matrix.shape).any() else matrix
@@ -26,10 +28,11 @@ class MatrixTable(Table):
         else:
             reader = reader_for(matrix, "input")
             (self.height, width), dtype = reader.shape, reader.dtype
-        check_width("The array", width)
+        check_width(source or "The array", width)
         self.matrix, self._index, columns = matrix, index_of(data), index_of(data, 1)
-        names = list(range(width)) if columns is None else columns.tolist()
-        super().__init__("the array", names, ["number"] * width, named=columns is not None)
+        names = names if columns is None else columns.tolist()
+        named, names = names is not None, numbered_columns(width, source) if names is None else names
+        super().__init__(source or "the array", names, ["number"] * width, named=named)
         self.is_indexed = self._index is not None
         self.narrow_types = narrow_types(names, repeat(dtype))
 
@@ -38,7 +41,7 @@ class MatrixTable(Table):
         return self._index is not None
 
     def row_labels(self, offsets: NDArray[np.int64]) -> Any:
-        return offsets if self._index is None else self._index[offsets]
+        return super().row_labels(offsets) if self._index is None else self._index[offsets]
 
     def read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
         fields = np.array(self.offsets_of([*numbers, *texts]), dtype=np.int64)

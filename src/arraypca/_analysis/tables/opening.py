@@ -15,6 +15,7 @@ from ..._sources.containers import (
     is_annotated,
     is_arrow,
     is_dask,
+    is_dask_table,
     is_frame,
     is_instance,
     is_sparse,
@@ -22,9 +23,9 @@ from ..._sources.containers import (
     sparse_on_host,
 )
 from ..._sources.digits import require_kept_digits
-from ..._sources.readers.vectors import unpacked
+from ..._sources.readers.arrow_vectors import arrow_rows, is_arrow_vectors
+from ..._sources.readers.vectors import arrow_column, unpacked
 from .arrays import ArrayTable
-from .arrow import open_arrow
 from .files import Files, inapplicable_error
 from .frames import FrameTable
 from .matrices import MatrixTable
@@ -35,7 +36,7 @@ def repeatable(data: Any) -> Any:
     """The data in a form that can be opened more than once."""
     if is_stream(data):
         data = _joined([*map(_held, data)])
-    if is_instance(data, "dask.dataframe", "DataFrame"):
+    if is_dask_table(data):
         return data.compute()
     paths = data if isinstance(data, list | tuple) else [data]
     return Files(paths) if paths and all(isinstance(path, str | os.PathLike) for path in paths) else data
@@ -60,15 +61,19 @@ def open_table(data: Any, options: ReadOptions) -> Table:
         return FrameTable(data.frame, data.source, options)
     if is_instance(data, "xarray", "DataArray") and data.ndim == 2 and (data.indexes or data.chunks):
         return MatrixTable(data)
-    if (rows := unpacked(data)) is not None and (len(data.shape) == 1 or data.shape[1] == 1):
+    if is_arrow_vectors(column := arrow_column(data)):
+        data = arrow_rows(column, 0, "")
+    elif getattr(data, "shape", ())[1:] in ((), (1,)) and (rows := unpacked(data)) is not None:
         data = rows
     if is_instance(data, "pandas", "DataFrame"):
         return FrameTable(data, "the table", options)
     if is_instance(data, "polars", "DataFrame"):
-        return open_arrow(data.to_arrow(), options)
+        data = data.to_arrow()
     if is_instance(data, "pyarrow", "RecordBatch"):
         data = sys.modules["pyarrow"].Table.from_batches([data])
     if is_instance(data, "pyarrow", "Table"):
+        from .arrow import open_arrow
+
         return open_arrow(data, options)
     if isinstance(data, list | tuple):
         data = _of_lists(data)
@@ -93,7 +98,7 @@ def _held(batch: Any) -> Any:
     """An analysis reads its rows again, so those of an iterator are held. It may refill one buffer with each."""
     if is_instance(batch, "polars", "DataFrame"):
         return sys.modules["polars"].from_arrow(_held(batch.to_arrow()))
-    if is_arrow(batch):
+    if is_arrow(batch) or is_arrow_vectors(batch):
         return batch.take(np.arange(len(batch)))
     if is_annotated(batch):  # A backed batch's own `to_memory` would close the user's file.
         return sys.modules["anndata"].AnnData(_on_host(batch.X).copy(), batch.obs[[]], batch.var[[]])
@@ -134,6 +139,10 @@ def _joined(batches: list[Any]) -> Any:
     if is_arrow(first):
         arrow = sys.modules["pyarrow"]
         return arrow.concat_tables(map(arrow.table, batches), promote_options="permissive")
+    if is_arrow_vectors(first):
+        return sys.modules["pyarrow"].chunked_array(
+            [chunk for batch in batches for chunk in getattr(batch, "chunks", [batch])]
+        )
     if is_instance(first, "xarray", "DataArray"):
         return sys.modules["xarray"].concat(batches, first.dims[0])
     if is_annotated(first):

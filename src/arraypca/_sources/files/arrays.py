@@ -3,7 +3,6 @@
 import zipfile
 import zlib
 from importlib import import_module
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -11,36 +10,38 @@ from numpy.lib import format as npy
 
 from ..._backends import Array
 from ..readers.lazy import LazyRows
-from .stored import Stored, choose, reading
+from .stored import File, Stored, choose, reading
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError)
 _MAT_NUMBERS = ("double", "single", "int", "uint", "logical", "sparse")
 _TENSOR_NUMBERS = ("F16", "F32", "F64", "BF16", "I", "U", "BOOL")
 
 
-def open_npy(path: Path, name: str | None, chooser: str) -> Stored:
+def open_npy(file: File, name: str | None) -> Stored:
     if name is not None:
-        raise ValueError(f"{path} holds one array, which has no name. Leave out {name!r}.")
-    with reading(path, ValueError, EOFError):
-        return Stored(np.load(path, mmap_mode="r", allow_pickle=False), [path])
+        raise ValueError(f"{file} holds one array, which has no name. Leave out {name!r}.")
+    with reading(file, ValueError, EOFError):
+        return Stored(np.load(file.path, mmap_mode="r", allow_pickle=False), [file.path])
 
 
-def open_npz(path: Path, name: str | None, chooser: str) -> Stored:
-    with reading(path, *_ZIP_ERRORS):
-        archive = zipfile.ZipFile(path)
+def open_npz(file: File, name: str | None) -> Stored:
+    with reading(file, *_ZIP_ERRORS):
+        archive = zipfile.ZipFile(file.path)
         members = {each[:-4]: each for each in archive.namelist() if each.endswith(".npy")}
         if name is None and {"format", "shape", "data"} <= members.keys():
-            return Stored(import_module("scipy.sparse").load_npz(path), [path])
+            return Stored(import_module("scipy.sparse").load_npz(file.path), [file.path])
         headers = {key: _npy_header(archive.open(member)) for key, member in members.items()}
     if "header" in members and any("/" in key for key in members):
-        raise ValueError(f"{path} is a saved result, and holds no rows. Open it with arraypca.load.")
+        raise ValueError(f"{file} is a saved result, and holds no rows. Open it with arraypca.load.")
     shapes = {key: shape if dtype.kind in "biufc" else None for key, (shape, _, dtype) in headers.items()}
-    name = choose(path, shapes, name, chooser)
+    name = choose(file, shapes, name)
     shape, by_column, _ = headers[name]
     member = archive.open(members[name])
-    with reading(path, *_ZIP_ERRORS):
+    with reading(file, *_ZIP_ERRORS):
         return Stored(
-            npy.read_array(member) if by_column or len(shape) != 2 else _Member(path, member), [path], name
+            npy.read_array(member) if by_column or len(shape) != 2 else _Member(file, member),
+            [file.path],
+            name,
         )
 
 
@@ -52,47 +53,47 @@ def _npy_header(file: IO[bytes]) -> tuple[Any, bool, np.dtype[Any]]:
 class _Member(LazyRows):
     """An array in an archive, compressed or not. A pass from its first row verifies its checksum."""
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self._path, self._file = path, file
-        self.shape, _, self.dtype = _npy_header(file)
-        self._start, self._row_bytes = file.tell(), self.shape[1] * self.dtype.itemsize
+    def __init__(self, file: File, member: IO[bytes]) -> None:
+        self._file, self._member = file, member
+        self.shape, _, self.dtype = _npy_header(member)
+        self._start, self._row_bytes = member.tell(), self.shape[1] * self.dtype.itemsize
 
     def rows(self, start: int, stop: int) -> Array:
-        with reading(self._path, *_ZIP_ERRORS):
-            if self._file.tell() != (place := self._start + start * self._row_bytes):
-                self._file.seek(place)
-            content = self._file.read((stop - start) * self._row_bytes)
+        with reading(self._file, *_ZIP_ERRORS):
+            if self._member.tell() != (place := self._start + start * self._row_bytes):
+                self._member.seek(place)
+            content = self._member.read((stop - start) * self._row_bytes)
             return np.frombuffer(content, self.dtype).reshape(stop - start, self.shape[1])
 
 
-def open_mat(path: Path, name: str | None, chooser: str) -> Stored:
+def open_mat(file: File, name: str | None) -> Stored:
     """SciPy reads only the variable that is chosen, and that whole."""
     import scipy.io
 
     errors = (scipy.io.matlab.MatReadError, ValueError, TypeError, IndexError, OSError, zlib.error)
-    with path.open("rb") as file:
-        with reading(path, *errors):
-            variables = scipy.io.whosmat(file)
+    with file.path.open("rb") as stream:
+        with reading(file, *errors):
+            variables = scipy.io.whosmat(stream)
         shapes = {key: shape if kind.startswith(_MAT_NUMBERS) else None for key, shape, kind in variables}
-        name = choose(path, shapes, name, chooser)
-        with reading(path, *errors):
-            return Stored(scipy.io.loadmat(file, variable_names=[name])[name], [path], name)
+        name = choose(file, shapes, name)
+        with reading(file, *errors):
+            return Stored(scipy.io.loadmat(stream, variable_names=[name])[name], [file.path], name)
 
 
-def open_safetensors(path: Path, name: str | None, chooser: str) -> Stored:
+def open_safetensors(file: File, name: str | None) -> Stored:
     safetensors = import_module("safetensors")
-    with reading(path, safetensors.SafetensorError):
-        file = safetensors.safe_open(path, framework="numpy")
-    tensors = {key: file.get_slice(key) for key in file.keys()}  # noqa: SIM118  # It is not a mapping.
+    with reading(file, safetensors.SafetensorError):
+        content = safetensors.safe_open(file.path, framework="numpy")
+    tensors = {key: content.get_slice(key) for key in content.keys()}  # noqa: SIM118  # It is not a mapping.
     shapes = {
         key: tensor.get_shape() if tensor.get_dtype().startswith(_TENSOR_NUMBERS) else None
         for key, tensor in tensors.items()
     }
-    name = choose(path, shapes, name, chooser)
+    name = choose(file, shapes, name)
     if tensors[name].get_dtype() == "BF16":
         import_module("ml_dtypes")  # It gives NumPy that type.
     is_matrix = len(shape := tensors[name].get_shape()) == 2 and 0 not in shape
-    return Stored(_Tensor(tensors[name]) if is_matrix else file.get_tensor(name), [path], name)
+    return Stored(_Tensor(tensors[name]) if is_matrix else content.get_tensor(name), [file.path], name)
 
 
 class _Tensor(LazyRows):

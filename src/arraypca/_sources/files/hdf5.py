@@ -1,35 +1,34 @@
 """HDF5 files: plain ones, anndata's h5ad, and MATLAB's from version 7.3."""
 
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..._backends import Array
 from ..containers import Columns, as_text, stored_sparse_layout
-from .stored import Stored, choose, reading
+from .stored import File, Stored, choose, reading
 
 h5py = import_module("h5py")
 
 
-def open_hdf5(path: Path, name: str | None, chooser: str) -> Stored:
+def open_hdf5(file: File, name: str | None) -> Stored:
     """An h5ad file stands for its X, as an `AnnData` does."""
-    with reading(path, OSError):
-        file = h5py.File(path, "r")
-    is_annotated = "obs" in file and "var" in file
-    name = "X" if name is None and is_annotated and "X" in file else name and name.strip("/")
-    if name is None or name not in file or _shape_of(file[name]) is None:
+    with reading(file, OSError):
+        root = h5py.File(file.path, "r")
+    is_annotated = "obs" in root and "var" in root
+    name = "X" if name is None and is_annotated and "X" in root else name and name.strip("/")
+    if name is None or name not in root or _shape_of(root[name]) is None:
         shapes: dict[str, Any] = {}
-        file.visititems(lambda key, item: shapes.update({key: _shape_of(item)}))
-        name = choose(path, {key: shape for key, shape in shapes.items() if shape}, name, chooser)
+        root.visititems(lambda key, item: shapes.update({key: _shape_of(item)}))
+        name = choose(file, {key: shape for key, shape in shapes.items() if shape}, name)
     if not is_annotated:
-        return Stored(file[name], [path], name)
+        return Stored(root[name], [file.path], name)
     genes = "raw/var" if name == "raw/X" else "var" if name == "X" or name.startswith("layers/") else None
-    index = _index_of(file.get(genes)) if genes else None
+    index = _index_of(root.get(genes)) if genes else None
     is_by_cell = genes or name.startswith(("obsm/", "obsp/"))
     columns = None if index is None else _columns([*map(as_text, index[:])])
-    return Stored(file[name], [path], name, columns, _index_of(file["obs"]) if is_by_cell else None)
+    return Stored(root[name], [file.path], name, columns, _index_of(root["obs"]) if is_by_cell else None)
 
 
 def _shape_of(item: Any) -> tuple[int, ...] | None:
@@ -52,16 +51,16 @@ def _columns(names: list[str]) -> Columns:
     return Columns(names, import_module("pandas").DataFrame(columns=names) if is_unique else None)
 
 
-def open_mat(path: Path, name: str | None, chooser: str) -> Stored:
-    with reading(path, OSError):
-        file = h5py.File(path, "r")
-    name = choose(path, {key: _mat_shape(item) for key, item in file.items() if key[0] != "#"}, name, chooser)
-    item = file[name]
+def open_mat(file: File, name: str | None) -> Stored:
+    with reading(file, OSError):
+        root = h5py.File(file.path, "r")
+    name = choose(file, {key: _mat_shape(item) for key, item in root.items() if key[0] != "#"}, name)
+    item = root[name]
     if isinstance(item, h5py.Dataset):
-        return Stored(_Transposed(item), [path], name)
+        return Stored(_Transposed(item), [file.path], name)
     # One with no values has only its columns' starts.
     arrays = (*(item[key][:] if key in item else np.zeros(0, int) for key in ("data", "ir")), item["jc"][:])
-    return Stored(import_module("scipy.sparse").csc_array(arrays, _mat_shape(item)), [path], name)
+    return Stored(import_module("scipy.sparse").csc_array(arrays, _mat_shape(item)), [file.path], name)
 
 
 def _mat_shape(item: Any) -> tuple[int, ...] | None:

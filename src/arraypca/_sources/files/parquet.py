@@ -1,7 +1,9 @@
 """Parquet files, alone or as the parts of one table: a column of vectors, or plain columns."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,57 +14,86 @@ import pyarrow.parquet
 from ..._backends import Array
 from ..readers.arrow_vectors import as_matrix, element_type, first_width, float_columns, vector_columns
 from ..readers.lazy import LazyRows
-from .stored import ParquetColumns, Stored, choice_error, listed, reading
+from .stored import File, ParquetColumns, Stored, choice_error, listed, reading
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
-_ERRORS = (pyarrow.ArrowInvalid, OSError)
+_ERRORS = (pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError, OSError)
 # Lists are decoded fastest in batches whose levels and values stay in the cache.
 _LIST_VALUES, _PLAIN_VALUES, _FEWEST_PLAIN_ROWS = 2**18, 2**21, 1024
 # Without a buffer, pyarrow reads a row group's whole column at once, and one row group may be most of the data.
 _BUFFER_BYTES = 2**16
 
 
-class _Part(NamedTuple):
-    path: Path
+class Part(NamedTuple):
+    file: File
     schema: Any
     #: The number of rows in each row group.
     heights: list[int]
 
     def batches(self, columns: Sequence[str], height: int, first_group: int = 0) -> Iterator[Any]:
-        with reading(self.path, *_ERRORS), _opened(self.path) as file:
+        with _opened(self.file) as reader:
             # One reader of all the groups would keep what it has read of each.
             for group in range(first_group, len(self.heights)):
-                yield from file.iter_batches(height, [group], columns, use_threads=len(columns) > 1)
+                yield from reader.iter_batches(height, [group], columns, use_threads=len(columns) > 1)
 
 
-def open_parquet(paths: Sequence[Path], name: str | None, chooser: str) -> Stored:
-    files = [file for path in paths for file in (_parts_in(path) if path.is_dir() else [path])]
-    if not files:
-        raise ValueError(
-            f"The folder {paths[0]} holds no Parquet file. Pass one that does, or the path of a file."
-        )
-    parts = [*map(_part, files)]
-    # A writer cannot always tell the types of a part that has no rows.
-    parts = [part for part in parts if any(part.heights)] or parts[:1]
+def open_parquet(given: Sequence[File], name: str | None) -> Stored:
+    files = [each for file in given for each in files_in(file)]
+    parts, paths = parts_of(files), [file.path for file in files]
     schema = parts[0].schema
     vectors, plain = vector_columns(schema), _data_columns(schema)
     if name is None and not vectors:
-        return Stored(_plain_columns(parts, plain), files)
+        return Stored(_plain_columns(parts, plain), paths)
     floats = [column for column in float_columns(schema) if column in plain]
     if name is None and len(vectors) == 1 and not floats:
         name = vectors[0]
     if name in vectors:
-        return Stored(_Vectors(parts, name), files, name)
+        return Stored(Vectors(parts, name), paths, name)
+    more = f" For plain columns, such as {listed([*map(repr, floats)])}, read those with pyarrow, and pass the table."
+    raise vectors_error(given[0], vectors, name, more * bool(floats))
+
+
+def vectors_error(file: File, vectors: Sequence[str], name: str | None, more: str = "") -> ValueError:
+    """`name` is none of the `vectors`, or a choice is needed."""
     if not vectors:
-        raise ValueError(f"{paths[0]} has no column of vectors. Leave out {name!r}, to read all its columns.")
+        return ValueError(f"{file} has no column of vectors. Leave out {name!r}, to read all its columns.")
     fault = (
         f"has no column of vectors called {name!r}. It has"
         if name
         else "has several columns that could be the data:"
     )
-    more = f" For plain columns, such as {listed([*map(repr, floats)])}, read those with pyarrow, and pass the table."
-    described = {column: f"{column!r} (vectors)" for column in vectors}
-    raise choice_error(f"{paths[0]} {fault}", described, chooser, more * bool(floats))
+    return choice_error(file, fault, {column: f"{column!r} (vectors)" for column in vectors}, more)
+
+
+def files_in(given: File) -> list[File]:
+    """A folder's parts, or the one file."""
+    if not given.path.is_dir():
+        return [given]
+    if not (paths := [*_parts_in(given.path)]):
+        raise ValueError(
+            f"The folder {given} holds no Parquet file. Pass one that does, or the path of a file."
+        )
+    return [File(path, os.path.join(given.called, path.relative_to(given.path))) for path in paths]
+
+
+def parts_of(files: Sequence[File]) -> list[Part]:
+    """A writer cannot always tell the types of a part that has no rows, so those are left out, unless all are."""
+    parts = [*map(_part, files)]
+    return [part for part in parts if any(part.heights)] or parts[:1]
+
+
+def height_of(parts: Sequence[Part]) -> int:
+    return sum(sum(part.heights) for part in parts)
+
+
+def require_same_columns(parts: Sequence[Part]) -> None:
+    names = {*_data_columns(parts[0].schema)}
+    for part in parts:
+        if odd := sorted(names ^ {*_data_columns(part.schema)}):
+            raise ValueError(
+                f"Only one of {parts[0].file} and {part.file} has the column {odd[0]!r}. Give every part the same "
+                "columns."
+            )
 
 
 def _parts_in(folder: Path) -> Iterator[Path]:
@@ -84,14 +115,19 @@ def _has_signature(path: Path) -> bool:
         return file.read(4) == b"PAR1"
 
 
-def _part(path: Path) -> _Part:
-    with reading(path, *_ERRORS), _opened(path) as file:
-        heights = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
-        return _Part(path, file.schema_arrow, heights)
+def _part(file: File) -> Part:
+    with _opened(file) as reader:
+        heights = [reader.metadata.row_group(group).num_rows for group in range(reader.num_row_groups)]
+        return Part(file, reader.schema_arrow, heights)
 
 
-def _opened(path: Path) -> Any:
-    return pyarrow.parquet.ParquetFile(path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+@contextmanager
+def _opened(file: File) -> Iterator[Any]:
+    with (
+        reading(file, *_ERRORS),
+        pyarrow.parquet.ParquetFile(file.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as reader,
+    ):
+        yield reader
 
 
 def _data_columns(schema: Any) -> list[str]:
@@ -100,14 +136,9 @@ def _data_columns(schema: Any) -> list[str]:
     return [name for name in schema.names if name not in index]
 
 
-def _plain_columns(parts: list[_Part], names: list[str]) -> ParquetColumns:
-    for part in parts:
-        if odd := sorted({*names} ^ {*_data_columns(part.schema)}):
-            raise ValueError(
-                f"Only one of {parts[0].path} and {part.path} has the column {odd[0]!r}. Give every part the same "
-                "columns."
-            )
-    height, n_rows = max(_FEWEST_PLAIN_ROWS, _PLAIN_VALUES // max(1, len(names))), _height(parts)
+def _plain_columns(parts: list[Part], names: list[str]) -> ParquetColumns:
+    require_same_columns(parts)
+    height, n_rows = max(_FEWEST_PLAIN_ROWS, _PLAIN_VALUES // max(1, len(names))), height_of(parts)
 
     def batches() -> Iterator[Any]:
         if not n_rows:
@@ -117,22 +148,18 @@ def _plain_columns(parts: list[_Part], names: list[str]) -> ParquetColumns:
     return ParquetColumns(batches, n_rows)
 
 
-def _height(parts: list[_Part]) -> int:
-    return sum(sum(part.heights) for part in parts)
-
-
-class _Vectors(LazyRows):
-    def __init__(self, parts: list[_Part], name: str) -> None:
+class Vectors(LazyRows):
+    def __init__(self, parts: list[Part], name: str) -> None:
         self._parts, self._name = parts, name
         for part in parts:
             if name not in vector_columns(part.schema):
                 raise ValueError(
-                    f"{part.path} has no column of vectors called {name!r}, which {parts[0].path} has. Give every "
+                    f"{part.file} has no column of vectors called {name!r}, which {parts[0].file} has. Give every "
                     "part the same columns."
                 )
         self.dtype = np.result_type(*{element_type(part.schema.field(name).type) for part in parts})
         first = next(parts[0].batches([name], 1), None)
-        self.shape = _height(parts), 0 if first is None else first_width(first[name], 0)
+        self.shape = height_of(parts), 0 if first is None else first_width(first[name], 0)
         # The rows that were decoded last, the number of the first of them, and those that follow.
         self._decoded, self._start = np.empty((0, 0)), -1
         self._following: Iterator[tuple[int, Array]] = iter(())
@@ -162,8 +189,8 @@ class _Vectors(LazyRows):
                     start += len(batch)
             start = int(ends[-1])
 
-    def _matrix(self, vectors: Any, start: int, part: _Part, part_start: int) -> Array:
+    def _matrix(self, vectors: Any, start: int, part: Part, part_start: int) -> Array:
         """A fault is placed within its own file, where it can be looked up."""
         return as_matrix(
-            vectors, self.shape[1], start - part_start, f" of {part.path}" * (len(self._parts) > 1)
+            vectors, self.shape[1], start - part_start, f" of {part.file}" * (len(self._parts) > 1)
         )

@@ -8,7 +8,22 @@ from typing import Any, NamedTuple
 from ..containers import Columns
 
 CHOOSER = "::"
+STANDARD_INPUT = "standard input"
 _LISTED = 12
+
+
+class File(NamedTuple):
+    """Or a folder. As text it is what the user called it, since the path may be that of a temporary copy."""
+
+    path: Path
+    called: str
+
+    def __str__(self) -> str:
+        return self.called
+
+    def choosing(self, name: str) -> str:
+        """What to pass for one of its matrices."""
+        return repr(f"{'/dev/stdin' if self.called == STANDARD_INPUT else self}{CHOOSER}{name}")
 
 
 class ParquetColumns(NamedTuple):
@@ -33,7 +48,7 @@ class Stored(NamedTuple):
     row_names: Any = None
 
 
-def choose(path: Path, shapes: Mapping[str, Sequence[int] | None], name: str | None, chooser: str) -> str:
+def choose(file: File, shapes: Mapping[str, Sequence[int] | None], name: str | None) -> str:
     """The matrix that was named, or the only one. `shapes` has None for whatever is not numbers."""
     matrices = [key for key, shape in shapes.items() if shape is not None and len(shape) == 2]
     if name is not None and shapes.get(name) is not None:
@@ -45,17 +60,16 @@ def choose(path: Path, shapes: Mapping[str, Sequence[int] | None], name: str | N
     described = {key: f"{key!r} ({_shape_text(shape)})" for key, shape in shapes.items()}
     if not candidates:
         raise ValueError(
-            f"{path} holds no matrix of numbers, only: {listed([*described.values()]) or 'nothing'}. Read it with "
+            f"{file} holds no matrix of numbers, only: {listed([*described.values()]) or 'nothing'}. Read it with "
             "its own library, and pass the values as rows and columns."
         )
     fault = "holds several matrices:" if name is None else f"holds no matrix called {name!r}. It has"
-    raise choice_error(f"{path} {fault}", {key: described[key] for key in candidates}, chooser)
+    raise choice_error(file, fault, {key: described[key] for key in candidates})
 
 
-def choice_error(fault: str, described: Mapping[str, str], chooser: str, more: str = "") -> ValueError:
-    return ValueError(
-        f"{fault} {listed([*described.values()])}. Choose one, as in {chooser.format(next(iter(described)))}.{more}"
-    )
+def choice_error(file: File, fault: str, described: Mapping[str, str], more: str = "") -> ValueError:
+    example = file.choosing(next(iter(described)))
+    return ValueError(f"{file} {fault} {listed([*described.values()])}. Choose one, as in {example}.{more}")
 
 
 def listed(items: Sequence[str]) -> str:
@@ -63,7 +77,7 @@ def listed(items: Sequence[str]) -> str:
 
 
 @contextmanager
-def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
+def reading(file: File, *errors: type[Exception]) -> Iterator[None]:
     """Name the file in its library's errors, which seldom do."""
     try:
         yield
@@ -71,7 +85,7 @@ def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
         if isinstance(error, FileNotFoundError | PermissionError | BlockingIOError):
             raise
         raise ValueError(
-            f"{path} cannot be read ({error}). If it is damaged or incomplete, write or copy it again."
+            f"{file} cannot be read ({error}). If it is damaged or incomplete, write or copy it again."
         ) from None
 
 
