@@ -12,9 +12,7 @@ from arraypca import PCA, Moments
 def test_forgetting_weighs_each_batch_by_its_age(library):
     rows, moments = (correlated(120, 4) + np.arange(120)[:, None] / 20).astype(library.finest), 0
     for batch in np.split(rows, 12):
-        moments = (
-            0.8 * moments + Moments.of(library.array(batch)) if moments else Moments.of(library.array(batch))
-        )
+        moments = 0.8 * moments + Moments.of(library.array(batch))
     weights, tolerance = np.repeat(0.8 ** np.arange(12)[::-1], 10), 1e-12 if library.has_float64 else 1e-5
     covariance = np.cov(rows.T, aweights=weights)
     assert moments.count == pytest.approx(weights.sum(), rel=1e-14)

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from libraries import to_numpy
+from libraries import polars, to_numpy
 from oracle import assert_close, correlated
 
 from arraypca import PCA, IncrementalPCA, TruncatedSVD
@@ -135,6 +135,10 @@ def test_an_out_that_overlaps_the_input_is_refused(tmp_path, h5py):
             (rows, rows[::-1]),
             (pd.DataFrame(rows, copy=False), rows),
             (pa.FixedSizeListArray.from_arrays(pa.array(rows.ravel()), 5), rows),
+            (
+                pd.Series(pd.arrays.ArrowExtensionArray(pa.FixedSizeListArray.from_arrays(rows.ravel(), 5))),
+                rows,
+            ),
             (iter([rows]), rows),
             (sparse, sparse.data.reshape(60, 5)),
             (np.asarray(np.load(path, mmap_mode="r"))[10:], mapped[:50]),
@@ -155,6 +159,20 @@ def test_an_out_that_overlaps_the_input_is_refused(tmp_path, h5py):
     assert_close(FITTED.transform(both[:, :5], out=both[:, 5:]), SCORES, 1e-13)
     pca.transform(np.load(path, mmap_mode="r")[:30], out=mapped[30:])
     assert_close(mapped[30:, :2], SCORES[:30], 1e-13)
+
+
+def test_an_out_that_a_polars_frame_or_a_nullable_column_views_is_refused():
+    pca, rows, columns = PCA().fit(ROWS), ROWS.copy(), ROWS.copy("F")
+    nullable = {
+        place: pd.arrays.FloatingArray(column, np.zeros(60, bool)) for place, column in enumerate(columns.T)
+    }
+    for given, out in (
+        (pd.DataFrame(nullable, copy=False), columns),
+        (polars.from_numpy(columns), columns),
+        (polars.Series(rows), rows),
+    ):
+        with pytest.raises(ValueError, match="shares its memory"):
+            pca.transform(given, out=out[::-1])
 
 
 def test_faults_name_their_row_and_what_was_written(small_blocks):

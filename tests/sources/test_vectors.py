@@ -112,6 +112,8 @@ def test_a_file_with_several_candidates(tmp_path):
         with pytest.raises(ValueError, match=r"'vector' \(vectors\), 'doubled' .*two\.parquet::vector'"):
             PCA().fit(given)
     check(lambda: f"{path}::doubled", 2 * ROWS)
+    with pytest.raises(ValueError, match="different columns: 'doubled', 'vector'"):
+        PCA().fit([f"{path}::vector", f"{path}::doubled"])
 
 
 def test_a_folder_is_read_in_the_order_of_its_numbers(tmp_path, small_blocks):

@@ -118,7 +118,8 @@ class Moments:
         return self._with_contents(combine(self._summary, other._summary), names, self._home)
 
     def __radd__(self, other: object) -> "Moments":
-        return self if isinstance(other, int) and other == 0 else NotImplemented  # How `sum` starts.
+        # How `sum` starts, and a loop that forgets.
+        return self if isinstance(other, Real) and other == 0 else NotImplemented
 
     def __mul__(self, factor: float) -> "Moments":
         """Multiply every row's weight, so that ``m = 0.97 * m + Moments.of(batch)`` forgets."""

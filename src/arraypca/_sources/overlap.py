@@ -12,6 +12,7 @@ from .._backends import HOST, backend_of, is_array
 from .._backends.transfer import is_tensor
 from .containers import is_annotated, is_arrow, is_dask, is_instance, is_sparse, is_stored_sparse
 from .files.stored import Stored
+from .readers.vectors import arrow_column
 
 # NumPy's exact test can take exponential time. Arrays that it has not told apart by then count as overlapping.
 _MOST_WORK = 10**6
@@ -70,7 +71,7 @@ def _extents(data: Any) -> Iterator[_Extent]:
 
 
 def _parts(data: Any) -> list[Any]:
-    """What holds a container's values."""
+    """What holds a container's values. A column that must be converted is a copy, and so overlaps nothing."""
     if isinstance(data, Stored):
         return [data.values]
     if is_annotated(data):
@@ -80,7 +81,15 @@ def _parts(data: Any) -> list[Any]:
     if is_stored_sparse(data):
         return [getattr(data, "group", data)["data"]]
     if is_instance(data, "pandas", "DataFrame"):
-        return [column.to_numpy() for _, column in data.items() if isinstance(column.dtype, np.dtype)]
+        return [column for _, column in data.items()]
+    if is_instance(data, "pandas", "Series"):
+        is_arrow_backed = (column := arrow_column(data)) is not data
+        return [column] if is_arrow_backed else [np.asarray(data.array)] if data.dtype.kind == "f" else []
+    if is_instance(data, "polars", "DataFrame"):
+        return [*data.get_columns()]
+    if is_instance(data, "polars", "Series"):  # Lists of any length are copied before they are read.
+        is_fixed = data.dtype.is_float() or hasattr(data.dtype, "size")
+        return [chunk.to_numpy() for chunk in data.get_chunks()] if is_fixed else []
     if is_instance(data, "xarray", "DataArray"):  # Asking for the data of one that is on disk would read it.
         return [data.data] if data.chunks or data.variable._in_memory else []  # noqa: SLF001
     if is_instance(data, "dask.array", "Array"):  # A stored array is an entry of its graph.
