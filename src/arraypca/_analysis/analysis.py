@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from .diagnostics import adequacy, bootstrap, outliers, retention, rotation
 from .diagnostics.requested import run_checks
 from .fitted import Fitted
 from .language import translate
+from .naming import Naming, Rotating
 from .new_rows import transform_options, with_new_rows
 from .not_applicable import NotApplicableError
 from .output import notebook, terminal
@@ -22,15 +22,16 @@ from .output.notes import all_notes
 from .output.paths import REPORT, WORKBOOK, checked_output
 from .output.wording.checks import PHRASES
 from .provenance import Imputation
-from .rotation import Rotation
-from .row_results import RowResults, own_rows, placed_scores
+from .rotation import Rotation, choice_of
+from .row_results import RowResults, own_rows
+from .solution import Solution
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame, Series
 
 
-class Analysis:
+class Analysis(Solution):
     """The results of `analyze`, as pandas objects labelled with your names and PC1, PC2, ….
 
     Every share is a fraction. `scores`, `row_cos2` and `row_contributions` are computed on first use, by
@@ -56,7 +57,7 @@ class Analysis:
     def descriptives(self) -> "DataFrame":
         """Count, blanks, mean, deviation, minimum and maximum of each active or supplementary column of numbers.
 
-        They describe the values that are present, before any logarithm, dropping or filling.
+        They describe the rows analysed, before any logarithm, ranking or filling. The blanks are those of all rows.
         """
         return frames.descriptives(self._fitted)
 
@@ -71,24 +72,22 @@ class Analysis:
         return frames.eigenvectors(self._fitted)
 
     @property
-    def loadings(self) -> "DataFrame":
-        """Active columns × components: the correlation of the column with the score."""
-        return frames.loadings(self._fitted)
+    def eta2(self) -> "DataFrame":
+        """Active columns × components: the share of the score's variance that the column explains.
+
+        For categories that is η², and for numbers the squared loading.
+        """
+        return frames.eta2(self._fitted)
 
     @property
-    def communalities(self) -> "Series":
-        """The share of each active column's variance that the kept components hold."""
-        return frames.communalities(self._fitted)
+    def category_coordinates(self) -> "DataFrame":
+        """Where `plot_categories` draws each: `category_scores`, over √eigenvalue if all active columns are such."""
+        return frames.category_coordinates(self._fitted)
 
     @property
-    def variable_cos2(self) -> "DataFrame":
-        """Active columns × components: the share of the column's variance that the component holds."""
-        return frames.variable_cos2(self._fitted)
-
-    @property
-    def variable_contributions(self) -> "DataFrame":
-        """Active columns × components: the column's share of the component. Each component's sum to 1."""
-        return frames.variable_contributions(self._fitted)
+    def category_contributions(self) -> "DataFrame":
+        """(Active column, category) × components: the category's share of the component."""
+        return frames.category_contributions(self._fitted)
 
     @cached_property
     def scores(self) -> "DataFrame":
@@ -100,35 +99,10 @@ class Analysis:
         """Rows used × components: the component's share of the row's squared distance from the centre."""
         return own_rows(self._fitted).frame("row_cos2")
 
-    @cached_property
-    def row_contributions(self) -> "DataFrame":
-        """Rows used × components: the row's share of the component's variance. Each component's sum to 1."""
-        return own_rows(self._fitted).frame("row_contributions")
-
-    @property
-    def supplementary_loadings(self) -> "DataFrame":
-        """Supplementary columns of numbers × components: the correlation of the column with the score."""
-        return frames.supplementary_loadings(self._fitted)
-
-    @property
-    def category_scores(self) -> "DataFrame":
-        """(Supplementary column, category) × components: the mean score of the category's rows."""
-        return frames.category_scores(self._fitted)
-
-    @property
-    def category_v_tests(self) -> "DataFrame":
-        """As `category_scores`, in standard errors. Beyond ±2, the category stands apart on that component."""
-        return frames.category_v_tests(self._fitted)
-
     @property
     def supplementary_eta2(self) -> "DataFrame":
         """Supplementary columns of categories × components: the share of the score's variance between them."""
         return frames.supplementary_eta2(self._fitted)
-
-    @property
-    def supplementary_scores(self) -> "DataFrame":
-        """Supplementary rows × components: where each lies."""
-        return placed_scores(self._fitted).copy()
 
     def transform(self, new: Any, *, missing: str | None = None, **options: Any) -> "DataFrame":
         """The scores of new rows, which are read by the decisions that the analysis was made with.
@@ -149,17 +123,24 @@ class Analysis:
     def _scored(self, rows: RowResults) -> "DataFrame":
         import pandas as pd
 
-        scores, method = rows.frame("scores"), self._fitted.provenance.rotation
-        if method is None:
+        scores, choice = rows.frame("scores"), self._fitted.provenance.rotation
+        if choice is None:
             return scores
-        rotated = rotation.rotate(self._fitted, method)
+        rotated = rotation.rotate(self._fitted, choice)
         both = np.hstack([scores.to_numpy(), scores.to_numpy() @ rotated.from_scores])
-        return pd.DataFrame(both, scores.index, [*scores.columns, *rotated.loadings.columns])
+        return pd.DataFrame(both, scores.index, [*scores.columns, *rotated.solution.names])
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything but the rows to a file that `arraypca.load` and `arraypca transform` open."""
+    def save(self, path: str | os.PathLike[str], *, rotate: str | Rotation | None = None) -> None:
+        """Write everything but the rows to a file that `arraypca.load` and `arraypca transform` open.
+
+        With `rotate`, a method or a `Rotation`, what is loaded from it transforms to the rotated scores too.
+        """
+        target, choice = (
+            checked_output(path, _store.SAVED_FILE, self._fitted.files),
+            choice_of(rotate, self._fitted),
+        )
         _store.write(
-            checked_output(path, _store.SAVED_FILE, self._fitted.files), saved.as_saved(self._fitted)
+            target, saved.as_saved(self._fitted, choice and rotation.rotate(self._fitted, choice).choice)
         )
 
     def to_html(
@@ -168,101 +149,69 @@ class Analysis:
         *,
         color: Any = None,
         lang: str = "en",
-        rotate: str | None = None,
+        rotate: str | Rotation | None = None,
         bootstrap: int | None = None,
         components: tuple[int, int] = (1, 2),
         ellipses: str | None = None,
-        labels: str | None = None,
+        confidence: float = 0.95,
+        labels: Any = None,
+        columns: Any = None,
+        palette: Any = None,
+        sort: bool | None = None,
+        cutoff: float | None = None,
+        title: str | None = None,
     ) -> str:
         """A report that works offline, also written to `path` if one is given. `lang` is "en" or "ja".
 
-        `rotate` adds that rotation, and `bootstrap` the intervals from so many resamples. `color`, `components`
-        and `ellipses` are as in `plot_scores`. The page holds only the row names that it shows, unless `labels`
-        is "all": then every row is named under the pointer.
+        `rotate` adds that rotation, and `bootstrap` the intervals from so many resamples. `title` is the page's, and
+        the rest are as in the plots. The page holds only the row names that it shows, unless `labels` is "all": then
+        every row is named under the pointer.
         """
         from .output import plots, report
 
+        look = plots.Look.of(locals())
         target = None if path is None else checked_output(path, REPORT, self._fitted.files)
-        look = plots.Look(color, lang, components, ellipses, labels)
-        page = report.render(self._fitted, run_checks(self._fitted, rotate, bootstrap), look)
+        page = report.render(
+            self._fitted, run_checks(self._fitted, choice_of(rotate, self._fitted), bootstrap), look
+        )
         if target is not None:
             report.write(page, target)
         return page
 
     def to_excel(
-        self, path: str | os.PathLike[str], *, rotate: str | None = None, bootstrap: int | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        rotate: str | Rotation | None = None,
+        bootstrap: int | None = None,
+        title: str | None = None,
+        lang: str = "en",
     ) -> None:
-        """Write an xlsx workbook with a sheet for each table. `rotate` and `bootstrap` add theirs."""
+        """Write an xlsx workbook: a sheet on what was done, and one for each table. The options are `to_html`'s."""
         from .output.workbook import write_workbook
 
         target = checked_output(path, WORKBOOK, self._fitted.files)
-        checks = run_checks(self._fitted, rotate, bootstrap)
-        write_workbook(self._fitted, checks, target)
+        checks = run_checks(self._fitted, choice_of(rotate, self._fitted), bootstrap)
+        write_workbook(self._fitted, checks, target, lang, title)
         for subject, found in (("rotation", checks.rotation), ("intervals", checks.intervals)):
             if isinstance(found, NotApplicableError):
                 warn(f"The workbook has no {subject}. {found}")
 
-    def plot_scree(self, ax: "Axes | None" = None, *, lang: str = "en") -> "Axes":
-        """Each component's ratio and eigenvalue, with the cumulative ratios above."""
-        from .output import plots
+    def plot_scree(self, ax: "Axes | None" = None, *, title: str | None = None, lang: str = "en") -> "Axes":
+        """Each component's share of the variance and its eigenvalue, with the cumulative shares above."""
+        return self._plot("scree", locals())
 
-        return plots.scree(self._fitted, ax, lang=lang)
-
-    def plot_scores(
+    def plot_eta2(
         self,
         ax: "Axes | None" = None,
         *,
         components: tuple[int, int] = (1, 2),
-        color: Any = None,
-        ellipses: str | None = None,
+        columns: Any = None,
+        title: str | None = None,
         lang: str = "en",
     ) -> "Axes":
-        """The rows on two components, counted from 1.
-
-        `color` is a column's name, or a value for each row. `ellipses` draws for each group the ellipse that
-        holds 95% of its rows ("data"), or its true centre with 95% confidence ("mean").
-        """
-        from .output import plots
-
-        return plots.scores(self._fitted, ax, plots.Look(color, lang, components, ellipses))
-
-    def plot_loadings(
-        self, ax: "Axes | None" = None, *, components: Sequence[int] | None = None, lang: str = "en"
-    ) -> "Axes":
-        """Each column's loadings on these components, counted from 1."""
-        from .output import plots
-
-        return plots.loadings(plots.Pattern.of(self._fitted), ax, components=components, lang=lang)
-
-    def plot_circle(
-        self, ax: "Axes | None" = None, *, components: tuple[int, int] = (1, 2), lang: str = "en"
-    ) -> "Axes":
-        """The columns' loadings on two components, as arrows in the unit circle."""
-        from .output import plots
-
-        return plots.circle(plots.Pattern.of(self._fitted), ax, components=components, lang=lang)
-
-    def plot_biplot(
-        self,
-        ax: "Axes | None" = None,
-        *,
-        components: tuple[int, int] = (1, 2),
-        color: Any = None,
-        ellipses: str | None = None,
-        lang: str = "en",
-    ) -> "Axes":
-        """The rows and the columns' arrows in one plot."""
-        from .output import plots
-
-        return plots.biplot(self._fitted, ax, plots.Look(color, lang, components, ellipses))
-
-    def plot_contributions(
-        self, ax: "Axes | None" = None, *, components: int | Sequence[int] = 1, lang: str = "en"
-    ) -> "Axes":
-        """Each column's share of a component, or of several together, as bars."""
-        from .output import plots
-
-        return plots.contributions(self._fitted, ax, components=components, lang=lang)
+        """Each column, of numbers or of categories, at its `eta2` with two components."""
+        return self._plot("eta2", locals())
 
     @property
     def notes(self) -> list[str]:
@@ -297,20 +246,23 @@ class Analysis:
         Each resample's components are matched to the analysis's in order and sign. A component that mixes
         with another is marked as not `reliable`.
         """
-        return bootstrap.bootstrap(self._fitted, n, seed)
+        return bootstrap.bootstrap(self._fitted, n, seed)[0]
 
-    def rotate(self, method: str = "varimax") -> Rotation:
+    def rotate(
+        self, method: str = "varimax", *, normalize: bool | None = None, flip: Any = None, names: Any = None
+    ) -> Rotation:
         """The kept components after "varimax" (uncorrelated), or "promax" or "oblimin" (correlated) rotation.
 
-        Returns
-        -------
-        Rotation
-            With `loadings`, `structure`, `scores`, `summary`, `correlations`, `transform` and three plots.
+        `normalize` is Kaiser's normalization, which is on unless it is False. `flip` and `names` are as in `analyze`,
+        for the rotated components. An analysis that was saved with this method has its own defaults for all three.
         """
-        rotated = rotation.rotate(self._fitted, method)
-        return Rotation(
-            method, rotated.loadings, rotated.summary, rotated.correlations, self._fitted, rotated, self
+        usual = choice_of(method, self._fitted)
+        assert usual is not None
+        naming = Naming.of(
+            usual.naming.flip if flip is None else flip, dict(usual.naming.names) if names is None else names
         )
+        choice = Rotating(method, usual.normalize if normalize is None else bool(normalize), naming)
+        return Rotation(self, self._fitted, rotation.rotate(self._fitted, choice))
 
     def influence(self, new: Any = None, **options: Any) -> "DataFrame":
         """Each row's Hotelling `t2` and squared residual `q`; or those of new rows, read as `transform` does."""
@@ -341,16 +293,17 @@ class Analysis:
         *,
         confidence: float = 0.99,
         color: Any = None,
+        labels: Any = None,
+        palette: Any = None,
+        title: str | None = None,
         lang: str = "en",
     ) -> "Axes":
         """Each row's T² against its Q, with the control limits and the names of the rows furthest beyond."""
-        from .output import plots
-
-        return plots.influence(self._fitted, ax, confidence=confidence, color=color, lang=lang)
+        return self._plot("influence", locals() | {"confidence": 0.95, "limit_confidence": confidence})
 
     def __getstate__(self) -> dict[str, Any]:
         """What `save` writes, and so no rows."""
-        return _store.as_plain(saved.as_saved(self._fitted))
+        return _store.as_plain(saved.as_saved(self._fitted, self._fitted.provenance.rotation))
 
     def __setstate__(self, plain: dict[str, Any]) -> None:
         self._fitted = saved.from_saved(_store.from_plain(plain))

@@ -27,6 +27,7 @@ _FOR_ROWS_ONLY = (
     "transpose",
     "supplementary_rows",
     "below_limit",
+    "ranks",
 )
 
 
@@ -51,6 +52,10 @@ def analyze(
     n_observations: float | str | None = None,
     supplementary_rows: Any = (),
     backend: str | None = None,
+    ranks: bool = False,
+    flip: Iterable[int] | int | None = (),
+    names: Iterable[str] | Mapping[int, str] | None = None,
+    column_labels: Mapping[Hashable, str] | bool | None = None,
     as_is: bool = False,
     below_limit: str | None = None,
     weight_kind: str | None = None,
@@ -84,7 +89,8 @@ def analyze(
         Variances divide by the number of rows less this. R's ``prcomp`` uses 1, FactoMineR 0.
     columns : column names, optional
         The active columns, which shape the components. By default, every numeric column without another role.
-        A column named here stays active, whatever it looks like.
+        A column named here stays active, whatever it looks like. If it holds text or is `categorical`, that makes
+        this a factor analysis of mixed data, or if all do a multiple correspondence analysis.
     label : column name, optional
         Names the rows. By default they keep a frame's index or a file's row names, or else are numbered.
     supplementary : column names, default=()
@@ -103,7 +109,8 @@ def analyze(
     na_values : words and numbers, or a mapping from columns to them, default=()
         Further values that mean missing, such as ``["?", -999]``, ``{"q1": 9}`` or ``["?", {"q1": [8, 9]}]``.
     categorical : column names, default=()
-        Columns of numeric codes, to relate to the components as supplementary categories.
+        Columns of numeric codes, to relate to the components as supplementary categories; or, if they are
+        also in `columns`, as active ones.
     log1p : column names or bool, default=False
         Columns to replace by ln(1 + x). True is every active column.
     transpose : bool, default=False
@@ -115,6 +122,15 @@ def analyze(
         Rows to place among the components, without shaping them.
     backend : str, optional
         Where the work runs; see `set_config`. The results are pandas objects in any case.
+    ranks : bool, default=False
+        Replace the active numbers by their ranks, which analyses Spearman's correlations. It reads the table into
+        memory. New rows are ranked by a summary of the columns.
+    flip : component numbers, default=()
+        Components to reverse, counted from 1, after `orient`.
+    names : texts, or a mapping from component numbers to them, optional
+        What to call the first components in every table and figure.
+    column_labels : mapping from columns to texts, or True, optional
+        What the screen, the figures and the files show for a column. True takes the labels of an SPSS or Stata file.
     as_is : bool, default=False
         Take the table literally: set nothing aside, and ask nothing about what it holds.
     below_limit : {"half", "zero", "missing"}, optional
@@ -190,7 +206,7 @@ def settled(arguments: Mapping[str, Any], *, needs_size: bool = False) -> Fitted
 
 
 def _check(options: Mapping[str, Any]) -> None:
-    for name in ("transpose", "as_is"):
+    for name in ("transpose", "as_is", "ranks"):
         if not isinstance(options[name], bool | np.bool_):
             raise ValueError(f"{name} must be True or False, not {options[name]!r}.")
     if (kind := options["weight_kind"]) is not None:

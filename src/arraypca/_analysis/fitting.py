@@ -19,14 +19,17 @@ from .core import (
     how_many,
     measure_covariance,
     standardize,
+    summarize,
     warn_of_constant_columns,
 )
 from .fitted import Fitted, Supplement
 from .how_many import RULES, Observed, Scree
+from .naming import Naming
 from .prepare.roles import Recipe
 from .prepare.rows import PreparedTable
 from .prepare.sources import WHOLE_SPECTRUM_COLUMNS, as_source
 from .provenance import Provenance
+from .statistics.factors import column_weights
 from .statistics.supplementary import orientation
 from .tables.messages import option, quoted, require_column
 from .tables.table import Floats, Table
@@ -65,43 +68,58 @@ def rule_of(request: Request) -> str | None:
 def fit(
     prepared: PreparedTable, request: Request, backend: str, scree: Callable[[Model], Scree]
 ) -> Components:
-    _check_count(request, len(prepared.recipe.active), "active columns")
+    recipe = prepared.recipe
+    _check_count(request, recipe)
     source = as_source(prepared, backend)
-    if source.n_columns > WHOLE_SPECTRUM_COLUMNS:
-        _check_count(request, source.n_rows, "rows")
-        rule = rule_of(request)
-        whole = fit_model(source, request._replace(n_components=None) if rule else request)
-        warn_of_constant_columns(whole, source.names)
-        return Components(
-            _first(whole, scree(whole).count(rule)) if rule else whole, whole, None, source.backend_name
-        )
-    return fit_moments(
-        measure_covariance(source), prepared.recipe.active, request, source.backend, scree, source
+    if source.n_columns <= WHOLE_SPECTRUM_COLUMNS:
+        return fit_moments(measure_covariance(source), recipe, request, source.backend, scree, source)
+    _check_rows(request, source.n_rows)
+    rule = rule_of(request)
+    if recipe.factors:
+        request = _weighted(request, summarize(source, diagonal=True), recipe)
+    whole = fit_model(source, request._replace(n_components=None) if rule else request)
+    warn_of_constant_columns(whole, source.names)
+    whole = _first(whole, _dimension(recipe)) if recipe.factors and not request.fixed_count else whole
+    return Components(
+        _first(whole, scree(whole).count(rule)) if rule else whole, whole, None, source.backend_name
     )
 
 
 def fit_moments(
     moments: Summary,
-    names: list[Hashable],
+    recipe: Recipe,
     request: Request,
     backend: Backend,
     scree: Callable[[Model], Scree],
     source: Source | None = None,
 ) -> Components:
-    _check_count(request, len(names), "active columns")
-    whole = fit_summary(moments, request._replace(n_components=None), backend, source)
-    _check_count(request, moments.n_used, "rows")
-    warn_of_constant_columns(whole, names)
+    _check_count(request, recipe)
+    every = None
+    if recipe.factors:
+        request, every = _weighted(request, moments, recipe), min(_dimension(recipe), moments.n_used)
+    whole = fit_summary(moments, request._replace(n_components=every), backend, source)
+    _check_rows(request, moments.n_used)
+    warn_of_constant_columns(whole, recipe.encoded)
     moments, ran_on = moments.to(HOST), backend.name if source is None else source.backend_name
     count = scree(whole).count(rule) if (rule := rule_of(request)) else _how_many(request, whole, moments)
     return Components(_first(whole, count), whole, moments, ran_on)
+
+
+def _dimension(recipe: Recipe) -> int:
+    """A factor's columns sum to 1, so each factor has one direction without variance."""
+    return max(1, len(recipe.encoded) - len(recipe.factors))
+
+
+def _weighted(request: Request, moments: Summary, recipe: Recipe) -> Request:
+    moments, sizes = moments.diagonal().to(HOST), [len(factor.levels or ()) for factor in recipe.factors]
+    return request._replace(column_weights=column_weights(moments.centre.mean, moments.variances, sizes))
 
 
 def orienting_column(orient: Hashable | None, table: Table, recipe: Recipe) -> Hashable | None:
     if orient is None:
         return None
     orient = require_column(orient, table.names, "to orient the components by")
-    if table.kinds[orient] != "number" and orient not in recipe.active:
+    if orient not in recipe.numeric and (table.kinds[orient] != "number" or orient in recipe.active):
         raise ValueError(f"{option('orient')} needs a column of numbers, and {quoted(orient)} is not one.")
     return orient
 
@@ -112,25 +130,28 @@ def guide_for(orient: Hashable | None, recipe: Recipe) -> list[Hashable]:
 
 
 def oriented(
-    model: Model, supplement: Supplement, orient: Hashable | None, active: list[Hashable], count: int
+    model: Model, supplement: Supplement, orient: Hashable | None, naming: Naming, recipe: Recipe
 ) -> tuple[Model, Supplement]:
-    """Turned to correlate positively with `orient`. Only the first `count` supplementary numbers stay."""
-    if orient is None:
+    """Turned to correlate positively with `orient`, and then flipped. Its column goes, if it has no other role."""
+    if orient is None and not naming.flip:
         return model, supplement
-    loadings = np.concatenate([model.loadings, supplement.loadings])
-    correlations = loadings[[*active, *supplement.numbers].index(orient)]
-    if not np.nan_to_num(correlations).any():
-        raise ValueError(
-            f"Column {quoted(orient)} does not vary with any component. Choose another {option('orient')}."
-        )
-    signs = orientation(correlations)
+    signs, count, guide = naming.signs(model.n_components), len(recipe.numbers), None
+    if orient is not None:
+        loadings = np.concatenate([model.loadings[: len(recipe.numeric)], supplement.loadings])
+        correlations = loadings[[*recipe.numeric, *supplement.numbers].index(orient)]
+        if not np.nan_to_num(correlations).any():
+            raise ValueError(
+                f"Column {quoted(orient)} does not vary with any component. Choose another {option('orient')}."
+            )
+        signs = signs * orientation(correlations)
+        guide = correlations * signs if len(supplement.numbers) > count else None
     return replace(model, components=model.components * signs[:, None]), replace(
         supplement,
         numbers=supplement.numbers[:count],
         loadings=supplement.loadings[:count] * signs,
         scores=supplement.scores * signs,
         v_tests=supplement.v_tests * signs,
-        guide=correlations * signs if len(supplement.numbers) > count else None,
+        guide=guide,
     )
 
 
@@ -144,10 +165,11 @@ def recorded(
     observed: Observed | None = None,
 ) -> Fitted:
     ratios = found.whole.ratios
+    provenance.naming.check(found.model.n_components, len(ratios), "PC")
     return Fitted(
         provenance=provenance,
         model=found.model,
-        loadings=found.model.loadings,
+        loadings=found.model.loadings[: len(provenance.numeric)],
         supplement=supplement,
         eigenvalues=found.whole.eigenvalues,
         ratios=ratios,
@@ -159,12 +181,13 @@ def recorded(
         backend=found.backend,
         files=files,
         observed=observed,
+        new_ranks=rows.recipe.new_ranks if rows else (),
     )
 
 
 def _how_many(request: Request, whole: Model, moments: Summary) -> int:
     problem = standardize(moments, request)
-    return how_many(problem, whole.eigenvalues[: problem.limit] / problem.unit)
+    return min(whole.n_components, how_many(problem, whole.eigenvalues[: problem.limit] / problem.unit))
 
 
 def _first(whole: Model, count: int) -> Model:
@@ -178,7 +201,17 @@ def _first(whole: Model, count: int) -> Model:
     )
 
 
-def _check_count(request: Request, available: int | None, what: str) -> None:
+def _check_count(request: Request, recipe: Recipe) -> None:
+    _require_at_most(
+        request, _dimension(recipe), "dimensions in these columns" if recipe.factors else "active columns"
+    )
+
+
+def _check_rows(request: Request, rows: int | None) -> None:
+    _require_at_most(request, rows, "rows")
+
+
+def _require_at_most(request: Request, available: int | None, what: str) -> None:
     if available is not None and (request.fixed_count or 0) > available:
         raise ValueError(
             f"n_components={request.fixed_count} (-k) asks for more components than there are {what}: {available}."

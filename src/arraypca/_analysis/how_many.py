@@ -60,9 +60,11 @@ class Scree:
     """Of those columns, as analysed."""
     model: Model
     sample: Sample
+    factors: int = 0
+    """How many of the active columns hold categories."""
 
     @classmethod
-    def of(cls, model: Model, eigenvalues: Floats, sample: Sample) -> "Scree":
+    def of(cls, model: Model, eigenvalues: Floats, sample: Sample, factors: int = 0) -> "Scree":
         variances = model.column_variances[model.column_variances > 0]
         if not len(variances):
             raise NotApplicableError("no_variation")
@@ -71,7 +73,7 @@ class Scree:
             model.rank, len(retention.significant(eigenvalues)) if model.rank == model.n_components else 0
         )
         real = eigenvalues[: min(count, len(variances))]
-        return cls(np.pad(real, (0, len(variances) - len(real))), variances, model, sample)
+        return cls(np.pad(real, (0, len(variances) - len(real))), variances, model, sample, factors)
 
     @property
     def ratios(self) -> Floats:
@@ -80,6 +82,8 @@ class Scree:
     @cached_property
     def noise(self) -> Floats:
         """The 95th percentile of each ratio in independent columns with these variances, from a fixed seed."""
+        if self.factors:
+            raise NotApplicableError("parallel_of_categories")
         rows = self.sample.size(self.model) * self.sample.observed_share
         freedom = math.floor(rows + 1e-6) - 1
         if freedom < 2:
@@ -96,5 +100,5 @@ class Scree:
         if rule == "parallel":
             return retention.leading_above(self.ratios[: len(self.noise)], self.noise)
         if rule == "kaiser":
-            return retention.leading_above(self.ratios, 1 / len(self.variances))
+            return retention.leading_above(self.ratios, 1 / max(1, len(self.variances) - self.factors))
         return fewest_exceeding(self.ratios, _USUAL_SHARE)

@@ -52,12 +52,18 @@ def with_new_rows(fitted: Fitted, data: Any, options: Mapping[str, Any], use: Ca
     def attempt(options: dict[str, Any]) -> T:
         table, codes = open_as_analysed(data, provenance, read_options(options, provenance))
         recipe = repeat(
-            provenance, table, codes, options.get("missing") or provenance.missing, means, fitted.filler
+            provenance,
+            table,
+            codes,
+            options.get("missing") or provenance.missing,
+            means,
+            fitted.filler,
+            fitted.new_ranks,
         )
         if lacks_means and options.get("standardize") is not False:
             recipe = _on_scale_of_matrix(fitted, table, recipe, policy)
         prepared = direct_table(table, recipe, backend) or PreparedTable(table, recipe)
-        result = use(RowResults(prepared, fitted.model, backend))
+        result = use(RowResults(prepared, fitted.model, backend, fitted.names))
         policy.review([*table.findings, *_about_rows(prepared)])
         policy.conclude()
         return result

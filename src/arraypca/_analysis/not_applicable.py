@@ -31,6 +31,40 @@ _REASONS: Phrasebook = {
         "(--n-observations).",
         "標本の大きさが必要ですが、行列とともに指定されていません。n_observations=（--n-observations）で指定してください。",
     ),
+    "parallel_of_categories": (
+        "Parallel analysis compares with independent Gaussian columns, which categories are not. Go by the scree "
+        'plot, or by n_components="kaiser" (-k).',
+        "平行分析は独立な正規分布の変数と比べる方法のため、カテゴリには適用できません。"
+        'スクリープロットか n_components="kaiser"（-k）で判断してください。',
+    ),
+    "correlations_of_categories": (
+        "This is about correlations between measurements, and categories are among the active variables.",
+        "量的変数どうしの相関に関するものですが、分析する変数にカテゴリが含まれています。",
+    ),
+    "rotation_of_categories": (
+        "Rotation simplifies loadings, and a variable of categories has none.",
+        "回転は負荷量を単純にする方法ですが、カテゴリの変数には負荷量がありません。",
+    ),
+    "bootstrap_of_categories": (
+        "A resample can lose a rare category, and so cannot be compared with an analysis of categories.",
+        "再標本では度数の少ないカテゴリが失われることがあるため、カテゴリの分析には適用できません。",
+    ),
+    "filled_ranks_bootstrap": (
+        'Filled ranks cannot be ranked again in a resample. Use missing="drop" (--missing drop) for intervals.',
+        '補完した順位は再標本で順位を付け直せません。区間には missing="drop"（--missing drop）を使ってください。',
+    ),
+    "limits_not_gaussian": (
+        "The control limits hold for Gaussian measurements, which categories and ranks are not.",
+        "管理限界は正規分布に従う測定値のためのもので、カテゴリや順位には適用できません。",
+    ),
+    "no_numbers": (
+        "Every active variable holds categories, so there are no loadings. The categories and η² take their place.",
+        "分析する変数がすべてカテゴリのため、負荷量はありません。カテゴリの座標と相関比 η² を見てください。",
+    ),
+    "no_categories": (
+        "There are no categories to show. Name a column of text in columns= (--columns) or supplementary=.",
+        "表示するカテゴリがありません。columns=（--columns）か supplementary= に文字列の変数を指定してください。",
+    ),
     "pairwise_bootstrap": (
         'Resampling does not apply to pairwise correlations. Use missing="drop" (--missing drop) for intervals.',
         'ペアごとの相関には再標本化を適用できません。区間には missing="drop"（--missing drop）を使ってください。',

@@ -16,6 +16,8 @@ from .findings import Policy
 from .fitted import Fitted, Supplement
 from .fitting import fit_moments, guide_for, oriented, orienting_column, recorded, rule_of
 from .how_many import Sample, Scree
+from .naming import Naming
+from .prepare.labelling import column_labels
 from .prepare.roles import plan, roles_of
 from .prepare.square import DASHES, read_matrix
 from .provenance import Provenance
@@ -109,11 +111,12 @@ def fit_matrix(variables: Variables, policy: Policy, request: Request, backend: 
     active, others = (
         np.array(variables.offsets_of(names), int) for names in (recipe.active, numbers + guide)
     )
-    found = fit_moments(whole.columns(active), recipe.active, request, resolve(backend, HOST), scree)
+    found = fit_moments(whole.columns(active), recipe, request, resolve(backend, HOST), scree)
     nothing = np.empty((0, found.model.n_components))
     loadings = _correlations(whole, found.model, active, others, request.ddof)
     supplement = Supplement(numbers + guide, loadings, [], nothing, nothing, nothing)
-    model, supplement = oriented(found.model, supplement, orient, recipe.active, len(numbers))
+    naming = Naming.of(options["flip"], options["names"])
+    model, supplement = oriented(found.model, supplement, orient, naming, recipe)
     for note in policy.notes:
         warn(note)
     provenance = Provenance(
@@ -141,6 +144,8 @@ def fit_matrix(variables: Variables, policy: Policy, request: Request, backend: 
         sample=sample,
         rule=rule_of(request),
         from_matrix=True,
+        naming=naming,
+        column_labels=column_labels(options["column_labels"], variables),
     )
     described = _descriptives(whole, request.ddof)[[*active, *others[: len(numbers)]]]
     described[:, 0] *= sample.is_sized

@@ -4,8 +4,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from .._backends import HOST, resolve
 from .._errors import warn
 from .core import Model, Request
@@ -13,10 +11,13 @@ from .findings import Finding, Policy
 from .fitted import Fitted
 from .fitting import fit, fit_moments, guide_for, oriented, orienting_column, recorded, rule_of
 from .how_many import Observed, Sample, Scree
+from .naming import Naming
 from .prepare import roles
 from .prepare.census import blank_counts
 from .prepare.direct import direct_table
+from .prepare.encoding import settle_encoding
 from .prepare.filling import fit_filler, observed_share, present_means, unfillable
+from .prepare.labelling import column_labels, scale_ends
 from .prepare.pairs import pairwise_moments
 from .prepare.placed import placed_offsets
 from .prepare.review import Review
@@ -71,19 +72,21 @@ class RowAnalysis:
         review = Review(
             policy, table, chosen, as_is=reading.as_is, is_transposed=is_transposed, needs_size=needs_size
         )
-        self._direct = direct_table(table, recipe, backend, review)
+        self._labels = column_labels(options["column_labels"], table)
+        self._naming = Naming.of(options["flip"], options["names"])
+        self._direct = None if options["ranks"] else direct_table(table, recipe, backend, review)
         self._rows = self._direct or PreparedTable(table, recipe, review)
         self._observed_share = 1.0
         self._observed: Observed | None = None
 
     def fitted(self) -> Fitted:
         rows, request, table = self._rows, self._request, self._table
+        settle_encoding(rows, ranks=self._options["ranks"])
         imputation = None if self._direct else self._fill()
         if rows.recipe.missing == "pairwise" and not self._direct:
-            summary = pairwise_moments(rows, request)
-            found = fit_moments(
-                summary, rows.recipe.active, request, resolve(self._backend, HOST), self._scree
-            )
+            summary, repairs = pairwise_moments(rows, request)
+            self._policy.review(repairs)
+            found = fit_moments(summary, rows.recipe, request, resolve(self._backend, HOST), self._scree)
             rows.recipe = replace(rows.recipe, fill=summary.centre.mean)
         else:
             found = fit(rows, request, self._backend, self._scree)
@@ -96,7 +99,11 @@ class RowAnalysis:
         for note in notes:
             warn(note)
         # The fit has warned of these.
-        constant = [quoted(recipe.active[field]) for field in np.flatnonzero(model.column_variances == 0)]
+        constant = [
+            quoted(name)
+            for name, size in zip(recipe.encoded, model.column_variances, strict=True)
+            if not size
+        ]
         if constant and request.standardize:
             notes.append(f"Constant, and so without influence: {listed(constant)}.")
 
@@ -105,7 +112,8 @@ class RowAnalysis:
         guide = guide_for(self._orient, recipe)
         results = RowResults(rows, model, found.backend)
         supplement, blanks = relate(results, recipe.numbers + guide, texts, self._sample)
-        model, supplement = oriented(model, supplement, self._orient, recipe.active, len(numbers))
+        model, supplement = oriented(model, supplement, self._orient, self._naming, recipe)
+        descriptives = seen.described(request.ddof)
 
         provenance = Provenance(
             source=table.source,
@@ -136,9 +144,13 @@ class RowAnalysis:
             supplementary_rows=len(recipe.placed),
             sample=self._sample,
             rows_left_out=census.left_out,
+            levels={each.name: [*zip(each.levels or (), each.rows, strict=True)] for each in recipe.factors},
+            ranks=bool(recipe.ranks),
+            naming=self._naming,
+            column_labels=self._labels,
+            scales=scale_ends(table, seen.names, descriptives),
             **self._decisions(),
         )
-        descriptives = seen.descriptives.table(request.ddof)
         return recorded(
             found._replace(model=model),
             provenance,
@@ -172,7 +184,7 @@ class RowAnalysis:
     def _scree(self, whole: Model) -> Scree:
         if self._observed is not None:
             return self._observed.scree(whole, self._sample)
-        return Scree.of(whole, whole.eigenvalues, self._sample)
+        return Scree.of(whole, whole.eigenvalues, self._sample, len(self._rows.recipe.factors))
 
     def _name_rows(self) -> None:
         """By a leading column that tells them apart, unless they have names. That changes nothing in the fit."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from .how_many import Sample
+from .naming import Naming, Rotating
 from .tables.table import Skips
 
 Role = Literal["active", "supplementary", "label", "weights", "text", "date", "key", "empty", "unused"]
@@ -47,7 +48,7 @@ class Provenance:
     roles: dict[Hashable, Role]
     """Every column, in the table's order."""
     active: list[Hashable]
-    """The active columns, in the model's order."""
+    """The active columns, in the model's order: the numbers, and then the factors."""
     label: Hashable | None
     """The column that names the rows. It may have another role as well."""
     named_columns: bool
@@ -76,8 +77,8 @@ class Provenance:
     supplementary_rows: int = 0
     from_matrix: bool = False
     """Whether only the moments of the rows were given."""
-    rotation: str | None = None
-    """The one that was shown by the command that saved the analysis."""
+    rotation: Rotating | None = None
+    """The one that the analysis was saved with."""
     sample: Sample = field(default_factory=Sample)
     as_is: bool = False
     acts: list[tuple[str, str]] = field(default_factory=list)
@@ -92,6 +93,27 @@ class Provenance:
     units: dict[Hashable, str] = field(default_factory=dict)
     decimal: str | None = None
     """The mark that the user named."""
+    levels: dict[Hashable, list[tuple[Hashable, int]]] = field(default_factory=dict)
+    """For each active column of categories, those and their numbers of rows."""
+    ranks: bool = False
+    naming: Naming = field(default_factory=Naming)
+    column_labels: dict[Hashable, str] = field(default_factory=dict)
+    """What the user wants the columns to be shown as."""
+    scales: dict[Hashable, str] = field(default_factory=dict)
+    """The ends of the rating scales that the file labels, as "1 = Never … 5 = Always"."""
+
+    @property
+    def numeric(self) -> list[Hashable]:
+        """The active columns of numbers."""
+        return self.active[: len(self.active) - len(self.levels)]
+
+    @property
+    def level_counts(self) -> list[int]:
+        return [*map(len, self.levels.values())]
+
+    @property
+    def method(self) -> Literal["pca", "famd", "mca"]:
+        return "pca" if not self.levels else "famd" if self.numeric else "mca"
 
     @property
     def rows_incomplete(self) -> int:
@@ -127,7 +149,13 @@ class Provenance:
 
     def shown(self, name: Hashable) -> Hashable:
         """What a reader should see for a column as it was analysed."""
-        return f"{self.logarithms[name]}({name})" if name in self.logarithms else name
+        label = self.column_labels.get(name, name)
+        return f"{self.logarithms[name]}({label})" if name in self.logarithms else label
+
+    def worded(self, name: Hashable) -> Hashable:
+        """The same, where there is room for the file's own label too."""
+        label = None if name in self.column_labels else self.descriptions.get(name)
+        return self.shown(name) if label in (None, name) else f"{self.shown(name)}: {label}"
 
     def named(self, role: Role) -> list[Hashable]:
         """The columns that have this role."""

@@ -12,7 +12,7 @@ from .._errors import warn
 from .._sources import Source, open_local
 from .core import Model, hotelling_t2, reconstruction_error, score_blocks, transform
 from .fitted import Fitted, remembered, rows_of
-from .frames import component_names
+from .naming import Naming
 from .prepare.direct import DirectTable
 from .prepare.rows import Prepared, PreparedTable
 from .prepare.sources import choose_backend
@@ -26,16 +26,19 @@ _USUALLY_PLOTTED = 5
 
 
 class RowResults:
-    def __init__(self, prepared: PreparedTable, model: Model, backend: str) -> None:
+    def __init__(
+        self, prepared: PreparedTable, model: Model, backend: str, names: list[str] | None = None
+    ) -> None:
         self.prepared = prepared
         self.model = model
+        self.names = names or Naming().of_first(model.n_components)
         self._backend = backend
         self._whole: dict[Measure, Floats] = {}
 
     @property
     def header(self) -> list[Hashable]:
         label = self.prepared.recipe.label
-        return ["row" if label is None else label, *component_names(self.model.n_components)]
+        return ["row" if label is None else label, *self.names]
 
     @cached_property
     def totals(self) -> tuple[float, Floats]:
@@ -87,7 +90,7 @@ class RowResults:
                 )
                 yield [places, *(cells[name] for name in names)], self.scores(block)
 
-        return [own("row"), *names, *map(own, component_names(self.model.n_components))], blocks()
+        return [own("row"), *names, *map(own, self.names)], blocks()
 
     def collect(self, table: str, components: Sequence[int] | None = None) -> tuple[Any, Floats]:
         """The pandas index of the rows, and one table; or for a plot, some of its columns in the rows used."""
@@ -103,7 +106,7 @@ class RowResults:
         import pandas as pd
 
         index, values = self.collect(table)
-        return pd.DataFrame(values, index, component_names(values.shape[1]), copy=False)
+        return pd.DataFrame(values, index, self.names, copy=False)
 
     def influence(self, *, with_empty: bool = False) -> Any:
         """Each row's T² and Q, as a pandas frame."""
@@ -126,7 +129,7 @@ class RowResults:
         name = require_column(name, table.names, "to colour by")
         recipe = self.prepared.recipe
         is_category = name in recipe.categorical or name in table.coded
-        is_number = name in recipe.active or (table.kinds[name] == "number" and not is_category)
+        is_number = name in recipe.numeric or (table.kinds[name] == "number" and not is_category)
         names, parts = [], []
         numbers, texts = ([name], []) if is_number else ([], [name])
         for block in self.prepared.further_columns(numbers, texts, labels=True):
@@ -163,7 +166,7 @@ def _blanked(results: Floats, block: Prepared) -> Floats:
 
 
 def own_rows(fitted: Fitted) -> RowResults:
-    return RowResults(rows_of(fitted), fitted.model, choose_backend(fitted.backend))
+    return RowResults(rows_of(fitted), fitted.model, choose_backend(fitted.backend), fitted.names)
 
 
 @remembered
@@ -172,9 +175,9 @@ def placed_scores(fitted: Fitted) -> Any:
     import pandas as pd
 
     if not fitted.provenance.supplementary_rows:
-        return pd.DataFrame(np.empty((0, fitted.kept)), columns=component_names(fitted.kept))
+        return pd.DataFrame(np.empty((0, fitted.kept)), columns=fitted.names)
     scores = (
-        RowResults(rows_of(fitted).placed(), fitted.model, choose_backend(fitted.backend))
+        RowResults(rows_of(fitted).placed(), fitted.model, choose_backend(fitted.backend), fitted.names)
         .frame("scores")
         .dropna()
     )

@@ -1,6 +1,7 @@
 """The record in the saved format."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from .. import _store
 from .._store import encoded, hashable
 from .fitted import Fitted, Supplement
 from .how_many import Observed, Sample
+from .naming import Naming, Rotating
 from .provenance import Imputation, Provenance, Transposition
 from .statistics.imputation import Filler
+from .statistics.ranks import Ranks
 from .tables.table import Skips
 
 _DESCRIPTIVES = ("analysis/descriptives", "analysis/supplementary_descriptives")
-# The keys of the account that say how to read new rows, each with what makes its field of the saved value.
+# The keys of the account that stand for a field of the same name, each with what makes its field of the saved value.
 _DECISIONS: dict[str, Callable[[Any], Any]] = {
     "as_is": bool,
     "acts": lambda pairs: [(str(kind), str(subject)) for kind, subject in pairs],
@@ -25,15 +28,19 @@ _DECISIONS: dict[str, Callable[[Any], Any]] = {
     "below_limit": str,
     "units": dict,
     "decimal": str,
+    "levels": lambda pairs: {name: [(level, int(rows)) for level, rows in levels] for name, levels in pairs},
+    "ranks": bool,
+    "column_labels": dict,
+    "scales": dict,
 }
+_RANKS = ("analysis/rank_values", "analysis/rank_shares")
 
 
-def as_saved(fitted: Fitted) -> _store.Saved:
+def as_saved(fitted: Fitted, rotation: Rotating | None) -> _store.Saved:
     supplement = fitted.supplement.shareable()
+    provenance = replace(fitted.provenance.without_folders(), rotation=rotation)
     header: dict[str, Any] = {
-        "account": {
-            key: encoded(value) for key, value in _account(fitted.provenance.without_folders()).items()
-        },
+        "account": {key: encoded(value) for key, value in _account(provenance).items()},
         "numbers": encoded(supplement.numbers),
         "categories": encoded(supplement.categories),
     }
@@ -47,9 +54,20 @@ def as_saved(fitted: Fitted) -> _store.Saved:
     }
     if fitted.descriptives is not None:
         header["described"] = True
-        arrays |= zip(_DESCRIPTIVES, np.split(fitted.descriptives, [fitted.model.n_columns]), strict=True)
+        arrays |= zip(_DESCRIPTIVES, np.split(fitted.descriptives, [len(provenance.numeric)]), strict=True)
     if supplement.categories and supplement.eta2 is not None:
         header["has_eta2"], arrays["analysis/eta2"] = True, supplement.eta2
+    if supplement.sizes:
+        header["category_rows"] = list(supplement.sizes)
+    if provenance.levels:
+        arrays["request/column_weights"] = fitted.model.preparation.gain**2  # type: ignore[operator]
+    if provenance.ranks:
+        points = np.full(
+            (2, len(fitted.new_ranks), max(len(each.values) for each in fitted.new_ranks)), np.nan
+        )
+        for field, each in enumerate(fitted.new_ranks):
+            points[:, field, : len(each.values)] = each
+        arrays |= zip(_RANKS, points, strict=True)
     if supplement.guide is not None:
         header["has_guide"], arrays["analysis/guide"] = True, supplement.guide
     if fitted.filler is not None:
@@ -69,8 +87,12 @@ def as_saved(fitted: Fitted) -> _store.Saved:
             )
     saved = _store.Saved("analysis", header, arrays)
     _store.put_model(saved, fitted.model)
-    # With no more rows than columns, the covariance would give the rows away.
-    if fitted.moments is not None and fitted.moments.n_used > fitted.moments.n_columns:
+    # With no more rows than columns, the covariance would give the rows away; with a category of one, that row.
+    if (
+        fitted.moments is not None
+        and not provenance.levels
+        and fitted.moments.n_used > fitted.moments.n_columns
+    ):
         _store.put_summary(saved, fitted.moments)
     return saved
 
@@ -93,14 +115,24 @@ def from_saved(saved: _store.Saved) -> Fitted:
         v_tests=arrays["analysis/category_v_tests"],
         eta2=arrays.get("analysis/eta2") if header["categories"] else np.empty((0, model.n_components)),
         guide=arrays.get("analysis/guide"),
+        sizes=[*map(int, header.get("category_rows", ()))],
     )
     described = [arrays[name] for name in _DESCRIPTIVES if name in arrays]
+    points = [arrays.get(name, ()) for name in _RANKS]
+    numbers = len(provenance.numeric)
+    if (
+        model.n_columns != numbers + sum(provenance.level_counts)
+        or any(len(table) != numbers for table in (*described[:1], *points[: provenance.ranks]))
+        or [*provenance.levels] != provenance.active[numbers:]
+    ):
+        raise ValueError("the active columns do not match the arrays")
     observed: Any = [arrays.get(f"analysis/observed_{name}") for name in Observed._fields]
     return Fitted(
         observed=Observed(*observed) if "has_observed" in header else None,
         provenance=provenance,
         model=model,
-        loadings=model.loadings,
+        loadings=model.loadings[:numbers],
+        new_ranks=[Ranks(*(part[~np.isnan(part)] for part in pair)) for pair in zip(*points, strict=True)],
         supplement=supplement,
         eigenvalues=arrays["analysis/eigenvalues"],
         ratios=arrays["analysis/ratios"],
@@ -123,7 +155,9 @@ def _account(provenance: Provenance) -> dict[str, Any]:
         "descriptions": provenance.descriptions,
         "supplementary_rows": provenance.supplementary_rows,
         "from_matrix": provenance.from_matrix,
-        "rotation": provenance.rotation,
+        "rotation": provenance.rotation and provenance.rotation.method,
+        "rotation_options": provenance.rotation and provenance.rotation[1:],
+        "naming": any(provenance.naming) and provenance.naming,
         "sample": provenance.sample != Sample() and list(provenance.sample),
         **{key: getattr(provenance, key) for key in _DECISIONS},
     }
@@ -162,6 +196,8 @@ def _provenance(account: dict[str, Any]) -> Provenance:
             filled=filled, share=share, n_components=count, rounds=rounds, converged=converged
         )
     turned, skips = hashable(account.get("transposition")), account.get("skips")
+    normalize, (flip, names) = account.get("rotation_options", (True, Naming()))
+    naming = account.get("naming", Naming())
     return Provenance(
         source=account["source"],
         readings=[(name, list(hashable(facts))) for name, facts in account["readings"]],
@@ -191,7 +227,10 @@ def _provenance(account: dict[str, Any]) -> Provenance:
         descriptions=dict(hashable(account.get("descriptions", []))),
         supplementary_rows=account.get("supplementary_rows", 0),
         from_matrix=account.get("from_matrix", False),
-        rotation=account.get("rotation"),
+        rotation=Rotating(account["rotation"], bool(normalize), Naming.of(flip, dict(names)))
+        if "rotation" in account
+        else None,
+        naming=Naming.of(naming[0], dict(naming[1])),
         sample=Sample(*account.get("sample", ())),
         **{key: read(hashable(account[key])) for key, read in _DECISIONS.items() if key in account},
     )

@@ -1,20 +1,16 @@
 """One pass that relates the supplementary columns to the components."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .fitted import Supplement
 from .how_many import Sample
 from .not_applicable import NotApplicableError, outcome
+from .prepare.categories import factorized, in_order
 from .row_results import RowResults
 from .statistics import supplementary
 from .tables.table import Floats
-
-# "None" and "null" are missing numbers, but may well be the names of categories.
-_BLANKS = frozenset(["", "NA", "#N/A", "<NA>", "NaN"])
 
 
 def relate(
@@ -37,7 +33,7 @@ def relate(
         if numbers:
             correlations.update(block.numbers, scores, weights)
         for field, cells in enumerate(block.texts):
-            codes, values = _factorize(cells)
+            codes, values = factorized(cells)
             blanks[len(numbers) + field] += (codes < 0).sum()
             if values:
                 powers = np.hstack([scores, scores * scores])
@@ -46,7 +42,8 @@ def relate(
                 categories[field].add(values, np.column_stack([sums, members]))
     counts = {name: int(count) for name, count in zip([*numbers, *texts], blanks, strict=True) if count}
 
-    found = [column.sorted() for column in categories]
+    orders = rows.prepared.table.orders
+    found = [column.sorted(orders.get(name)) for name, column in zip(texts, categories, strict=True)]
     pairs = [(name, value) for name, (values, _) in zip(texts, found, strict=True) for value in values]
     sums = np.concatenate([np.empty((0, kept + 1)), *(sums[:, : kept + 1] for _, sums in found)])
     weight, squares = rows.totals
@@ -61,18 +58,14 @@ def relate(
     v_tests = np.full_like(centroids, np.nan)
     if not isinstance(unit, NotApplicableError):
         v_tests = supplementary.v_tests(sums / unit, squares / unit, weight / unit)
-    marks = np.concatenate([np.empty(0, bool), *(_reveals(sums[:, -1], n_used) for _, sums in found)])
+    sizes = [int(size) for _, sums in found for size in sums[:, -1]]
+    marks = np.concatenate(
+        [np.empty(0, bool), *(supplementary.reveals(sums[:, -1], n_used) for _, sums in found)]
+    )
     revealing, shares = frozenset(np.flatnonzero(marks).tolist()), np.vstack([nothing, *eta2]) * (squares > 0)
-    return Supplement(numbers, loadings, pairs, centroids, v_tests, shares, revealing=revealing), counts
-
-
-def _reveals(members: Floats, n_rows: int) -> NDArray[np.bool_]:
-    """For the categories of a column: those of one row. Scores sum to 0, so a single row that is left out could be
-    told from the others' means, and then the smallest of those is left out with it."""
-    marks: NDArray[np.bool_] = members == 1
-    if n_rows - members[~marks].sum() == 1 and not marks.all():
-        marks[np.where(marks, np.inf, members).argmin()] = True
-    return marks
+    return Supplement(
+        numbers, loadings, pairs, centroids, v_tests, shares, revealing=revealing, sizes=sizes
+    ), counts
 
 
 class _Categories:
@@ -88,21 +81,9 @@ class _Categories:
             self._sums = np.pad(self._sums, ((0, len(self._places)), (0, 0)))
         self._sums[places] += sums
 
-    def sorted(self) -> tuple[list[Hashable], Floats]:
+    def sorted(self, declared: Sequence[Hashable] | None) -> tuple[list[Hashable], Floats]:
         """Without the categories whose rows all have weight 0."""
-        values: list[Any] = [value for value, place in self._places.items() if self._sums[place, 0] > 0]
-        try:
-            values.sort()
-        except TypeError:
-            values.sort(key=str)
+        values = in_order(
+            (value for value, place in self._places.items() if self._sums[place, 0] > 0), declared
+        )
         return values, self._sums[[self._places[value] for value in values]]
-
-
-def _factorize(cells: NDArray[Any]) -> tuple[NDArray[np.int64], list[Hashable]]:
-    """Each cell's place among the distinct values, -1 for a blank; and those values."""
-    places: dict[Hashable, int] = {}
-    codes = [
-        -1 if cell is None or cell in _BLANKS else places.setdefault(cell, len(places))
-        for cell in cells.tolist()
-    ]
-    return np.array(codes, dtype=np.int64), list(places)

@@ -2,8 +2,7 @@
 
 import sys
 from argparse import Namespace
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, suppress
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,9 @@ from typing import Any
 from .. import _store
 from .._analysis.analyze import analyze, settled
 from .._analysis.diagnostics.requested import RequestedChecks, run_checks
-from .._analysis.diagnostics.rotation import Rotated
 from .._analysis.fitted import Fitted
+from .._analysis.naming import Naming, Rotating
+from .._analysis.not_applicable import NotApplicableError
 from .._analysis.output import json_object, terminal
 from .._analysis.output.paths import REPORT, WORKBOOK, checked_output
 from .._analysis.output.replacement import replacing_results
@@ -21,6 +21,7 @@ from .._analysis.tables.files import Files
 from .._analysis.tables.messages import find_column, printable
 from .._analysis.tables.ranges import TypedColumns
 from .asking import answered_by_command
+from .presentation import column_labels, flips, look_options
 from .reading import EXAMPLE_CLASSES, example, input_files, options_of, showing_progress
 
 
@@ -30,23 +31,49 @@ def run(arguments: Namespace) -> None:
     options: dict[str, Any] = options_of(arguments, signature(analyze).parameters) | {"data": data}
     if arguments.log1p == []:
         options["log1p"] = True
-    if arguments.rotate and arguments.n_components is None and not arguments.as_is:
-        options["n_components"] = "parallel"
+    options["column_labels"] = column_labels(arguments.column_labels)
+    options["flip"], choice = flips(arguments.flip), None
+    if arguments.rotate:
+        naming = Naming.of(options["flip"], options["names"])
+        choice, options["flip"], options["names"] = (
+            Rotating(arguments.rotate, arguments.normalize, naming),
+            (),
+            None,
+        )
     color = arguments.color or EXAMPLE_CLASSES.get(arguments.example)
     if color:
         options["supplementary"] = TypedColumns([*(options["supplementary"] or []), color])
     needs_size = arguments.diagnostics or arguments.bootstrap is not None or arguments.ellipses == "mean"
     with showing_progress(), answered_by_command(arguments):
-        fitted = settled(options, needs_size=needs_size)
-        checks = run_checks(fitted, arguments.rotate, arguments.bootstrap, diagnostics=arguments.diagnostics)
+        look = _look(arguments)
+        fitted = _fitted(options, needs_size, chooses=bool(choice) and not arguments.as_is)
+        checks = run_checks(fitted, choice, arguments.bootstrap, diagnostics=arguments.diagnostics)
         output = (
             json_object.render(fitted, checks) if arguments.json else _as_text(fitted, checks, arguments.lang)
         )
-        _write_outputs(fitted, checks, arguments, color and find_column(color, list(fitted.provenance.roles)))
+        look = look and look._replace(color=color and find_column(color, list(fitted.provenance.roles)))
+        _write_outputs(fitted, checks, arguments, look)
     if arguments.json:
         sys.stdout.buffer.write(output.encode() + b"\n")
     else:
         print(output)
+
+
+def _fitted(options: dict[str, Any], needs_size: bool, *, chooses: bool) -> Fitted:
+    """Rotating every component shows nothing, so unless a number is given, parallel analysis `chooses` if it can."""
+    if chooses and options["n_components"] is None:
+        with suppress(NotApplicableError):
+            return settled(options | {"n_components": "parallel"}, needs_size=True)
+    return settled(options, needs_size=needs_size)
+
+
+def _look(arguments: Namespace) -> Any:
+    """None if nothing is drawn, which spares importing matplotlib."""
+    if arguments.out is None and arguments.report is None:
+        return None
+    from .._analysis.output.plots import Look
+
+    return Look.of(vars(arguments) | look_options(arguments))
 
 
 def _named_outputs(arguments: Namespace) -> list[str]:
@@ -73,20 +100,19 @@ def _check_outputs(arguments: Namespace, inputs: list[Path]) -> None:
         seen.add(path.resolve())
 
 
-def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace, color: Any) -> None:
+def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace, look: Any) -> None:
     paths = {name: Path(name).expanduser() for name in _named_outputs(arguments)}
     # The folder changes last, and so only if all else has gone well.
     with ExitStack() as stack:
-        if arguments.out is not None or arguments.report is not None:
+        if look is not None:
             from .._analysis.output import folder, plots, report
-
-            look = plots.Look(
-                color, arguments.lang, tuple(arguments.components), arguments.ellipses, arguments.labels
-            )
         if arguments.out is not None:
             out = Path(arguments.out).expanduser()
             draft = stack.enter_context(replacing_results(out, folder.FILE_NAMES))
-            folder.write_folder(fitted, checks, draft, look, arguments.plot_format)
+            paper = plots.Paper(
+                arguments.plot_format, arguments.plot_size, arguments.dpi, arguments.font_size
+            )
+            folder.write_folder(fitted, checks, draft, look, paper)
             places = {name: path.resolve() for name, path in paths.items()}
             paths |= {
                 name: draft / path.name for name, path in places.items() if path.parent == out.resolve()
@@ -98,17 +124,18 @@ def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace
         if arguments.workbook is not None:
             from .._analysis.output.workbook import write_workbook
 
-            write_workbook(fitted, checks, paths[arguments.workbook])
+            write_workbook(fitted, checks, paths[arguments.workbook], arguments.lang, arguments.title)
         if arguments.save is not None:
-            shown = checks.method if isinstance(checks.rotation, Rotated) else None
-            saved = as_saved(replace(fitted, provenance=replace(fitted.provenance, rotation=shown)))
-            _store.write(paths[arguments.save], saved)
+            _store.write(paths[arguments.save], as_saved(fitted, checks.rotated and checks.rotated.choice))
 
 
 def _as_text(fitted: Fitted, checks: RequestedChecks, lang: str) -> str:
-    def printed(char: str, otherwise: str) -> str:
-        return char if char.encode(sys.stdout.encoding or "ascii", "ignore") else otherwise
+    def printed(text: str, otherwise: str) -> str:
+        return text if b"?" not in text.encode(sys.stdout.encoding or "ascii", "replace") else otherwise
 
     summary = terminal.render(fitted, lang, printed("█", "#"))
     sections = terminal.render_checks(fitted, checks, lang)
-    return "\n\n".join([summary, *(section.replace("T²", "T" + printed("²", "2")) for section in sections)])
+    text = "\n\n".join([summary, *sections])
+    for ours, plain in (("T²", "T2"), ("η²", "eta2"), ("n − ", "n - ")):
+        text = text.replace(ours, printed(ours, plain))
+    return text

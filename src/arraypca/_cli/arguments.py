@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from .._config import backend_name
 from .._version import __version__
+from .presentation import LISTS, add_presentation
 
 EXAMPLES = ("breast_cancer", "iris", "wine")
 LIST_OPTIONS = ("columns", "exclude", "supplementary", "categorical", "log10", "log1p", "supplementary_rows")
@@ -74,7 +75,7 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
         "columns (separate several with spaces or commas; FIRST:LAST is a range)"
     ).add_argument
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
-    add("--columns", **several, help="the active columns (default: all other numeric ones)")
+    add("--columns", **several, help="the active columns (default: all other numbers); text is categories")
     add("--exclude", **several, help="left out")
     add("--label", metavar="COLUMN", help="names the rows")
     add("--supplementary", **several, help="related to the components, without shaping them")
@@ -135,6 +136,7 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
         default=True,
         help="scale columns to variance 1",
     )
+    add("--ranks", action="store_true", help="analyse ranks, and so Spearman's correlations")
     add("--ddof", type=int, default=1, metavar="N", help="variances divide by rows - N (default: 1)")
     add("--missing", choices=_MISSING_RULES, default="error", help="what to do about blanks (default: error)")
     add("--orient", metavar="COLUMN", help="turn each component to correlate positively with this")
@@ -142,32 +144,23 @@ def _add_analyze(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("reading the result").add_argument
     add("--rotate", choices=_ROTATIONS, help="also show them rotated; without -k, as -k parallel")
+    add("--normalize", action=argparse.BooleanOptionalAction, default=True, help="Kaiser's, in the rotation")
     add("--bootstrap", type=int, metavar="N", help="95%% intervals from N resamples, such as 1000")
     add("--diagnostics", action="store_true", help="how many to keep, KMO, Bartlett's test and unusual rows")
 
     add = parser.add_argument_group("output").add_argument
-    add("--lang", choices=("en", "ja"), default="en", help="of the screen, the plots and the report")
+    add(
+        "--lang",
+        choices=("en", "ja"),
+        default="en",
+        help="of the screen, the plots, the report and the workbook",
+    )
     add("--json", action="store_true", help="print a JSON object instead of the screen")
     add("--out", type=_path, metavar="DIR", help="write the tables as CSV, and the plots")
     add("--report", type=_path, metavar="FILE", help="write a self-contained HTML report")
     add("--workbook", type=_path, metavar="FILE", help="write the tables as one xlsx file")
-    add(
-        "--components",
-        type=int,
-        nargs=2,
-        default=(1, 2),
-        metavar="N",
-        help="the pair that the plots show (default: 1 2)",
-    )
-    add("--ellipses", choices=("data", "mean"), help="at 95%%, around each group's rows or its centre")
-    add("--labels", choices=("all",), help="in the report, name every row under the pointer")
-    add(
-        "--plot-format",
-        choices=("png", "svg", "pdf"),
-        default="png",
-        help="of the plots in --out (default: png)",
-    )
     add("--save", type=_path, metavar="FILE", help="save the model, for `arraypca transform`")
+    add_presentation(parser)
     _add_reading(parser)
 
 
@@ -260,9 +253,11 @@ def _settle_program(arguments: argparse.Namespace, parser: argparse.ArgumentPars
 def _settle_input(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
     if not arguments.files and not arguments.example:
         # In `--log10 price data.csv`, the list has swallowed the file.
-        for name in (*LIST_OPTIONS, "na_values"):
+        for name in (*LIST_OPTIONS, *LISTS, "na_values"):
             values = getattr(arguments, name) or []
-            while len(values) > (name != "log1p") and _is_input(values[-1], name, arguments.files):
+            while len(values) > (name not in ("log1p", "column_labels")) and _is_input(
+                values[-1], name, arguments.files
+            ):
                 arguments.files.insert(0, values.pop())
     if bool(arguments.files) == bool(arguments.example):
         parser.error("give either a file (- for standard input) or --example")

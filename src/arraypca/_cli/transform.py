@@ -17,6 +17,7 @@ from .._analysis.fitted import Fitted
 from .._analysis.new_rows import OPTIONS, with_new_rows
 from .._analysis.output.score_files import Scores, score_file
 from .._analysis.output.spreadsheet import Sheet
+from .._analysis.rotation import choice_of
 from .._analysis.row_results import RowResults
 from .._load import load
 from .asking import answered_by_command
@@ -52,7 +53,7 @@ def _scores(rows: RowResults, rotated: Rotated | None, only_rotated: object) -> 
         (labels, scores if rotated is None else np.hstack([scores[:, :plain], scores @ rotated.from_scores]))
         for labels, scores in rows.labelled_scores()
     )
-    components = [*names[:plain], *(() if rotated is None else rotated.loadings.columns)]
+    components = [*names[:plain], *(() if rotated is None else rotated.solution.names)]
     table, column = rows.prepared.table, rows.prepared.recipe.label
     label_type = pa.int64() if column is None else table.arrow_types.get(column)
     return Scores(label, label_type, [*map(str, components)], blocks)
@@ -77,10 +78,9 @@ def _standard_output() -> Iterator[Callable[[Scores], None]]:
 
 
 def _rotation(fitted: Fitted, asked: str | bool | None) -> Rotated | None:
-    shown = fitted.provenance.rotation
-    if asked is None and shown is None:
+    if asked is None and fitted.provenance.rotation is None:
         return None
-    method = asked if isinstance(asked, str) else shown
-    if method is None:
+    choice = choice_of(asked if isinstance(asked, str) else None, fitted)
+    if choice is None:
         raise ValueError("The analysis was saved without a rotation. Name one, as in --rotate varimax.")
-    return rotate(fitted, method)
+    return rotate(fitted, choice)

@@ -139,7 +139,7 @@ LENGTHS: dict[tuple[str, ...], str] = {
     ("names",): "d",
     ("labels",): "d",
     ("weight_labels",): "d",
-    ("account", "active"): "d",
+    ("category_rows",): "c",
     ("numbers",): "s",
     ("categories",): "c",
 }
@@ -256,6 +256,8 @@ _CLIPPED_ARRAYS = {
 }
 _ACCOUNT_3 = _ACCOUNT_2 | {
     **dict.fromkeys(("sample", "acts", "left_out", "column_codes", "units"), Omissible(list)),
+    **dict.fromkeys(("levels", "naming", "rotation_options", "column_labels", "scales"), Omissible(list)),
+    "ranks": Omissible(bool),
     "as_is": Omissible(bool),
     "rows_left_out": Omissible(int),
     "left_out_by": Omissible(object),
@@ -267,11 +269,16 @@ _ADDED_IN_3 = {
     "analysis": Schema(
         {
             "account": _ACCOUNT_3,
+            "category_rows": Omissible(list),
             "model": _MODEL_3,
             "moments": Omissible(_MOMENTS | _RESOLVED),
             **dict.fromkeys(("has_guide", "has_observed", "has_observed_matrix"), Omissible(bool)),
         },
         {
+            "analysis/descriptives": Entry("nx", given=("described",)),
+            "request/column_weights": Entry("d", given=("account", "levels")),
+            "analysis/rank_values": Entry("nq", given=("account", "ranks")),
+            "analysis/rank_shares": Entry("nq", given=("account", "ranks")),
             "analysis/guide": Entry("k", given=("has_guide",)),
             "analysis/observed_eigenvalues": Entry("o", given=("has_observed",)),
             "analysis/observed_variances": Entry("d", given=("has_observed",)),

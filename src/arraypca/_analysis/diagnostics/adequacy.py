@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..core import Request, Summary, standardize
-from ..fitted import Fitted
+from ..fitted import Fitted, require_numbers_alone
 from ..frames import index_of
 from ..not_applicable import NotApplicableError
 from ..prepare.sources import WHOLE_SPECTRUM_COLUMNS
@@ -62,6 +62,7 @@ def _observations(fitted: Fitted) -> float:
 
 
 def _moments(fitted: Fitted) -> Summary:
+    require_numbers_alone(fitted, "correlations_of_categories")
     if fitted.moments is None:
         is_wide = len(fitted.provenance.active) > WHOLE_SPECTRUM_COLUMNS
         raise NotApplicableError("many_columns" if is_wide else "matrix_not_saved")

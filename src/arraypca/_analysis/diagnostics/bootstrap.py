@@ -1,7 +1,9 @@
 """Intervals for ratios and loadings, from resampled rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +11,14 @@ import numpy as np
 
 from .. import frames
 from ..core import Model
-from ..fitted import Fitted, rows_of
-from ..not_applicable import NotApplicableError
+from ..fitted import Fitted, require_numbers_alone, rows_of
+from ..not_applicable import NotApplicableError, outcome
 from ..prepare.rows import PreparedTable
 from ..prepare.sources import HeldRows, choose_backend, refit
-from ..statistics import imputation, resampling
+from ..statistics import imputation, ranks, resampling
 from ..statistics.retention import inseparable_runs
 from ..tables.table import Floats
+from .rotation import Rotated, turn_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -48,89 +51,106 @@ class Bootstrap:
         return f"ratios\n{self.ratios!r}\n\nloadings\n{self.loadings!r}"
 
 
-def bootstrap(fitted: Fitted, resamples: int, seed: int | None) -> Bootstrap:
-    import pandas as pd
-
+def bootstrap(
+    fitted: Fitted, resamples: int, seed: int | None, rotated: Rotated | None = None
+) -> list[Bootstrap]:
+    """Of the components, and then of their rotation if there is one. Both come from the same resamples."""
     if not isinstance(resamples, Integral) or resamples < FEWEST_RESAMPLES:
         raise ValueError(
             f"A 95% interval needs at least {FEWEST_RESAMPLES} resamples, and 1000 is usual; not {resamples!r}."
         )
     if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
         raise ValueError(f"seed must be a whole number from 0, or None for a fresh one; not {seed!r}.")
-    model = fitted.model
-    ratios, loadings, strays = _resample(fitted, int(resamples), np.random.default_rng(seed))
-    kept = model.rank
+    kept, d = fitted.model.rank, fitted.model.n_columns
+    if resamples * d * kept > _MOST_HELD_VALUES:
+        raise NotApplicableError("many_loadings", values=resamples * d * kept)
+    original, models = _resampled(fitted, np.random.default_rng(seed))
+    plain, turned = [], []
+    for model in islice(models, int(resamples)):
+        order, signs, strays = (part[:kept] for part in resampling.align(original, model.components))
+        plain.append((model.ratios[order], model.loadings[:, order] * signs, strays))
+        if rotated is not None:
+            turned.append(_rotated_like(rotated, model))
+    ratios, loadings, strays = map(np.array, zip(*plain, strict=True))
     reliable = resampling.keeps_identity(strays)
     for first, last in inseparable_runs(fitted.eigenvalues, kept, fitted.sample_size):
         reliable[first - 1 : last] = False
+    found = [_intervals(fitted, ratios, loadings, reliable)]
+    if rotated is not None:
+        ratios, loadings, congruences = map(np.array, zip(*turned, strict=True))
+        found.append(_intervals(rotated.solution, ratios, loadings, resampling.stays_congruent(congruences)))
+    return found
+
+
+def _intervals(solution: Fitted, ratios: Floats, loadings: Floats, reliable: Any) -> Bootstrap:
+    import pandas as pd
 
     def table(estimate: Floats, interval: tuple[Floats, Floats], flags: Any, index: Any) -> "DataFrame":
         columns = zip(("estimate", "lower", "upper"), (estimate, *interval), strict=True)
         return pd.DataFrame({name: values.T.ravel() for name, values in columns} | {"reliable": flags}, index)
 
-    names, active = (
-        pd.Index(frames.component_names(kept), name="component"),
-        frames.index_of(fitted.provenance.active),
-    )
-    pairs = pd.MultiIndex.from_product([names, active], names=["component", "column"])
-    shares = model.ratios[:kept]
+    kept, active = len(reliable), frames.index_of(solution.provenance.active)
+    names, shares = pd.Index(solution.names[:kept], name="component"), solution.ratios[:kept]
     return Bootstrap(
         table(shares, resampling.ratio_interval(shares, ratios, CONFIDENCE), reliable, names),
         table(
-            fitted.loadings[:, :kept],
+            solution.loadings[:, :kept],
             resampling.percentile_interval(loadings, CONFIDENCE),
             reliable.repeat(len(active)),
-            pairs,
+            pd.MultiIndex.from_product([names, active], names=["component", "column"]),
         ),
     )
 
 
-def _resample(fitted: Fitted, resamples: int, random: "np.random.Generator") -> tuple[Floats, Floats, Floats]:
-    """For each resample: the aligned ratios and loadings, and how far each component strayed to another."""
-    model, standardize, backend = (
-        fitted.model,
-        fitted.provenance.standardize,
-        choose_backend(fitted.backend),
-    )
-    kept, d = model.rank, model.n_columns
-    rows = rows_of(fitted)
-    if fitted.provenance.missing == "pairwise" and fitted.provenance.missing_counts:
+def _rotated_like(rotated: Rotated, model: Model) -> tuple[Floats, Floats, Floats]:
+    """A resample's rotated ratios and loadings, in the order and signs of the original; and their congruences."""
+    target = rotated.solution.loadings
+    loadings = model.loadings[:, : target.shape[1]]
+    found = outcome(lambda: turn_of(loadings, model.column_variances, rotated.choice))
+    if isinstance(found, NotApplicableError):  # It counts against every component.
+        found = np.eye(target.shape[1]), model.eigenvalues[: target.shape[1]]
+    turn, variances = found
+    order, signs, congruences = resampling.match(target, loadings @ turn)
+    return variances[order] / model.column_variances.sum(), (loadings @ turn)[:, order] * signs, congruences
+
+
+def _resampled(fitted: Fitted, random: "np.random.Generator") -> tuple[Floats, Iterator[Model]]:
+    """The analysis's components with their neighbours, and the fits of as many resamples as are taken."""
+    model, provenance, backend = fitted.model, fitted.provenance, choose_backend(fitted.backend)
+    kept, d, rows = model.rank, model.n_columns, rows_of(fitted)
+    require_numbers_alone(fitted, "bootstrap_of_categories")
+    if provenance.missing == "pairwise" and provenance.missing_counts:
         raise NotApplicableError("pairwise_bootstrap")
+    if provenance.ranks and provenance.missing != "drop" and provenance.missing_counts:
+        raise NotApplicableError("filled_ranks_bootstrap")
     if not kept:
         raise NotApplicableError("no_variation")
     if fitted.sample_size < _FEWEST_ROWS:
         raise NotApplicableError("few_rows", needed=_FEWEST_ROWS, rows=fitted.sample_size)
-    if resamples * d * kept > _MOST_HELD_VALUES:
-        raise NotApplicableError("many_loadings", values=resamples * d * kept)
     values, weights = HeldRows.of(rows.blocks(), d)
     weights /= fitted.row_weight
-    holed = None
+    holed, places = None, ranks.places_of(values) if provenance.ranks else None
     if fitted.observed is not None:
         holed = HeldRows.of(PreparedTable(rows.table, replace(rows.recipe, filler=None)).blocks(), d).values
     count = min(kept + _NEIGHBOURS, d)
     if -np.expm1(-weights).sum() < count + 1:  # The number of distinct rows to expect in a resample.
         raise NotApplicableError("few_rows_for_components", rows=fitted.sample_size, kept=kept)
+    fit = partial(
+        refit, count=count, standardize=provenance.standardize, backend=backend, resolution=rows.resolution
+    )
 
-    fit = partial(refit, count=count, standardize=standardize, backend=backend, resolution=rows.resolution)
-    neighbours = fit(values, weights).components[kept:]
-    original = np.concatenate([model.components[:kept], neighbours])
-    ratios, strays = np.empty((2, resamples, kept))
-    loadings = np.empty((resamples, d, kept))
-    for number in range(resamples):
+    def resample() -> Model:
         # Poisson counts resample a row of weight 2 exactly as they would two rows, and suit fractions too.
         while np.count_nonzero(drawn := random.poisson(weights)) <= count:
             pass
         counts = drawn.astype(float)
-        resampled = fit(
-            values if holed is None else _refilled(fitted, holed, values, counts, backend), counts
-        )
-        aligned = resampling.align(original, resampled.components)
-        order, signs, strays[number] = (part[:kept] for part in aligned)
-        ratios[number], loadings[number] = (
-            resampled.ratios[order],
-            resampled.loadings[:, order] * signs,
-        )
-    return ratios, loadings, strays
+        if places is not None:
+            return fit(np.column_stack([ranks.reranked(column, counts) for column in places]), counts)
+        return fit(values if holed is None else _refilled(fitted, holed, values, counts, backend), counts)
+
+    return np.concatenate([model.components[:kept], fit(values, weights).components[kept:]]), iter(
+        resample, None
+    )
 
 
 def _refilled(fitted: Fitted, holed: Floats, filled: Floats, counts: Floats, backend: str) -> Floats:

@@ -33,6 +33,8 @@ class ControlLimits(NamedTuple):
 def control_limits(fitted: Fitted, confidence: float) -> ControlLimits:
     if not (isinstance(confidence, Real) and 0 < confidence < 1):
         raise ValueError(f"confidence must lie between 0 and 1, such as 0.99, not {confidence!r}.")
+    if fitted.provenance.levels or fitted.provenance.ranks:
+        raise NotApplicableError("limits_not_gaussian")
     model = fitted.model
     rows, kept = fitted.sample_size, model.rank
     if rows < kept + limits.SPARE_ROWS:

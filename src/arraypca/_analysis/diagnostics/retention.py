@@ -14,11 +14,15 @@ _UNASKED_COST = 2e9
 @remembered
 def scree_of(fitted: Fitted) -> Scree:
     """A wide analysis computed only the components that it keeps, so its rows are fitted again."""
-    provenance, eigenvalues = fitted.provenance, fitted.eigenvalues
-    if fitted.moments is None and len(eigenvalues) < min(provenance.rows_used, len(provenance.active)):
+    provenance, eigenvalues, factors = fitted.provenance, fitted.eigenvalues, len(fitted.provenance.levels)
+    if fitted.moments is None and len(eigenvalues) < min(
+        provenance.rows_used, fitted.model.n_columns - factors
+    ):
         source = as_source(rows_of(fitted), choose_backend(fitted.backend))
-        eigenvalues = fit_model(source, Request(None, provenance.standardize, provenance.ddof)).eigenvalues
-    return Scree.of(fitted.model, eigenvalues, provenance.sample)
+        weights = fitted.model.preparation.gain**2 if factors else None
+        request = Request(None, provenance.standardize, provenance.ddof, column_weights=weights)
+        eigenvalues = fit_model(source, request).eigenvalues
+    return Scree.of(fitted.model, eigenvalues, provenance.sample, factors)
 
 
 @remembered
@@ -31,10 +35,12 @@ def observed_scree(fitted: Fitted) -> Scree:
 
 def require_cheap_spectrum(fitted: Fitted) -> None:
     provenance = fitted.provenance
-    d, rows = len(provenance.active), max(provenance.rows_used, provenance.total_weight)
+    d, rows = fitted.model.n_columns, max(provenance.rows_used, provenance.total_weight)
     if provenance.rule is None and d * min(d, rows) ** 2 > _UNASKED_COST:
         raise NotApplicableError("costly")
 
 
 def suggested_components(fitted: Fitted) -> dict[str, int]:
-    return {rule: observed_scree(fitted).count(rule) for rule in SUGGESTING_RULES}
+    """Without parallel analysis, if there are categories."""
+    rules = [rule for rule in SUGGESTING_RULES if rule != "parallel" or not fitted.provenance.levels]
+    return {rule: observed_scree(fitted).count(rule) for rule in rules}

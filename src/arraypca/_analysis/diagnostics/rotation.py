@@ -1,17 +1,18 @@
 """Rotated components, with their labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._errors import warn
 from ..core import signs
-from ..fitted import Fitted
-from ..frames import index_of, supplementary_loadings
+from ..fitted import Fitted, Turn, remembered, require_numbers_alone
+from ..naming import Naming, Rotating
 from ..not_applicable import NotApplicableError
-from ..row_results import RowResults, placed_scores
+from ..row_results import RowResults, own_rows
 from ..statistics import adequacy, rotation, supplementary
+from ..supplement import relate
 from ..tables.messages import quoted
 from ..tables.table import Floats
 
@@ -28,86 +29,104 @@ _NO_LOADING = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class Rotated:
-    """The plain record of a rotation. `Rotation` describes its tables."""
+    """The plain record of a rotation."""
 
-    method: str
-    loadings: "DataFrame"
-    summary: "DataFrame"
-    correlations: "DataFrame"
-    supplementary_loadings: "DataFrame"
-    """Turned as the active columns' are."""
+    choice: Rotating
+    solution: Fitted
     from_scores: Floats
     """What the analysis's scores are multiplied by to give the rotated ones."""
 
     @property
     def is_oblique(self) -> bool:
-        return self.method != "varimax"
-
-    @property
-    def structure(self) -> "DataFrame":
-        return self.loadings @ self.correlations
-
-
-def rotated_placed_scores(fitted: Fitted, rotated: Rotated) -> "DataFrame":
-    return (placed_scores(fitted) @ rotated.from_scores).set_axis(rotated.loadings.columns, axis=1)
+        return self.choice.method != "varimax"
 
 
 def rotated_scores(rows: RowResults, rotated: Rotated) -> "DataFrame":
     import pandas as pd
 
     index, scores = rows.collect("scores")
-    return pd.DataFrame(scores @ rotated.from_scores, index, rotated.loadings.columns, copy=False)
+    return pd.DataFrame(scores @ rotated.from_scores, index, rotated.solution.names, copy=False)
 
 
-def rotate(fitted: Fitted, method: str) -> Rotated:
-    import pandas as pd
+@remembered
+def with_eta2(solution: Fitted) -> Fitted:
+    """η² does not turn with the components, so it takes a pass over the rows."""
+    if solution.supplement.eta2 is not None or solution.rows is None:
+        return solution
+    found, _ = relate(own_rows(solution), [], solution.supplement.texts, solution.provenance.sample)
+    return replace(solution, supplement=replace(solution.supplement, eta2=found.eta2))
 
-    if method not in METHODS:
-        raise ValueError(f"The rotation must be one of {', '.join(map(repr, METHODS))}, not {method!r}.")
-    model = fitted.model
+
+def rotate(fitted: Fitted, choice: Rotating) -> Rotated:
+    if choice.method not in METHODS:
+        raise ValueError(
+            f"The rotation must be one of {', '.join(map(repr, METHODS))}, not {choice.method!r}."
+        )
+    require_numbers_alone(fitted, "rotation_of_categories")
+    model, naming = fitted.model, choice.naming
     kept = model.rank
     if kept < 2:
         raise NotApplicableError("one_to_rotate" if kept else "no_variation")
     if kept >= min(model.n_columns, model.n_rows - 1) and model.n_columns * kept**2 > _MOST_FOR_ALL:
         raise NotApplicableError("many_to_rotate", kept=kept)
+    naming.check(kept, kept, "RC", fitted.names)
     correlations = fitted.loadings[:, :kept]
-    # In the columns' own units, so that without standardizing the variances still add up.
-    covariances = correlations * np.sqrt(model.column_variances)[:, None]
-    explained = np.abs(correlations).max(axis=1) > _NO_LOADING
-    turn = _turn(covariances[explained], method)
-    variances = rotation.component_variances(covariances, turn)
+    turn, variances = turn_of(correlations, model.column_variances, choice)
     order = np.argsort(-variances, kind="stable")
     turn, variances = turn[:, order], variances[order]
-    turn = turn * _signs(fitted, correlations, turn)
+    turn = turn * _signs(fitted, correlations, turn) * naming.signs(kept)
 
-    names = [f"RC{number}" for number in range(1, kept + 1)]
-    ratios = variances / model.column_variances.sum()
-    between = rotation.component_correlations(turn) if method != "varimax" else np.eye(kept)
-    from_scores = np.zeros((model.n_components, kept))
-    from_scores[:kept] = model.score_deviations(inverse=True)[:kept, None] * rotation.score_turn(turn)
-    return Rotated(
-        method=method,
-        loadings=pd.DataFrame(correlations @ turn, index_of(fitted.provenance.active), names),
-        summary=pd.DataFrame({"variance": variances, "ratio": ratios, "cumulative": ratios.cumsum()}, names),
-        correlations=pd.DataFrame(between, names, names),
-        supplementary_loadings=(supplementary_loadings(fitted).iloc[:, :kept] @ turn).set_axis(names, axis=1),
-        from_scores=from_scores,
+    ratios, supplement, score_turn = (
+        variances / model.column_variances.sum(),
+        fitted.supplement,
+        rotation.score_turn(turn),
     )
+    between = rotation.component_correlations(turn) if choice.method != "varimax" else np.eye(kept)
+    from_scores = np.zeros((model.n_components, kept))
+    from_scores[:kept] = model.score_deviations(inverse=True)[:kept, None] * score_turn
+    names = Naming(names=tuple(enumerate(naming.of_first(kept, "RC"), 1)))
+    solution = replace(
+        fitted,
+        provenance=replace(fitted.provenance, naming=names),
+        model=replace(
+            model,
+            components=from_scores.T @ model.components,
+            eigenvalues=np.ones(kept),
+            rounding_components=(),
+        ),
+        loadings=correlations @ turn,
+        supplement=replace(
+            supplement,
+            loadings=supplement.loadings[:, :kept] @ turn,
+            scores=supplement.scores @ from_scores,
+            v_tests=supplement.v_tests[:, :kept] @ score_turn,
+            eta2=None if supplement.categories else np.empty((0, kept)),
+        ),
+        eigenvalues=variances,
+        ratios=ratios,
+        cumulative=ratios.cumsum(),
+        turn=Turn(choice.method, between),
+    )
+    return Rotated(choice, solution, from_scores)
 
 
-def _turn(loadings: Floats, method: str) -> Floats:
-    turn, converged = rotation.varimax(loadings)
+def turn_of(correlations: Floats, column_variances: Floats, choice: Rotating) -> tuple[Floats, Floats]:
+    """What turns these loadings, and the variance of each rotated component."""
+    # In the columns' own units, so that without standardizing the variances still add up.
+    covariances = correlations * np.sqrt(column_variances)[:, None]
+    loadings = covariances[np.abs(correlations).max(axis=1) > _NO_LOADING]
+    turn, converged = rotation.varimax(loadings, choice.normalize)
     try:
-        if method == "oblimin":
-            turn, converged = rotation.oblimin(loadings, turn)
-        elif method == "promax":
+        if choice.method == "oblimin":
+            turn, converged = rotation.oblimin(loadings, turn, choice.normalize)
+        elif choice.method == "promax":
             turn = turn @ rotation.promax(loadings @ turn)
         collapsed = adequacy.is_singular(rotation.component_correlations(turn))
     except np.linalg.LinAlgError:
         collapsed = True
     if collapsed or not converged:
         raise NotApplicableError("collapsed_rotation" if collapsed else "unsettled_rotation")
-    return np.asarray(turn)
+    return turn, rotation.component_variances(covariances, turn)
 
 
 def _signs(fitted: Fitted, correlations: Floats, turn: Floats) -> Floats:

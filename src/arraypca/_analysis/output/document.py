@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 class Paragraph:
     text: str
     caution: bool = False
+    is_quotable: bool = False
+    """Whether it is there to be pasted elsewhere, word for word."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ class Choice:
     """Pictures for each pair of components. The first pair shows until the reader chooses another."""
 
     label: str
-    pictures: dict[str, list[Picture]]
+    pictures: dict[tuple[int, int], list[Picture]]
+    """By the components' numbers."""
+    names: list[str]
 
 
 Element = Paragraph | Facts | Grid | Picture | Choice
@@ -67,15 +71,19 @@ def figure(value: float) -> str:
     """A number of any size, to about four digits."""
     if value != value:
         return "–"
-    return f"{value:,.3f}" if value == 0 or 0.01 <= abs(value) < 1e7 else f"{value:.3e}"
+    if value and not 0.01 <= abs(value) < 1e12:
+        return f"{value:.3e}"
+    return f"{value:,.{sum(abs(value) < size for size in (10, 100, 1000))}f}"
 
 
-def loading_cell(value: float, decimals: int = 3) -> Cell:
+def loading_cell(value: float, decimals: int = 3, cutoff: float | None = None) -> Cell:
     if value != value:
         return Cell("–")
+    if cutoff and abs(value) < cutoff:
+        return Cell("")
     return Cell(
         f"{value:z.{decimals}f}",
         shade=max(-1.0, min(1.0, float(value))),
         strong=abs(value) >= 0.5,
-        faint=abs(value) < 0.3,
+        faint=cutoff is None and abs(value) < 0.3,
     )

@@ -1,27 +1,29 @@
 """The checks of an analysis in words and tables, for the terminal and the report alike."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .. import frames
 from ..diagnostics import adequacy, outliers
 from ..diagnostics.bootstrap import Bootstrap
-from ..diagnostics.requested import RequestedChecks
+from ..diagnostics.requested import SEED, RequestedChecks
 from ..diagnostics.retention import SUGGESTING_RULES, observed_scree, require_cheap_spectrum
 from ..diagnostics.rotation import Rotated
 from ..fitted import Fitted
 from ..frames import as_shown
 from ..language import translate
 from ..not_applicable import NotApplicableError, outcome
+from ..statistics.interpretation import by_component
 from ..tables.messages import printable
 from .document import Cell, Element, Facts, Grid, Paragraph, Section, figure, loading_cell
 from .wording.checks import PHRASES
 
 T = TypeVar("T")
 
-_LOWEST_KMO, _MOST_UNUSUAL = 5, 10
+_LOWEST_KMO, _MOST_UNUSUAL, _LONGEST_NAME = 5, 10, 250
 
 
 class Room(NamedTuple):
@@ -32,6 +34,10 @@ class Room(NamedTuple):
     intervals: int
     sorts: bool = False
     """Whether loadings are sorted by component."""
+    cutoff: float | None = None
+    """The size below which they are blank."""
+    is_wordy: bool = False
+    """Whether a column's label from its file stands beside its name."""
 
 
 def attempt(elements: Callable[[], Sequence[Element]], lang: str) -> list[Element]:
@@ -55,26 +61,43 @@ class Explanation:
         return self._section("outliers", self._outliers)
 
     def rotation(self) -> Section:
-        return self._requested(self._checks.method or "varimax", self._checks.rotation, self._rotation)
+        return self._requested(self._method, self._checks.rotation, self._rotation)
 
-    def intervals(self) -> Section:
-        return self._requested("intervals", self._checks.intervals, self._intervals)
+    def intervals(self) -> list[Section]:
+        """Of the components, and then of their rotation."""
+        found = self._checks.intervals
+        results: Sequence[Any] = found if isinstance(found, list) else [found]
+        return [
+            self._requested(title, result, self._intervals)
+            for title, result in zip(("intervals", "rotated_intervals"), results, strict=False)
+        ]
+
+    def reasons(self) -> list[Section]:
+        """For what was asked for and does not apply."""
+        asked = ((self._method, self._checks.rotation), ("intervals", self._checks.intervals))
+        return [self._requested(title, result, lambda _: []) for title, result in asked]
+
+    def name(self, column: Hashable) -> str:
+        provenance = self._fitted.provenance
+        return printable(
+            provenance.worded(column) if self._room.is_wordy else provenance.shown(column), _LONGEST_NAME
+        )
+
+    @property
+    def _method(self) -> str:
+        return self._checks.choice.method if self._checks.choice else "varimax"
 
     def loadings(self, table: Any, title: str, like: Any = None) -> Grid:
         """A table with a row for each column. The loadings in `like` set its order, if not its own."""
         names = list(table.columns[: self._room.components])
         order = self.order(table if like is None else like)
-        rows = shaded_rows(as_shown(self._fitted, table.iloc[order][names]))
+        rows = shaded_rows(as_shown(self._fitted, table.iloc[order][names], self.name), self._room.cutoff)
         return Grid([self._words["column"], *names], rows, self._caption(title, table.shape, len(names)))
 
     def order(self, loadings: Any) -> Any:
         """Of the rows that there is room for: by the component on which each loads most, then by how much."""
-        sizes = np.nan_to_num(np.abs(loadings.to_numpy()[: self._room.rows, : self._room.components]))
-        return (
-            np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1)))
-            if self._room.sorts
-            else np.arange(len(sizes))
-        )
+        values = np.asarray(loadings)[: self._room.rows, : self._room.components]
+        return by_component(values) if self._room.sorts else np.arange(len(values))
 
     def _section(self, title: str, elements: Callable[[], Sequence[Element]]) -> Section:
         return Section(self._words[title], attempt(elements, self._lang))
@@ -173,20 +196,20 @@ class Explanation:
 
     def _rotation(self, rotation: Rotated) -> list[Element]:
         words, room = self._words, self._room
-        loadings = rotation.loadings
+        loadings = frames.loadings(rotation.solution)
         names = list(loadings.columns[: room.components])
         summary = [
             (name, [Cell(figure(variance)), Cell(f"{ratio:.1%}"), Cell(f"{cumulative:.1%}")])
-            for name, variance, ratio, cumulative in rotation.summary.loc[names].itertuples()
+            for name, variance, ratio, cumulative in frames.summary(rotation.solution).loc[names].itertuples()
         ]
         elements: list[Element] = [
             Grid([words[key] for key in ("component", "variance", "ratio", "cumulative")], summary),
             self.loadings(loadings, words["pattern_matrix" if rotation.is_oblique else "loadings"]),
         ]
         if rotation.is_oblique:
-            between = shaded_rows(rotation.correlations.loc[names, names])
+            between = shaded_rows(frames.component_correlations(rotation.solution).loc[names, names])
             elements += [
-                self.loadings(rotation.structure, words["structure"], like=loadings),
+                self.loadings(frames.structure(rotation.solution), words["structure"], like=loadings),
                 Grid([words["component"], *names], between, words["correlations"]),
             ]
             elements.insert(0, Paragraph(words["pattern"]))
@@ -199,11 +222,12 @@ class Explanation:
         ratios = intervals.ratios.iloc[: room.intervals]
         titles = [name + " ?" * (not reliable) for name, reliable in ratios["reliable"].items()]
         shares = [Cell(f"{e:.1%} [{low:.1%}, {high:.1%}]") for _, e, low, high, _ in ratios.itertuples()]
-        active = [*map(self._fitted.provenance.shown, self._fitted.provenance.active)]
+        active = [*map(self.name, self._fitted.provenance.active)]
         values = intervals.loadings.iloc[:, :3].to_numpy().reshape(-1, len(active), 3)[: room.intervals]
+        estimates = intervals.loadings["estimate"].to_numpy().reshape(-1, len(active)).T
         rows = [
             (
-                printable(name, 60),
+                active[column],
                 [
                     Cell(
                         f"{e:z.2f} [{low:z5.2f}, {high:z5.2f}]",
@@ -213,13 +237,14 @@ class Explanation:
                     for e, low, high in values[:, column]
                 ],
             )
-            for column, name in enumerate(active[: room.rows])
+            for column in self.order(estimates)
         ]
         caption = self._caption(
             f"{words['ratio']}, {words['loadings']}", (len(active), len(intervals.ratios)), len(ratios)
         )
         table = Grid(["", *titles], [(f"({words['ratio']})", shares), *rows], caption)
-        return [table] if ratios["reliable"].all() else [Paragraph(words["unreliable"], caution=True), table]
+        cautions = [] if ratios["reliable"].all() else [Paragraph(words["unreliable"], caution=True)]
+        return [Paragraph(words["resamples"].format(self._checks.resamples, SEED)), *cautions, table]
 
     def _caption(self, title: str, shape: tuple[int, int], components: int) -> str:
         cuts = [
@@ -233,8 +258,8 @@ class Explanation:
         return f"{title} ({', '.join(cuts)})" if cuts else title
 
 
-def shaded_rows(table: Any) -> list[tuple[str, list[Cell]]]:
+def shaded_rows(table: Any, cutoff: float | None = None) -> list[tuple[str, list[Cell]]]:
     return [
-        (printable(name, 60), [loading_cell(value) for value in values])
+        (printable(name), [loading_cell(value, 3, cutoff) for value in values])
         for name, *values in table.itertuples()
     ]

@@ -13,7 +13,7 @@ FILE_NAMES = [*(f"{name}.csv" for name in tables.NAMES), *plots.FILE_NAMES]
 
 
 def write_folder(
-    fitted: Fitted, checks: RequestedChecks, folder: Path, look: plots.Look, plot_format: str
+    fitted: Fitted, checks: RequestedChecks, folder: Path, look: plots.Look, paper: plots.Paper
 ) -> None:
     """`folder` is a new, empty one."""
     sheets: dict[str, Sheet] = {}
@@ -26,4 +26,4 @@ def write_folder(
             sheets[name].write(labels, values)
     if "scores" in sheets and fitted.provenance.rows_used >= tables.EXCEL_ROWS:
         warn(f"scores.csv is complete, but Excel shows only its first {tables.EXCEL_ROWS:,} lines.")
-    plots.save_all(fitted, checks, folder, look, plot_format)
+    plots.save_all(fitted, checks, folder, look, paper)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import frames
 from ..diagnostics import adequacy, outliers, retention
 from ..diagnostics.bootstrap import Bootstrap
 from ..diagnostics.requested import RequestedChecks
@@ -28,6 +29,7 @@ def render(fitted: Fitted, checks: RequestedChecks) -> str:
         "rows_used": provenance.rows_used or None,
         "columns": provenance.active,
         "n_components": fitted.kept,
+        "components": fitted.names,
         "eigenvalues": fitted.eigenvalues.tolist(),
         "ratios": fitted.ratios.tolist(),
         "cumulative": fitted.cumulative.tolist(),
@@ -37,6 +39,7 @@ def render(fitted: Fitted, checks: RequestedChecks) -> str:
             for name, values in zip(supplement.numbers, supplement.loadings.tolist(), strict=True)
         },
         "supplementary_eta2": dict(zip(supplement.texts, np.asarray(supplement.eta2).tolist(), strict=True)),
+        **_categories(fitted),
         "supplementary_scores": _placed(fitted),
         "roles": provenance.roles,
         "log10": provenance.logged,
@@ -55,6 +58,20 @@ def render(fitted: Fitted, checks: RequestedChecks) -> str:
     )
 
 
+def _categories(fitted: Fitted) -> dict[str, Any]:
+    if not fitted.provenance.levels:
+        return {}
+    places = frames.category_coordinates(fitted)[: sum(fitted.provenance.level_counts)]
+    return {
+        "method": fitted.provenance.method,
+        "eta2": frames.eta2_of(fitted).tolist(),
+        "category_coordinates": [
+            {"column": name, "category": str(level), "coordinates": values}
+            for (name, level), *values in places.itertuples(name=None)
+        ],
+    }
+
+
 def _placed(fitted: Fitted) -> list[dict[str, Any]]:
     if not fitted.provenance.supplementary_rows:  # Spares importing pandas.
         return []
@@ -65,7 +82,7 @@ def _placed(fitted: Fitted) -> list[dict[str, Any]]:
 
 def _descriptives(fitted: Fitted) -> dict[Any, dict[str, Any]]:
     assert fitted.descriptives is not None
-    names = [*fitted.provenance.active, *fitted.supplement.numbers]
+    names = [*fitted.provenance.numeric, *fitted.supplement.numbers]
     return {
         name: dict(zip(DESCRIPTIVES, [int(count), int(blanks), *map(_or_null, others)], strict=True))
         for name, (count, blanks, *others) in zip(names, fitted.descriptives.tolist(), strict=True)
@@ -84,7 +101,9 @@ def _checks(fitted: Fitted, checks: RequestedChecks) -> dict[str, Any]:
     if checks.rotation is not None:
         found["rotation"] = _described(checks.rotation, _rotation)
     if checks.intervals is not None:
-        found["bootstrap"] = _described(checks.intervals, _intervals)
+        found["bootstrap"] = _described(checks.intervals, lambda each: _intervals(each[0]))
+    if isinstance(checks.intervals, list) and checks.rotated is not None:
+        found["rotation"]["bootstrap"] = _intervals(checks.intervals[1])
     if checks.diagnostics or provenance.rule:
         found["suggested_components"] = outcome(lambda: retention.suggested_components(fitted))
     if checks.diagnostics:
@@ -101,12 +120,13 @@ def _described(result: Any, describe: Callable[[Any], dict[str, Any]]) -> Any:
 
 def _rotation(rotation: Rotated) -> dict[str, Any]:
     return {
-        "method": rotation.method,
-        "variances": rotation.summary["variance"].tolist(),
-        "ratios": rotation.summary["ratio"].tolist(),
-        "loadings": rotation.loadings.to_numpy().tolist(),
-        "structure": rotation.structure.to_numpy().tolist(),
-        "correlations": rotation.correlations.to_numpy().tolist(),
+        "method": rotation.choice.method,
+        "components": rotation.solution.names,
+        "variances": rotation.solution.eigenvalues.tolist(),
+        "ratios": rotation.solution.ratios.tolist(),
+        "loadings": rotation.solution.loadings.tolist(),
+        "structure": rotation.solution.structure.tolist(),
+        "correlations": frames.component_correlations(rotation.solution).to_numpy().tolist(),
     }
 
 

@@ -22,20 +22,22 @@ def of_analysis(fitted: Fitted) -> str:
         f"<table>{facts}</table>",
         _table("Eigenvalues", frames.summary(fitted)),
         _table("Loadings", frames.as_shown(fitted, frames.loadings(fitted))),
+        _table("η²", frames.as_shown(fitted, frames.eta2(fitted)[len(fitted.loadings) :])),
         _table("Supplementary", frames.as_shown(fitted, frames.supplementary_loadings(fitted))),
         *(f"<p>{html.escape(note)}</p>" for note in all_notes(fitted)),
     )
 
 
-def of_rotation(fitted: Fitted, rotated: Rotated) -> str:
+def of_rotation(rotated: Rotated) -> str:
+    solution = rotated.solution
     tables = {
-        f"{rotated.method.title()} rotation": rotated.summary,
-        "Loadings": frames.as_shown(fitted, rotated.loadings),
+        f"{rotated.choice.method.title()} rotation": frames.summary(solution),
+        "Pattern" if rotated.is_oblique else "Loadings": frames.as_shown(solution, frames.loadings(solution)),
     }
     if rotated.is_oblique:
         tables |= {
-            "Structure": frames.as_shown(fitted, rotated.structure),
-            "Correlations": rotated.correlations,
+            "Structure": frames.as_shown(solution, frames.structure(solution)),
+            "Correlations": frames.component_correlations(solution),
         }
     return _shown(*map(_table, tables, tables.values()))
 

@@ -42,7 +42,11 @@ def separation_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
     runs = outcome(lambda: inseparable_runs(fitted.eigenvalues, fitted.kept, fitted.sample_size))
     if isinstance(runs, NotApplicableError) or not runs:
         return []
-    names = [words["pair" if last == first + 1 else "run"].format(first, last) for first, last in runs]
+    called = [*map(printable, fitted.provenance.naming.of_first(fitted.kept + 1))]
+    names = [
+        words["pair" if last == first + 1 else "run"].format(called[first - 1], called[last - 1])
+        for first, last in runs
+    ]
     listed = "; ".join(names if len(names) <= _MOST_RUNS else [*names[:_MOST_RUNS], "…"])
     return [Paragraph(words["inseparable"].format(listed), caution=True)]
 

@@ -34,7 +34,7 @@ def _is_workbook(path: Path) -> bool:
                 is_edited = b"<dimension" in first.read(4 * _HEAD_BYTES)
     except (zipfile.BadZipFile, KeyError, UnicodeError):
         return False
-    return not is_edited and {"summary", "eigenvectors", "loadings"} <= sheets <= {*NAMES}
+    return not is_edited and {"summary", "eigenvectors"} <= sheets <= {*NAMES, "about"}
 
 
 REPORT = Output("a report that arraypca wrote", _is_report)

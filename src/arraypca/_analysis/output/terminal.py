@@ -6,6 +6,7 @@ from typing import Any
 
 from ..diagnostics.requested import RequestedChecks
 from ..fitted import Fitted
+from ..frames import eta2_of
 from ..language import translate
 from ..provenance import SET_ASIDE, Provenance
 from ..tables.messages import printable
@@ -13,6 +14,7 @@ from .document import Facts, Grid, Paragraph, Section
 from .explanation import Explanation, Room
 from .notes import findings, notes
 from .typesetting import padded, paragraph, shortened, table, width, wrapped
+from .wording import terms
 from .wording.terminal import PHRASES
 from .wording.terms import counted_rows, reading, weights
 
@@ -42,7 +44,7 @@ def render(fitted: Fitted, lang: str = "en", bar: str = "█") -> str:
 
 def render_checks(fitted: Fitted, checks: RequestedChecks, lang: str) -> list[str]:
     explained = Explanation(fitted, checks, lang, _ROOM)
-    sections = [explained.rotation(), explained.intervals()]
+    sections = [explained.rotation(), *explained.intervals()]
     if checks.diagnostics:
         sections += [explained.how_many(), explained.adequacy(), explained.outliers()]
     elif fitted.provenance.rule:
@@ -66,9 +68,10 @@ def _render_section(section: Section) -> str:
             )
         elif isinstance(element, Grid):
             rows = [
-                [shortened(name, _NAME_WIDTH), *(cell.text for cell in cells)] for name, cells in element.rows
+                [shortened(printable(name), _NAME_WIDTH), *(cell.text for cell in cells)]
+                for name, cells in element.rows
             ]
-            lines = table([element.header, *rows])
+            lines = table([[*map(printable, element.header)], *rows])
             parts.append([element.caption, *lines] if element.caption else lines)
     return f"[{section.title}]\n" + "\n\n".join(map("\n".join, parts))
 
@@ -101,10 +104,8 @@ def facts(fitted: Fitted, lang: str) -> dict[str, list[str]]:
         if role in SET_ASIDE
     ]
     method = [
-        *([] if provenance.transposition is None else [words["transposed"]]),
-        *([words["as_is"]] if provenance.as_is else []),
         words["standardized" if provenance.standardize else "unstandardized"],
-        f"ddof {provenance.ddof:g}",
+        *terms.method(fitted, lang),
         words["kept"].format(fitted.kept),
         *([] if provenance.orient is None else [words["oriented"].format(printable(provenance.orient))]),
         words["backend"].format(provenance.backend),
@@ -137,9 +138,10 @@ def _eigenvalues(fitted: Fitted, words: dict[str, str], bar: str) -> list[str]:
     if shown < fitted.kept <= min(count - 1, 2 * _COMPONENTS[1]):
         shown = fitted.kept
     rows = [[words[key] for key in ("component", "eigenvalue", "ratio", "cumulative")]]
+    names = fitted.provenance.naming.of_first(shown)
     rows += [
         [
-            f"PC{j + 1}",
+            shortened(printable(names[j]), _NAME_WIDTH),
             _number(fitted.eigenvalues[j]),
             f"{fitted.ratios[j]:.2%}",
             f"{fitted.cumulative[j]:.2%}",
@@ -168,10 +170,15 @@ def _loadings(fitted: Fitted, words: dict[str, str]) -> list[str]:
             body.append([words["more"].format(len(names) - count), *[""] * shown])
         return body
 
-    cells = [
-        [words["loadings"], *(f"PC{j + 1}" for j in range(shown))],
-        *rows(provenance.active, fitted.loadings),
-    ]
+    header = [shortened(printable(name), _NAME_WIDTH) for name in fitted.names[:shown]]
+    cells = (
+        [[words["loadings"], *header], *rows(provenance.numeric, fitted.loadings)]
+        if provenance.numeric
+        else []
+    )
+    if provenance.levels:
+        cells.append([f"[{words['eta2']}]", *([""] * shown if cells else header)])
+        cells += rows([*provenance.levels], eta2_of(fitted)[len(fitted.loadings) :])
     supplement = fitted.supplement
     if supplement.numbers:
         cells += [
@@ -183,7 +190,7 @@ def _loadings(fitted: Fitted, words: dict[str, str]) -> list[str]:
 
 
 def _name(column: Hashable, provenance: Provenance, limit: int) -> str:
-    text = shortened(printable(column), limit)
+    text = shortened(printable(provenance.column_labels.get(column, column)), limit)
     return f"{provenance.logarithms[column]}({text})" if column in provenance.logarithms else text
 
 

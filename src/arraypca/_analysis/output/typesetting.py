@@ -61,5 +61,17 @@ def paragraph(text: str, limit: int) -> list[str]:
     return lines
 
 
+def folded(text: str, limit: int) -> list[str]:
+    """As `paragraph`, but a word that is too long is broken too: after an underscore or the like, if it has one."""
+    lines = []
+    for line in paragraph(text, limit):
+        while width(line) > limit + 1:
+            end = max(line.rfind(mark, limit // 3, limit) for mark in "_-./") + 1 or limit
+            lines.append(line[:end])
+            line = line[end:]
+        lines.append(line)
+    return lines
+
+
 def padded(text: str, size: int) -> str:
     return text + " " * (size - width(text))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,26 @@ from ..tables.codes import MissingCodes
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,30})(?:[.,]0{1,2})?")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,6})\.[0-9]{0,6}[1-9]")
+# "None" and "null" are missing numbers, but may well be the names of categories.
+_BLANKS = frozenset(["", "NA", "#N/A", "<NA>", "NaN"])
+
+
+def factorized(cells: NDArray[Any]) -> tuple[NDArray[np.int64], list[Hashable]]:
+    """Each cell's place among the distinct values, -1 for a blank; and those values."""
+    each = cells.tolist()
+    values = [cell for cell in dict.fromkeys(each) if not (cell is None or cell in _BLANKS)]
+    places = dict.fromkeys((None, *_BLANKS), -1) | {value: place for place, value in enumerate(values)}
+    return np.fromiter(map(places.__getitem__, each), np.int64, len(each)), values
+
+
+def in_order(values: Iterable[Any], declared: Sequence[Hashable] | None) -> list[Hashable]:
+    """As the table declares them, or else sorted."""
+    values, places = list(values), {value: place for place, value in enumerate(declared or ())}
+    try:
+        values.sort()
+    except TypeError:
+        values.sort(key=str)
+    return sorted(values, key=lambda value: places.get(value, len(places)))
 
 
 def categories(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..findings import Finding, question
 from ..tables.messages import listed, option, quoted
 from ..tables.table import Floats, TableRows
+from .roles import Recipe
 
 
 class Census:
@@ -78,6 +79,20 @@ def blank_questions(
         f"{option('missing', 'pairwise')} would use the rows that each pair of columns has.",
         missing="drop" if complete > max(2, rows / 2) or spare is None else "mean",
     )
+
+
+def too_few_rows_error(census: Census, recipe: Recipe, source: str) -> ValueError:
+    message = f"An analysis needs at least two rows, and {source} has {census.rows:,}."
+    if len(recipe.placed):
+        message = f"An analysis needs at least two rows that are not supplementary, and has {census.used}."
+    if census.incomplete_rows and recipe.missing == "drop":
+        counts = [f"{quoted(name)} {count:,}" for name, count in blank_counts(census, recipe.active).items()]
+        message = (
+            f"An analysis needs at least two rows, and {census.used} of {census.rows:,} rows are complete. "
+            f"Missing: {listed(counts, 30)}. Leave out the emptiest columns with {option('exclude')}, or use "
+            f"{option('missing', 'mean')}."
+        )
+    return ValueError(message)
 
 
 def refuse_where(

@@ -144,6 +144,7 @@ def direct_table(
         {*recipe.logged, *recipe.log1p}.isdisjoint(recipe.active)
         and not (recipe.codes.numbers or recipe.codes.by_column or recipe.left_out or recipe.left_out_labels)
         and recipe.own_scale is None
+        and not (recipe.factors or recipe.ranks)
         and not len(recipe.placed)
         and home.has_float64
         and resolve(backend, home).has_float64

@@ -22,8 +22,8 @@ def present_means(prepared: PreparedTable) -> PresentMeans:
     present, recipe = PresentMeans(), prepared.recipe
     for block in prepared.blocks():
         present.update(block.active, block.frequencies)
-    means = present.means if np.ndim(present.counts) else np.full(len(recipe.active), np.nan)
-    empty = [quoted(name) for name, mean in zip(recipe.active, means, strict=True) if not np.isfinite(mean)]
+    means = present.means if np.ndim(present.counts) else np.full(len(recipe.encoded), np.nan)
+    empty = [quoted(name) for name, mean in zip(recipe.encoded, means, strict=True) if not np.isfinite(mean)]
     if empty:
         raise ValueError(
             f"There is no value to take a mean of in {listed(empty)}. Leave it out with {option('exclude')}."
@@ -37,7 +37,7 @@ def observed_share(prepared: PreparedTable, present: PresentMeans) -> float:
     Among independent columns such a correlation has the variance nᵢⱼ / (nᵢ nⱼ), where nᵢⱼ rows have both values.
     That is 1 / n if the blanks fall independently, and more if they fall together.
     """
-    width, total, variances = len(prepared.recipe.active), 0.0, 0.0
+    width, total, variances = len(prepared.recipe.encoded), 0.0, 0.0
     for block in prepared.blocks():
         shares = ~np.isnan(block.active) / present.counts
         total += float(block.frequencies.sum())

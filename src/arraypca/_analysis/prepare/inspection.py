@@ -8,23 +8,29 @@ from numpy.typing import NDArray
 
 from ..rules.codes import Ends
 from ..rules.stray import Rows, StrayRows
-from ..statistics.descriptives import Descriptives
+from ..statistics.descriptives import DESCRIPTIVES, Descriptives
 from ..tables.table import Floats, Table, TableRows
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 1 << 21
 
 
 class Inspection:
-    """`names` are the active columns, of which there are `n_active`, and then the supplementary numbers."""
+    """`names` are the active columns, of which there are `n_active`, and then the supplementary numbers.
 
-    def __init__(self, table: Table, names: list[Hashable], n_active: int, *, for_rules: bool) -> None:
-        self.names, self.active, self._for_rules = names, names[:n_active], for_rules
+    `drops` says that the rows with blanks will not be analysed.
+    """
+
+    def __init__(
+        self, table: Table, names: list[Hashable], n_active: int, *, for_rules: bool, drops: bool = False
+    ) -> None:
+        self.names, self.active, self._for_rules = names, names[:n_active], for_rules and n_active > 0
         self.descriptives, self.ends, self.stray = (
             Descriptives(len(names)),
             Ends(len(names)),
             StrayRows(table),
         )
-        self.sample_size = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(names))
+        self.sample_size = min(SAMPLE_ROWS, _SAMPLE_CELLS // max(1, len(names)))
+        self._complete = Descriptives(len(names)) if drops else None
         self.first_rows: Floats = np.empty((0, n_active))
         self.first_labels: list[Any] = []
 
@@ -32,12 +38,30 @@ class Inspection:
     def has_sample(self) -> bool:
         return len(self.first_rows) == self.sample_size
 
-    def add(self, rows: TableRows, offsets: NDArray[np.int64], weights: Floats | None, labels: Any) -> None:
-        """`labels` has None for each row, if the table has none."""
+    def described(self, ddof: float) -> Floats:
+        """The descriptives of the rows analysed, with the blanks of all."""
+        table = self.descriptives.table(ddof)
+        if self._complete is not None:
+            table = np.where(np.array(DESCRIPTIVES) == "blanks", table, self._complete.table(ddof))
+        return table
+
+    def add(
+        self,
+        rows: TableRows,
+        offsets: NDArray[np.int64],
+        weights: Floats | None,
+        labels: Any,
+        complete: Any = None,
+    ) -> None:
+        """`labels` has None for each row, if the table has none. `complete` is None if all the rows are."""
         values, active = rows.numbers[:, : len(self.names)], rows.numbers[:, : len(self.active)]
         if (room := self.sample_size - len(self.first_rows)) > 0:
             self.first_rows = np.concatenate([self.first_rows, active[:room]])
             self.first_labels += labels[:room].tolist()
+        if self._complete is not None:
+            used = np.ones(len(values), bool) if complete is None else complete
+            if (used := used if weights is None else used & (weights > 0)).any():
+                self._complete.update(values[used], None if weights is None else weights[used])
         if weights is not None:
             values, weights = values[weights > 0], weights[weights > 0]
         extremes = (

@@ -72,7 +72,7 @@ def _looked_up(
 
 def labels_of(table: Table, numbers: Hashable, label: Hashable | None) -> Any:
     """Of all the rows. Without a column of `numbers`, a reader would not know the empty rows, which do not count."""
-    blocks = table.read([numbers], [] if label is None else [label])
+    blocks = table.read([numbers] if table.kinds[numbers] != "text" else [], [] if label is None else [label])
     if label is None:
         return table.row_labels(np.arange(sum(len(rows.numbers) for rows in blocks)))
     return [cell for rows in blocks for cell in rows.texts[0].tolist()]

@@ -11,6 +11,7 @@ from ..rules import codes, keys, shape
 from ..tables.table import Table
 from .census import Census, blank_questions
 from .inspection import Inspection
+from .roles import Recipe
 from .weighing import Weighing
 
 _MOST_NOTES = 5
@@ -38,7 +39,7 @@ class Review:
 
     def of_first_rows(self, seen: Inspection) -> None:
         """A long table need not be read to its end for these."""
-        if not self.as_is:
+        if not self.as_is and seen.active:
             self._report(finding for finding in self._of_columns(seen) if finding.is_certain)
 
     def before_transposing(self, seen: Inspection) -> None:
@@ -46,10 +47,10 @@ class Review:
         if not self.as_is:
             self._of_rows_and_columns(seen)
 
-    def of_all(self, seen: Inspection, census: Census, missing: str, weighing: Weighing) -> None:
+    def of_all(self, seen: Inspection, census: Census, recipe: Recipe, weighing: Weighing) -> None:
         table = self._table
         self._report(table.findings)
-        if not self.as_is:
+        if not self.as_is and seen.active:
             if census.rows == len(seen.first_rows) and not self._is_transposed:
                 self._report(shape.matrix(seen.first_rows))
             self._of_rows_and_columns(seen)
@@ -60,9 +61,9 @@ class Review:
             self._report(shape.sums_of_columns(seen.active, seen.first_rows))
         if self._needs_size and not self.as_is and self._policy.options["weight_kind"] is None:
             self._report(weighing.questions())
-        if missing == "error" and census.incomplete_rows:
+        if recipe.missing == "error" and census.incomplete_rows:
             spare = [name for name in seen.active if name not in self._chosen and not self._is_transposed]
-            self._report(blank_questions(census, seen.active, table.source, spare))
+            self._report(blank_questions(census, recipe.active, table.source, spare))
         self._policy.conclude()
 
     def _of_rows_and_columns(self, seen: Inspection) -> None:

@@ -1,6 +1,6 @@
 """Which column of a table does what."""
 
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from ..findings import Finding
 from ..provenance import MISSING_RULES, Provenance, Role
 from ..statistics.imputation import Filler
+from ..statistics.ranks import Ranks
 from ..tables.codes import NO_CODES, MissingCodes
 from ..tables.messages import find_column, listed, option, quoted, require_column, spelling
 from ..tables.ranges import TypedColumns
 from ..tables.table import Floats, Table, has_decimal_comma
+from .factors import Factor
 from .matching import matched_weights
 
 _ROLES_FOUND: dict[str, Role] = {
@@ -69,6 +71,36 @@ class Recipe:
     """With `missing="mean"` or `"pairwise"`, each active column's mean, after the logarithm."""
     filler: Filler | None = None
     """With `missing="iterative"`. Until one of these two is known, blanks pass through as NaN."""
+    factors: Sequence[Factor] = ()
+    """The last of the active columns, which hold categories. Until their levels are known, they pass as codes."""
+    ranks: Sequence[Ranks] = ()
+    """For each active column of numbers, if they are replaced by their ranks."""
+    new_ranks: Sequence[Ranks] = ()
+    """The same, for rows that took no part."""
+
+    @property
+    def numeric(self) -> list[Hashable]:
+        return self.active[: len(self.active) - len(self.factors)]
+
+    @property
+    def encoded(self) -> list[Hashable]:
+        """The names of the model's columns."""
+        return [
+            *self.numeric,
+            *(f"{each.name}={level}" for each in self.factors for level in each.levels or [""]),
+        ]
+
+    def encode(self, active: Floats, counts: Any, place: Callable[[int], str]) -> Floats:
+        """With ranks for the numbers, and a column for each category. The rest is as in `Factor.indicators`."""
+        factors = [factor for factor in self.factors if factor.levels is not None]
+        if not (active.shape[1] and (self.ranks or factors)):
+            return active
+        numbers, codes = np.hsplit(active, [len(self.numeric)])
+        ranked = [ranks.of(column) for ranks, column in zip(self.ranks, numbers.T, strict=False)]
+        ones = [
+            factor.indicators(column, counts, place) for factor, column in zip(factors, codes.T, strict=True)
+        ]
+        return np.column_stack([*(ranked or [numbers]), *ones])
 
 
 def plan(
@@ -86,14 +118,13 @@ def plan(
     roles = {name: _ROLES_FOUND[act.kind] for act in acts for name in act.columns}
     categories += [name for name, role in roles.items() if role == "supplementary"]
     categories = [*dict.fromkeys([*categories, *(name for name in supplementing if name in table.coded)])]
-    supplementing = [*dict.fromkeys([*supplementing, *(name for name in categories if name != label)])]
     by_name = weights is not None and np.ndim(weights) == 0
     weights_column = require_column(weights, table.names, "to take weights from") if by_name else None
 
     taken: dict[Hashable, str] = {label: "the label", weights_column: "the weights"}
     taken |= dict.fromkeys(supplementing, "supplementary")
     if columns is None:
-        aside = {*taken, *excluded, *roles}
+        aside = {*taken, *excluded, *roles, *categories}
         active = [name for name in table.measurements if name not in aside]
     else:
         named = resolve(columns, [*table.names, *table.vectors], "to analyse", passed_over=taken)
@@ -113,18 +144,25 @@ def plan(
         )
 
     coded = set(categories)
+    factors = [name for name in active if name in coded or table.kinds[name] == "text"]
+    numeric = [name for name in active if name not in factors]
+    supplementing += [
+        name for name in dict.fromkeys(categories) if name not in (label, *factors, *supplementing)
+    ]
+    _check_encoding(factors, options)
     numbers = [name for name in supplementing if table.kinds[name] == "number" and name not in coded]
-    logged = _logged(log10, "log10", table, excluded, {*active, *numbers})
+    logged = _logged(log10, "log10", table, excluded, {*numeric, *numbers})
     if isinstance(log1p, bool | np.bool_):
-        log1p = active if log1p else None
-    shifted = _logged(log1p, "log1p", table, excluded, {*active, *numbers})
+        log1p = numeric if log1p else None
+    shifted = _logged(log1p, "log1p", table, excluded, {*numeric, *numbers})
     if both := [quoted(name) for name in logged if name in shifted]:
         raise ValueError(
             f"Both {option('log10')} and {option('log1p')} take in {listed(both)}. Name it in one; "
             "if need be, list the columns of log1p."
         )
     return Recipe(
-        active=active,
+        active=[*numeric, *factors],
+        factors=[*map(Factor, factors)],
         label=label,
         logged=logged,
         log1p=shifted,
@@ -140,6 +178,17 @@ def plan(
         weights_column=weights_column,
         weights=None if weights is None or by_name else matched_weights(weights, table, active[0], label),
     )
+
+
+def _check_encoding(factors: list[Hashable], options: Mapping[str, Any]) -> None:
+    if not options["standardize"] and (factors or options["ranks"]):
+        subject = f"Categories, as in {quoted(factors[0])}," if factors else "Ranks"
+        raise ValueError(f"{subject} have no units to keep. Leave out standardize=False (--no-standardize).")
+    if factors and options["missing"] in ("iterative", "pairwise"):
+        raise ValueError(
+            f"{option('missing', options['missing'])} does not apply to categories, as in {quoted(factors[0])}. "
+            f"Use {option('missing', 'drop')} or {option('missing', 'mean')}."
+        )
 
 
 def _leading_text(table: Table, active: Sequence[Hashable]) -> Hashable | None:
@@ -166,6 +215,7 @@ def repeat(
     missing: str,
     means: Floats,
     filler: Filler | None,
+    ranks: Sequence[Ranks],
 ) -> Recipe:
     """The recipe that does to a new table what `provenance` records."""
     check_missing_rule(missing)
@@ -219,6 +269,15 @@ def repeat(
         missing=missing,
         fill=means,
         filler=filler,
+        ranks=ranks,
+        factors=[
+            Factor(found[name], [level for level, _ in levels]) for name, levels in provenance.levels.items()
+        ],
+        categorical={
+            found[name]
+            for name, levels in provenance.levels.items()
+            if all(isinstance(level, int | float) and not isinstance(level, bool) for level, _ in levels)
+        },
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ from ..statistics.imputation import complete
 from ..tables.cells import is_missing
 from ..tables.messages import option, spelling
 from ..tables.table import Floats, Table, TableRows
-from .categories import categories
-from .census import Census, blank_questions, refuse_where
+from .census import Census, blank_questions, refuse_where, too_few_rows_error
+from .columns import meant, read_columns
 from .inspection import Inspection
 from .review import Review
 from .roles import Recipe
@@ -69,12 +69,12 @@ class PreparedTable:
     @property
     def resolution(self) -> Floats:
         """Of each active column. Whatever its type, it has been read as float64."""
-        types = (self.table.narrow_types.get(name, "float64") for name in self.recipe.active)
+        types = (self.table.narrow_types.get(name, "float64") for name in self.recipe.encoded)
         return np.array([*map(resolution_of, types)])
 
     def placed(self) -> "PreparedTable":
         """The supplementary rows of the same table, which must still be as it was."""
-        other = PreparedTable(self.table, self.recipe, placed=True)
+        other = PreparedTable(self.table, replace(self.recipe, ranks=self.recipe.new_ranks), placed=True)
         other._checksums = self._checksums
         return other
 
@@ -108,7 +108,13 @@ class PreparedTable:
         recipe, width, review = self.recipe, len(names), self._review if names else None
         seen, further = None, [*numbers]
         if review:
-            seen = Inspection(self.table, [*names, *recipe.numbers], width, for_rules=not review.as_is)
+            seen = Inspection(
+                self.table,
+                [*recipe.numeric, *recipe.numbers],
+                len(recipe.numeric),
+                for_rules=not review.as_is,
+                drops=recipe.missing == "drop",
+            )
             further = [*recipe.numbers, *numbers]
         weighted_by = [] if recipe.weights_column is None else [recipe.weights_column]
         labelled_by = [recipe.label] if recipe.label is not None and labels else []
@@ -117,13 +123,15 @@ class PreparedTable:
         )
         wanted, worded = [*names, *further, *weighted_by], [*texts, *labelled_by, *known_by]
         census = Census(width)
-        for rows, offsets in self._data_rows(wanted, worded, census):
+        for rows, offsets in self._data_rows(names, wanted, worded, census):
             blank = census.count(rows.numbers[:, :width], rows, names)
             self._check_further(census, rows, wanted[width:], worded)
             chosen = np.isin(offsets, recipe.placed) == self._placed if len(recipe.placed) else None
             weights = None if self._placed else self._weights(rows, offsets, chosen)
             if seen and review:
-                self._show(seen, review, rows, offsets, weights, slice(None) if chosen is None else chosen)
+                self._show(
+                    seen, review, rows, offsets, weights, slice(None) if chosen is None else chosen, blank
+                )
             if census.incomplete_rows and recipe.missing == "error":
                 # Read on, so that the message can count them all.
                 continue
@@ -138,8 +146,12 @@ class PreparedTable:
             if empty is not None and not (with_empty and recipe.missing in ("mean", "iterative")):
                 kept, empty = ~empty if chosen is None else ~empty & chosen, None
             written = rows.numbers[kept, : width + len(further)]
-            values = self._transformed(TableRows(written, [], rows.positions[kept], rows.unit), wanted, width)
-            active, asked = values[:, :width], slice(width + len(further) - len(numbers), None)
+            used = TableRows(written, [], rows.positions[kept], rows.unit)
+            values, asked = (
+                self._transformed(used, wanted, width),
+                slice(width + len(further) - len(numbers), None),
+            )
+            active = recipe.encode(values[:, :width], weights is None or weights[kept] > 0, used.place)
             active = active if blank is None else self._filled(active)
             census.used += len(active) - (0 if empty is None else int(empty[kept].sum()))
             if len(active):
@@ -151,7 +163,8 @@ class PreparedTable:
                     numbers=values[:, asked],
                     written=written[:, asked],
                     texts=[
-                        self._meant(name, cells[kept]) for name, cells in zip(texts, rows.texts, strict=False)
+                        meant(self.table, recipe, name, cells[kept])
+                        for name, cells in zip(texts, rows.texts, strict=False)
                     ],
                     empty=None if empty is None else empty[kept],
                 )
@@ -160,11 +173,11 @@ class PreparedTable:
             self._finish(census, seen)
 
     def _data_rows(
-        self, numbers: Sequence[Hashable], texts: Sequence[Hashable], census: Census
+        self, names: list[Hashable], numbers: Sequence[Hashable], texts: Sequence[Hashable], census: Census
     ) -> Iterator[tuple[TableRows, NDArray[np.int64]]]:
         """Without those that are left out, as totals are; and their offsets."""
         recipe = self.recipe
-        for rows in self._read(numbers, texts):
+        for rows in read_columns(self.table, self.recipe, numbers, texts, len(names)):
             offsets = np.arange(census.rows, census.rows + len(rows.numbers))
             census.rows += len(offsets)
             if report := on_progress.get():
@@ -211,23 +224,23 @@ class PreparedTable:
         offsets: Any,
         weights: Floats | None,
         chosen: Any,
+        blank: NDArray[np.bool_] | None,
     ) -> None:
         rows, offsets, had_sample = rows.at(chosen), offsets[chosen], seen.has_sample
-        if len(offsets):
-            seen.add(
-                rows, offsets, None if weights is None else weights[chosen], self._known_as(rows, offsets)
-            )
+        if self.recipe.factors:
+            codes = range(len(self.recipe.numeric), len(self.recipe.active))
+            rows = replace(rows, numbers=np.delete(rows.numbers, codes, axis=1))
+        if len(offsets) and seen.names:
+            complete = None if blank is None else ~blank[chosen].any(axis=1)
+            weights = None if weights is None else weights[chosen]
+            seen.add(rows, offsets, weights, self._known_as(rows, offsets), complete)
         if seen.has_sample and not had_sample:
             review.of_first_rows(seen)
 
-    def _meant(self, name: Hashable, cells: NDArray[Any]) -> NDArray[Any]:
-        recipe = self.recipe
-        if name == recipe.label:
-            return cells
-        are_numbers = self.table.kinds[name] == "number" and name in recipe.categorical
-        return categories(
-            cells, recipe.codes.of(name), self.table.missing_labels.get(name, ()), are_numbers=are_numbers
-        )
+    def require_rows(self) -> None:
+        """After a whole pass."""
+        if self.census and self.census.used < 2:
+            raise too_few_rows_error(self.census, self.recipe, self.table.source)
 
     def index(self, blocks: Sequence[tuple[NDArray[np.int64], NDArray[Any] | None]]) -> Any:
         """The pandas index for the offsets and labels of some blocks."""
@@ -243,18 +256,6 @@ class PreparedTable:
             )
         labels = np.concatenate([labels for _, labels in blocks if labels is not None])
         return pd.Index(labels, name=self.recipe.label, tupleize_cols=False).infer_objects()
-
-    def _read(self, numbers: Sequence[Hashable], texts: Sequence[Hashable]) -> Iterator[TableRows]:
-        """As `Table.read`, but a column may be asked for twice, and no block is empty."""
-        distinct_numbers, distinct_texts = list(dict.fromkeys(numbers)), list(dict.fromkeys(texts))
-        places = {name: place for place, name in enumerate(distinct_numbers)}
-        repeats = [places[name] for name in numbers] if len(places) < len(numbers) else slice(None)
-        for rows in self.table.read(distinct_numbers, distinct_texts):
-            if len(rows.numbers):
-                by_name = dict(zip(distinct_texts, rows.texts, strict=True))
-                cells = [by_name[name] for name in texts]
-                values = self.recipe.codes.without_numbers(rows.numbers[:, repeats], numbers)
-                yield TableRows(values, cells, rows.positions, rows.unit)
 
     def _transformed(self, rows: TableRows, names: Sequence[Hashable], n_active: int) -> Floats:
         values, recipe = rows.numbers, self.recipe
@@ -318,7 +319,7 @@ class PreparedTable:
                 f"There are {len(recipe.weights):,} weights for {census.rows:,} rows. Give one per row."
             )
         if seen and self._review:
-            self._review.of_all(seen, census, recipe.missing, self.weighing)
+            self._review.of_all(seen, census, recipe, self.weighing)
             self._require_kept_digits(seen)
             self.inspection, self._review = seen, None
         elif census.incomplete_rows and recipe.missing == "error":

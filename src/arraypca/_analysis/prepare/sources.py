@@ -11,9 +11,7 @@ from ..._config import backend_name
 from ..._sources import Batch, BatchSource, Source, open_source
 from ..._sources.containers import home_of
 from ..core import Model, Request, fit_model
-from ..tables.messages import listed, option, quoted
 from ..tables.table import Floats
-from .census import blank_counts
 from .direct import DirectTable
 from .rows import Prepared, PreparedTable
 
@@ -45,12 +43,12 @@ def as_source(prepared: PreparedTable, backend: str) -> Source:
     else:
         source = _read(prepared, backend)
         source.resolution = prepared.resolution
-    source.names = prepared.recipe.active
+    source.names = prepared.recipe.encoded
     return source
 
 
 def _read(prepared: PreparedTable, backend: str) -> Source:
-    width = len(prepared.recipe.active)
+    width = len(prepared.recipe.encoded)
     room = _HELD_WIDE_CELLS if width > WHOLE_SPECTRUM_COLUMNS else _HELD_CELLS
     blocks = prepared.blocks()
     held: list[Prepared] = []
@@ -59,7 +57,7 @@ def _read(prepared: PreparedTable, backend: str) -> Source:
         room -= block.active.size
         if room < 0:
             return BatchSource(_Passes(prepared, chain(_drained(held), blocks)), backend)
-    _check_rows(prepared, sum(len(block.active) for block in held))
+    prepared.require_rows()
     weighted = held[0].weights is not None
     weights = np.concatenate([block.frequencies for block in held]) if weighted else None
     return open_source(np.concatenate([block.active for block in held]), weights, backend)
@@ -80,26 +78,6 @@ class _Passes:
 def _drained(blocks: list[Prepared]) -> Iterator[Prepared]:
     while blocks:
         yield blocks.pop(0)
-
-
-def _check_rows(prepared: PreparedTable, used: int) -> None:
-    census = prepared.census
-    if used >= 2 or census is None:
-        return
-    message = f"An analysis needs at least two rows, and {prepared.table.source} has {census.rows:,}."
-    if len(prepared.recipe.placed):
-        message = f"An analysis needs at least two rows that are not supplementary, and has {used}."
-    if census.incomplete_rows and prepared.recipe.missing == "drop":
-        counts = [
-            f"{quoted(name)} {count:,}"
-            for name, count in blank_counts(census, prepared.recipe.active).items()
-        ]
-        message = (
-            f"An analysis needs at least two rows, and {used} of {census.rows:,} rows are complete. "
-            f"Missing: {listed(counts, 30)}. Leave out the emptiest columns with {option('exclude')}, or use "
-            f"{option('missing', 'mean')}."
-        )
-    raise ValueError(message)
 
 
 class HeldRows(NamedTuple):

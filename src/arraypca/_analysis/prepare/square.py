@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..findings import Finding, doubt, question
+from ..statistics.pairwise import smoothed
 from ..tables.codes import MissingCodes
 from ..tables.messages import option, quoted, require_column, spelling
 from ..tables.table import Floats, Table
@@ -198,15 +199,13 @@ def _consistent(matrix: Floats, findings: list[Finding]) -> Floats:
     )
     if decimals is None or (np.diagonal(matrix) != 1).any():
         return matrix
-    values, vectors = np.linalg.eigh(matrix)
-    if not 1e-12 < -values[0] <= 10.0**-decimals * np.sqrt(len(matrix)):
+    smallest = np.linalg.eigvalsh(matrix)[0]
+    if not 1e-12 < -smallest <= 10.0**-decimals * np.sqrt(len(matrix)):
         return matrix
-    factor = vectors * np.sqrt(values.clip(0))
-    factor /= np.linalg.norm(factor, axis=1, keepdims=True)
-    smoothed: Floats = factor @ factor.T
+    repaired: Floats = smoothed(matrix)
     text = (
-        f"The matrix has the eigenvalue {values[0]:.2g}, which its rounding explains. That is set to 0, which "
-        f"moves no correlation by more than {np.abs(smoothed - matrix).max():.2g}."
+        f"The matrix has the eigenvalue {smallest:.2g}, which its rounding explains. That is set to 0, which "
+        f"moves no correlation by more than {np.abs(repaired - matrix).max():.2g}."
     )
     findings.append(doubt(text))
-    return smoothed
+    return repaired

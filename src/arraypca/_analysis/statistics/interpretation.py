@@ -10,17 +10,10 @@ from ..._backends import Array
 from ..core import Model
 
 
-def variable_cos2(loadings: Array) -> Array:
-    return loadings * loadings
-
-
-def communalities(loadings: Array) -> Array:
-    """The share of each column's variance that the components hold."""
-    return np.minimum(variable_cos2(loadings).sum(axis=1), 1.0)
-
-
-def variable_contributions(eigenvectors: Array) -> Array:
-    return eigenvectors * eigenvectors
+def by_component(loadings: Array) -> Array:
+    """The order of the rows by the component on which each loads most, and then by how much."""
+    sizes = np.nan_to_num(np.abs(loadings))
+    return np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1)))
 
 
 def score_squares(model: Model) -> Array:

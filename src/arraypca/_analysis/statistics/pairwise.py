@@ -7,6 +7,16 @@ from .interpretation import share
 
 # A column whose scatter over a pair's rows is below this share of its squares does not vary there.
 _FLAT = 1e-13
+# Those of psych's cor.smooth.
+_NO_EIGENVALUE, _SMALL_EIGENVALUE = 1e-12, 1e-10
+
+
+def smoothed(correlations: Array) -> Array:
+    """With the negative eigenvalues raised to just above 0, and the diagonal scaled back to 1."""
+    values, vectors = np.linalg.eigh(correlations)
+    factor = vectors * np.sqrt(np.where(values < _NO_EIGENVALUE, _SMALL_EIGENVALUE, values))
+    factor /= np.linalg.norm(factor, axis=1, keepdims=True)
+    return factor @ factor.T
 
 
 class PairSums:

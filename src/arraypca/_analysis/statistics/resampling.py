@@ -7,6 +7,8 @@ from ..._backends import Array
 # A component counts as mixed with another when the cosine between them passes this in one resample of 20.
 # Two exactly tied components of 500 rows are caught 99 times in 100.
 _MIXED_COSINE, _MIXED_SHARE = 0.4, 0.05
+# The usual bound below which two patterns of loadings count as different.
+_LEAST_CONGRUENCE = 0.85
 
 
 def align(original: Array, resampled: Array) -> tuple[Array, Array, Array]:
@@ -23,6 +25,17 @@ def align(original: Array, resampled: Array) -> tuple[Array, Array, Array]:
     signs = np.where(cosines.diagonal() < 0, -1.0, 1.0)
     others = 1 - np.eye(len(cosines))
     return order, signs, np.max(np.abs(cosines) * others, axis=0)
+
+
+def match(original: Array, resampled: Array) -> tuple[Array, Array, Array]:
+    """As `align`, for columns of rotated loadings. The last result is each match's congruence: their cosine."""
+    original, resampled = (loadings / np.linalg.norm(loadings, axis=0) for loadings in (original, resampled))
+    order, signs, _ = align(original.T, resampled.T)
+    return order, signs, np.sum(original * resampled[:, order], axis=0) * signs
+
+
+def stays_congruent(congruences: Array) -> Array:
+    return quantile(congruences, _MIXED_SHARE) >= _LEAST_CONGRUENCE
 
 
 def keeps_identity(stray_cosines: Array) -> Array:

@@ -1,9 +1,10 @@
 """Varimax, promax and oblimin. Each gives the k × k matrix that turns the d × k loadings into the rotated ones."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ..._backends import Array
 
@@ -13,16 +14,17 @@ _PROMAX_POWER = 4
 _SWEEPS_COST, _STEPS = 1e7, 250
 # Such a method compares values of the criterion, and so can find only half of the digits.
 _SETTLED = 1e-6
+_MOST_POLISHED = 12
 
 
-def varimax(loadings: Array) -> tuple[Array, bool]:
+def varimax(loadings: Array, normalize: bool = True) -> tuple[Array, bool]:
     """The orthogonal turn that maximizes the variance of the squared loadings, and whether it converged.
 
-    This is Kaiser's method, with his normalization: each pair of components in turn takes the best angle in
+    This is Kaiser's method, by default with his normalization: each pair of components in turn takes the best angle in
     its plane. The usual iteration on singular vectors can instead stall on a symmetric pattern. Pairs that
     share no component move at once, and change partners as the players of a round-robin tournament do.
     """
-    normalized, k = _normalized(loadings), loadings.shape[1]
+    normalized, k = _normalized(loadings, normalize), loadings.shape[1]
     d = len(normalized)
     # The turn so far rides below the loadings, so that one rotation moves both.
     columns = np.concatenate([normalized, np.eye(k)])
@@ -38,8 +40,10 @@ def varimax(loadings: Array) -> tuple[Array, bool]:
     return columns[d:, :], False
 
 
-def _normalized(loadings: Array) -> Array:
+def _normalized(loadings: Array, normalize: bool) -> Array:
     lengths = np.linalg.norm(loadings, axis=1)
+    if not normalize:  # The tolerances are for loadings near 1.
+        return loadings / lengths.max()
     # A column that the components miss altogether has no direction to normalize.
     return loadings[lengths > 0] / lengths[lengths > 0][:, None]
 
@@ -74,6 +78,12 @@ def _uphill(loadings: Array) -> Array:
     return 2 * np.linalg.inv(identity - x + x.T) - identity
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than a small rotation does."""
+    return ThreadpoolController()
+
+
 def _minimum(criterion: Callable[[Array], tuple[float, Array]], start: Array, steps: int) -> Array:
     """Of a function of a matrix, which also gives its gradient."""
     from scipy.optimize import minimize
@@ -84,10 +94,21 @@ def _minimum(criterion: Callable[[Array], tuple[float, Array]], start: Array, st
 
     options = {"maxiter": steps, "ftol": 0, "gtol": 0}
     # NumPy and SciPy each have a BLAS, whose waiting threads would take turns at starving the other's.
-    with threadpool_limits(1, "blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         return minimize(flat, start.ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(
             start.shape
         )
+
+
+def _polished(slope: Callable[[Array], Array], x: Array) -> Array:
+    """One step of Newton's method finds the digits that comparing values cannot. It costs k² slopes."""
+    if len(x) > _MOST_POLISHED:
+        return x
+    first, steps = slope(x).ravel(), _SETTLED * np.eye(x.size).reshape(-1, *x.shape)
+    curvature = np.array([slope(x + step).ravel() - first for step in steps]).T / _SETTLED
+    # The lengths of the columns of x do not matter, so some directions have no curvature.
+    better = x - np.linalg.lstsq(curvature, first, rcond=1e-4)[0].reshape(x.shape)
+    return better if np.abs(slope(better)).max() < np.abs(first).max() else x
 
 
 def _next_round(k: int) -> list[int]:
@@ -123,13 +144,13 @@ def promax(varimax_loadings: Array) -> Array:
     return turn * np.linalg.norm(np.linalg.inv(turn), axis=1)
 
 
-def oblimin(loadings: Array, varimax_turn: Array) -> tuple[Array, bool]:
-    """The oblique turn of direct oblimin with δ = 0 and Kaiser's normalization, and whether it converged.
+def oblimin(loadings: Array, varimax_turn: Array, normalize: bool = True) -> tuple[Array, bool]:
+    """The oblique turn of direct oblimin with δ = 0, and whether it converged.
 
     It minimizes the products of each column's squared loadings on different components. There may be several
     minima, so it starts both from the components and from varimax.
     """
-    normalized = _normalized(loadings)
+    normalized = _normalized(loadings, normalize)
 
     def turn_of(x: Array) -> Array:
         return score_turn(x / np.linalg.norm(x, axis=0))
@@ -145,6 +166,7 @@ def oblimin(loadings: Array, varimax_turn: Array) -> tuple[Array, bool]:
     found = (_minimum(criterion, start, MOST_SWEEPS) for start in (np.eye(len(varimax_turn)), varimax_turn))
     # A start that is symmetric may stay at a saddle, where the criterion is higher.
     best = min(found, key=lambda x: criterion(x)[0])
+    best = _polished(lambda x: criterion(x)[1], best / np.linalg.norm(best, axis=0))
     return turn_of(best), bool(np.abs(criterion(best)[1]).max() < _SETTLED)
 
 

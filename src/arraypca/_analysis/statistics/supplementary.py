@@ -102,6 +102,15 @@ def v_tests(sums: Array, squares: Array, total_weight: float) -> Array:
     return share(centroids(sums), np.sqrt(variances))
 
 
+def reveals(members: Array, n_rows: int) -> Array:
+    """For the categories of a column: those of one row. Scores sum to 0, so a single row that is left out could be
+    told from the others' means, and then the smallest of those is left out with it."""
+    marks = members == 1
+    if n_rows - members[~marks].sum() == 1 and not marks.all():
+        marks[np.where(marks, np.inf, members).argmin()] = True
+    return marks
+
+
 def orientation(correlations: Array) -> Array:
     """The signs that make these correlations positive. Rounding noise turns nothing."""
     return np.where(correlations < -_FLAT, -1.0, 1.0)

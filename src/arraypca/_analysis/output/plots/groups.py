@@ -1,22 +1,27 @@
 """What the rows are coloured by, and the groups that this makes."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence, Sized
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import Colormap, LinearSegmentedColormap, is_color_like, to_hex, to_rgba_array
 from numpy.typing import NDArray
 
 from ...fitted import Fitted, remembered, rows_of
+from ...prepare.categories import in_order
 from ...prepare.matching import places_in
 from ...row_results import offsets_and_weights, own_rows, scores_on
-from .canvas import GREY, PALETTE, shortened
+from ...tables.messages import listed, quoted, spelling
+from .canvas import Canvas, name_of
+from .theme import Theme
 
 # Shapes tell the groups apart in greyscale. The last two are for the rare values and the blanks.
-_MARKERS = ("o", "^", "s", "D", "v", "P", "X", "<", ">", "p")
+MARKERS = ("o", "^", "s", "D", "v", "P", "X", "<", ">", "p")
 _OTHER_MARKERS = ("h", ".")
+_MOST_GROUPS = 9
 
 
 class Groups(NamedTuple):
@@ -26,9 +31,11 @@ class Groups(NamedTuple):
     markers: list[str]
 
     @property
-    def proper(self) -> range:
-        """The codes, but for the rare values and the blanks."""
-        return range(len(self.names) - len(_OTHER_MARKERS))
+    def proper(self) -> list[int]:
+        """The codes that occur, but for the rare values and the blanks."""
+        return [
+            code for code in np.unique(self.codes).tolist() if code < len(self.names) - len(_OTHER_MARKERS)
+        ]
 
 
 def color_values(fitted: Fitted, color: Any) -> Any:
@@ -58,28 +65,75 @@ def _matched(fitted: Fitted, given: Any) -> Any:
     ]
 
 
-def groups_of(values: Any, words: dict[str, str]) -> Groups | None:
+def groups_of(values: Any, canvas: Canvas) -> Groups | None:
     """None for measurements, as opposed to names or a few whole-number codes. The rarest names share a group."""
-    counts = values.value_counts()
+    counts, theme, palette = values.value_counts(), canvas.theme, canvas.look.palette
     if not pd.api.types.is_numeric_dtype(values):
-        commonest = counts[counts > 0].index[: len(PALETTE)]
-        has_order = isinstance(commonest, pd.CategoricalIndex) or commonest.inferred_type in (
-            "integer",
-            "mixed-integer-float",
+        most = max(
+            _MOST_GROUPS, len(palette) if isinstance(palette, Sized) and not isinstance(palette, str) else 0
         )
-        levels = list(commonest.sort_values()) if has_order else sorted(commonest, key=str)
-        names = [shortened(level) for level in levels]
-        colors = to_rgba_array(PALETTE)[: len(levels)]
-    elif len(counts) > len(_MARKERS) or any(level % 1 for level in counts.index):
+        # A category keeps its colour whether or not it occurs.
+        commonest = counts.index if len(counts) <= most else counts[counts > 0].index[:most]
+        levels = (
+            list(commonest.sort_values())
+            if isinstance(commonest, pd.CategoricalIndex)
+            else in_order(commonest, None)
+        )
+        names, colors = [name_of(level) for level in levels], group_colors(levels, palette, theme)
+    elif len(counts) > len(MARKERS) or any(level % 1 for level in counts.index):
         return None
     else:
         levels = sorted(counts.index)
         names = [f"{level:.0f}" for level in levels]
-        colors = colormaps["viridis"](np.linspace(0, 0.92 if len(levels) > 3 else 0.65, len(levels)))
+        shades = theme.sequential(np.linspace(0, 0.92 if len(levels) > 3 else 0.65, len(levels)))
+        colors = [*map(to_hex, shades)] if palette is None else group_colors(levels, palette, theme)
     codes = pd.Index(levels, dtype=object).get_indexer(values.astype(object))
     return Groups(
         np.where(values.isna(), len(levels) + 1, np.where(codes < 0, len(levels), codes)),
-        [*names, words["other"], words["blank"]],
-        np.vstack([colors, to_rgba_array([GREY, "#dcdfe3"])]),
-        [*_MARKERS[: len(levels)], *_OTHER_MARKERS],
+        [*names, canvas.words["other"], canvas.words["blank"]],
+        to_rgba_array([*colors, theme.rule, theme.paler(theme.ink, 0.14)]),
+        [*islice(cycle(MARKERS), len(levels)), *_OTHER_MARKERS],
     )
+
+
+def group_colors(levels: Sequence[Hashable], palette: Any, theme: Theme) -> list[str]:
+    """`palette` is a list, a colour map or its name, or a mapping from some of the levels."""
+    usual = [*islice(cycle(theme.palette), len(levels))]
+    if palette is None:
+        return usual
+    if hasattr(palette, "items"):
+        given = {spelling(level): color for level, color in palette.items()}
+        if not given.keys() & {*map(spelling, levels)}:
+            raise ValueError(f"palette names none of the groups, which are {listed([*map(quoted, levels)])}.")
+        colors = [given.get(spelling(level), color) for level, color in zip(levels, usual, strict=True)]
+    elif isinstance(palette, Colormap) or (isinstance(palette, str) and palette in colormaps):
+        shades = colormaps.get_cmap(palette)
+        # A short one is a list of distinct colours, and a long one a scale.
+        colors = [
+            *shades(
+                np.arange(len(levels)) % shades.N if shades.N <= 20 else np.linspace(0.05, 0.95, len(levels))
+            )
+        ]
+    else:
+        colors = [palette] if isinstance(palette, str) or not np.iterable(palette) else list(palette)
+    if bad := [repr(color) for color in colors if not is_color_like(color)]:
+        raise ValueError(
+            f"palette has {listed(bad)}, which matplotlib knows neither as a colour nor as a colour map."
+        )
+    if len(colors) < len(levels):
+        raise ValueError(
+            f"palette has {len(colors)} of the {len(levels)} colours for {listed([*map(quoted, levels)])}."
+        )
+    return [to_hex(color) for color in colors[: len(levels)]]
+
+
+def shades_of(canvas: Canvas) -> Colormap:
+    """For measurements."""
+    palette = canvas.look.palette
+    if isinstance(palette, Colormap) or (isinstance(palette, str) and palette in colormaps):
+        return colormaps.get_cmap(palette)
+    if isinstance(palette, list | tuple) and len(palette) > 1:
+        return LinearSegmentedColormap.from_list(
+            "palette", group_colors(range(len(palette)), palette, canvas.theme)
+        )
+    return canvas.theme.sequential

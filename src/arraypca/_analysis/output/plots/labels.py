@@ -1,4 +1,4 @@
-"""Labels beside their points that cover neither each other nor the legend."""
+"""Labels beside their points, placed each time that the figure is drawn."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,106 +12,138 @@ from matplotlib.text import Annotation
 from matplotlib.transforms import IdentityTransform
 from numpy.typing import NDArray
 
-# Where a label may go: these distances from its point (in points), turned this far from straight outwards.
-_DISTANCES, _TURNS = (
-    grid.ravel() for grid in np.meshgrid([4, 9, 16, 25, 36, 50, 66, 85], np.radians(range(-160, 181, 20)))
-)
-# What turning aside, crossing arrows and covering a row's point cost, in points of distance.
-_PER_RADIAN, _PER_MARK, _PER_POINT = 9.0, 12.0, 150.0
-_POINT_RADIUS = 2.5
-_LEADER_FROM = 8.0
-_PADDING = 0.8
+from .placement import Scene, arrange
+from .theme import Theme
+
+# What crossing arrows and covering a row's point cost, in points of distance.
+_PER_MARK, _PER_POINT = 40.0, 150.0
+_POINT_RADIUS, _PADDING = 2.5, 0.6
 _LAYER = 6
 
 
-def keep_clear(ax: Axes, points: NDArray[Any], *, solid: bool = False) -> None:
-    """Have labels go out of their way to leave these places visible: a little, or far if they are `solid`."""
-    marks = _arranger(ax).marks
-    marks[solid] = np.vstack([marks[solid], points])
-
-
-def label_points(ax: Axes, points: NDArray[Any], names: Sequence[str], color: str) -> list[Annotation]:
-    """Label the points, most important first: where room runs out, the later labels stay hidden."""
-    labels = [
-        ax.annotate(
-            name,
-            (float(x), float(y)),
-            xytext=(0, 0),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            fontsize=8,
-            color=color,
-            zorder=_LAYER,
-            in_layout=False,
-            bbox={"boxstyle": "square,pad=0.05", "facecolor": ax.get_facecolor(), "alpha": 0.7, "lw": 0},
-        )
-        for name, (x, y) in zip(names, points, strict=True)
-    ]
-    _arranger(ax).labels += labels
-    return labels
-
-
-def _arranger(ax: Axes) -> "_Arranger":
-    for artist in ax.artists:
-        if isinstance(artist, _Arranger):
-            return artist
-    ax.add_artist(arranger := _Arranger(ax))
-    return arranger
-
-
-class _Arranger(Artist):
-    """Places the labels just before they are drawn, and joins the distant ones to their points.
+class Arranger(Artist):
+    """Places the labels just before they are drawn, and joins to its point each that is not plainly beside it.
 
     Text keeps its size while the axes change theirs, so only then is it known what fits. A figure that is
-    resized, zoomed or saved at another resolution is arranged afresh.
+    resized, zoomed or saved at another resolution is arranged afresh. `lacking` words the number left out.
     """
 
     zorder = _LAYER - 1
 
-    def __init__(self, ax: Axes) -> None:
+    def __init__(self, ax: Axes, theme: Theme, lacking: str) -> None:
         super().__init__()
         self.set_in_layout(False)
-        self._ax = ax
-        self.labels: list[Annotation] = []
-        self.marks: dict[bool, NDArray[Any]] = {solid: np.empty((0, 2)) for solid in (False, True)}
+        self._ax, self._theme, self._lacking = ax, theme, lacking
+        self._labels: list[Annotation] = []
+        self._are_tips: list[bool] = []
+        self._marks: dict[bool, NDArray[Any]] = {solid: np.empty((0, 2)) for solid in (False, True)}
+        self._leaders = LineCollection(
+            [],
+            colors=theme.muted,
+            linewidths=0.4,
+            transform=IdentityTransform(),
+            zorder=_LAYER - 0.5,
+            in_layout=False,
+        )
+        self.notes: list[Annotation] = []
+
+    def keep_clear(self, points: NDArray[Any], *, solid: bool = False) -> None:
+        """Have labels go out of their way to leave these places visible: a little, or far if they are `solid`."""
+        self._marks[solid] = np.vstack([self._marks[solid], points])
+
+    def add(
+        self, points: NDArray[Any], names: Sequence[str], colors: Sequence[Any], are_tips: bool
+    ) -> list[Annotation]:
+        ax, theme = self._ax, self._theme
+        style: dict[str, Any] = {
+            "textcoords": "offset points",
+            "fontsize": theme.small,
+            "zorder": _LAYER,
+            "in_layout": False,
+        }
+        if len(names) and not self._labels:
+            ax.add_artist(self)
+            ax.add_collection(self._leaders, autolim=False)
+            corner: dict[str, Any] = {
+                "xycoords": "axes fraction",
+                "ha": "left",
+                "va": "bottom",
+                "visible": False,
+            }
+            self.notes = [
+                ax.annotate(self._lacking.format(0), (0, 0), (2, 2), color=theme.muted, **corner, **style)
+            ]
+        backing = {"boxstyle": "square,pad=0.05", "facecolor": theme.paper, "alpha": 0.7, "lw": 0}
+        labels = [
+            ax.annotate(
+                name,
+                (x, y),
+                (0, 0),
+                ha="center",
+                va="center",
+                color=color,
+                bbox=backing,
+                linespacing=1.0,
+                **style,
+            )
+            for name, (x, y), color in zip(names, points.tolist(), colors, strict=True)
+        ]
+        self._labels += labels
+        self._are_tips += [are_tips] * len(labels)
+        return labels
 
     def draw(self, renderer: RendererBase) -> None:
-        ax = self._ax
-        if not self.labels:
-            return
+        ax, (note,) = self._ax, self.notes
         point = float(np.asarray(renderer.points_to_pixels(1.0)))
-        anchors = ax.transData.transform([label.xy for label in self.labels])
-        origin = ax.transData.transform((0.0, 0.0))
-        taken = [np.concatenate([anchor - point, anchor + point]) for anchor in anchors]
-        arrows, rows = (_Density(ax, self.marks[solid], point) for solid in (False, True))
-        leaders = []
-        own = set(self.labels)
-        for other in [ax.get_legend(), *ax.texts]:
-            if other is not None and other not in own and other.get_visible():
-                taken.append(other.get_window_extent(renderer).get_points().ravel())
-        for label, anchor in zip(self.labels, anchors, strict=True):
+
+        def box_of(artist: Any) -> NDArray[Any]:
+            return np.asarray(artist.get_window_extent(renderer).extents / point)
+
+        anchors = ax.transData.transform([label.xy for label in self._labels]) / point
+        frame, own = ax.bbox.extents / point, {note, *self._labels}
+        inside = np.flatnonzero(((frame[:2] <= anchors) & (anchors <= frame[2:])).all(axis=1))
+        for label in own:
             label.set_visible(True)
-            label.update_positions(renderer)
-            half = np.asarray(label.get_window_extent(renderer).size) / 2 + _PADDING * point
-            centres = _candidates(anchor, anchor - origin, half, point)
-            boxes = np.hstack([centres - half, centres + half])
-            free = _inside(boxes, ax.bbox.get_points().ravel()) & (_overlaps(boxes, np.array(taken)) == 0)
-            hidden = rows.within(boxes + _POINT_RADIUS * point * np.array([-1, -1, 1, 1]))
-            costs = _DISTANCES + _PER_RADIAN * np.abs(_TURNS) + _PER_MARK * np.sqrt(arrows.within(boxes))
-            costs += _PER_POINT * (hidden > 0) + _PER_MARK * np.sqrt(hidden)
-            best = np.argmin(np.where(free, costs, np.inf))
-            label.set_visible(bool(free[best]))
-            if free[best]:
-                taken.append(boxes[best])
-                # In a dense cloud, the points must at least show through.
-                label.get_bbox_patch().set_visible(not hidden[best])  # type: ignore[union-attr]
-                label.xyann = tuple((centres[best] - anchor) / point)
-                if _DISTANCES[best] > _LEADER_FROM:
-                    leaders.append([anchor, np.clip(anchor, boxes[best, :2], boxes[best, 2:])])
-        lines = LineCollection(leaders, colors="#8a8f98", linewidths=0.5, transform=IdentityTransform())
-        lines.set_figure(ax.figure)
-        lines.draw(renderer)
+        sizes = np.array([box_of(label) for label in self._labels])
+        others = [
+            other
+            for other in (ax.get_legend(), *ax.texts)
+            if other and other not in own and other.get_visible()
+        ]
+        arrows, rows = (_Density(ax, self._marks[solid], point) for solid in (False, True))
+
+        def covered(boxes: NDArray[Any]) -> NDArray[Any]:
+            return rows.within(point * (boxes + _POINT_RADIUS * np.array([-1, -1, 1, 1])))
+
+        def cost(boxes: NDArray[Any]) -> NDArray[Any]:
+            hidden = covered(boxes)
+            return np.asarray(
+                _PER_MARK * np.sqrt(arrows.within(point * boxes) + hidden / 10) + _PER_POINT * (hidden > 0)
+            )
+
+        halves, origin = (
+            (sizes[:, 2:] - sizes[:, :2]) / 2 + _PADDING,
+            ax.transData.transform((0.0, 0.0)) / point,
+        )
+        taken = np.reshape([*map(box_of, others)], (-1, 4))
+        scene = Scene(
+            anchors[inside], halves[inside], np.array(self._are_tips)[inside], origin, frame, taken, cost
+        )
+        if len(places := arrange(scene)) < len(inside):
+            note.set_text(self._lacking.format(len(inside)))
+            places = arrange(scene._replace(obstacles=np.vstack([taken, box_of(note)])))
+        note.set(text=self._lacking.format(len(inside) - len(places)), visible=len(places) < len(inside))
+        for label in self._labels:
+            label.set_visible(False)
+        for number, (box, _) in places.items():
+            label = self._labels[inside[number]]
+            label.set_visible(True)
+            label.xyann = tuple((box[:2] + box[2:]) / 2 - scene.anchors[number])
+            # In a dense cloud, the points must at least show through.
+            label.get_bbox_patch().set_visible(not covered(box[None])[0])  # type: ignore[union-attr]
+        self._leaders.set_segments(
+            [point * line.reshape(2, 2) for _, line in places.values() if line is not None]
+        )
 
 
 class _Density:
@@ -132,24 +164,3 @@ class _Density:
         )
         sums = self._sums
         return np.asarray(sums[right, high] - sums[left, high] - sums[right, low] + sums[left, low])
-
-
-def _candidates(
-    anchor: NDArray[Any], outwards: NDArray[Any], half: NDArray[Any], point: float
-) -> NDArray[Any]:
-    """The centres of a label's possible places."""
-    angles = np.arctan2(outwards[1], outwards[0]) + _TURNS
-    directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    # The edge or corner that faces the point is what stands at the given distance.
-    to_centre = half * directions / np.abs(directions).max(axis=1, keepdims=True)
-    return np.asarray(anchor + directions * (point * _DISTANCES[:, None]) + to_centre)
-
-
-def _inside(boxes: NDArray[Any], frame: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.asarray(np.all((boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:]), axis=1))
-
-
-def _overlaps(boxes: NDArray[Any], taken: NDArray[Any]) -> NDArray[np.int64]:
-    """For each box, how many of the taken ones it overlaps."""
-    overlaps = (boxes[:, None, :2] < taken[None, :, 2:]) & (boxes[:, None, 2:] > taken[None, :, :2])
-    return np.asarray(overlaps.all(axis=2).sum(axis=1))

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import frames
-from ...diagnostics.rotation import Rotated
-from ...fitted import Fitted
+from ...fitted import Fitted, Turn
 from ...not_applicable import NotApplicableError
+from ...prepare.roles import resolve
 
 _POSITION = re.compile(r"X?(-?\d+(?:[.,]\d+)?) ?((?:[^\W\d].{0,7})?)")
 _FEWEST_POSITIONS, _MOST_ITEMS = 10, 40
@@ -27,27 +27,35 @@ class Pattern(NamedTuple):
     loadings: Any
     ratios: Any
     supplementary: Any
-    #: The rotation's name, which then is the plot's title.
-    method: str | None = None
-    axis: Axis | None = None
+    turn: Turn | None
+    axis: Axis | None
     #: Of the active columns, unless they are standardized.
-    deviations: Any = None
+    deviations: Any
 
     @classmethod
-    def of(cls, fitted: Fitted, rotated: Rotated | None = None) -> "Pattern":
-        if rotated is None:
-            tables = frames.loadings(fitted), frames.summary(fitted), frames.supplementary_loadings(fitted)
-        else:
-            tables = rotated.loadings, rotated.summary, rotated.supplementary_loadings
-        loadings, summary, supplementary = tables
+    def of(cls, fitted: Fitted) -> "Pattern":
         return cls(
-            loadings=frames.as_shown(fitted, loadings),
-            ratios=summary["ratio"],
-            supplementary=frames.as_shown(fitted, supplementary),
-            method=None if rotated is None else rotated.method,
+            loadings=frames.as_shown(fitted, frames.loadings(fitted)),
+            ratios=frames.summary(fitted)["ratio"],
+            supplementary=frames.as_shown(fitted, frames.supplementary_loadings(fitted)),
+            turn=fitted.turn,
             axis=ordered_axis(fitted.provenance.active),
             deviations=None if fitted.provenance.standardize else np.sqrt(fitted.model.column_variances),
         )
+
+    @property
+    def is_oblique(self) -> bool:
+        return self.turn is not None and self.turn.is_oblique
+
+    def title(self, words: dict[str, str], key: str) -> str:
+        return words[key] if self.turn is None else f"{words[key]} ({words[self.turn.method]})"
+
+
+def chosen_rows(sizes: Any, columns: Sequence[Hashable], asked: Any) -> Any:
+    """The places of the `columns` that are `asked` for in a list; or of so many, or of all, by descending size."""
+    if np.iterable(asked):
+        return np.array([columns.index(name) for name in resolve(asked, columns, "to draw")], int)
+    return np.argsort(-np.nan_to_num(np.asarray(sizes)), kind="stable")[:asked]
 
 
 def ordered_axis(names: Sequence[Hashable]) -> Axis | None:

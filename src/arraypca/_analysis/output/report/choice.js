@@ -5,7 +5,7 @@ for (const list of lists) {
   list.closest("label").hidden = false;
   list.addEventListener("change", () => {
     for (const other of lists) {
-      const same = [...other.options].find((option) => option.value.replaceAll("RC", "PC") === list.value.replaceAll("RC", "PC"));
+      const same = [...other.options].find((option) => option.value === list.value);
       if (same) other.value = same.value;
       for (const pair of other.closest(".choice").querySelectorAll(".pair")) pair.hidden = pair.dataset.pair !== other.value;
     }

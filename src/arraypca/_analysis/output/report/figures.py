@@ -8,10 +8,10 @@ import numpy as np
 
 from ...diagnostics import outliers
 from ...diagnostics.requested import RequestedChecks
-from ...diagnostics.rotation import Rotated
 from ...fitted import Fitted, rows_of
+from ...not_applicable import NotApplicableError
 from ..document import Choice, Picture
-from ..plots import Look
+from ..plots import Look, Paper
 from ..plots.canvas import BrowserFigure
 from ..plots.gallery import drawings
 from ..plots.influence import influence_points
@@ -36,21 +36,19 @@ class Figures:
 
     def one(self, name: str, pair: Sequence[int] | None = None) -> Picture:
         """Raises `NotApplicableError`, as the drawing does."""
-        fitted, look = self._fitted, self._look._replace(components=pair or self._look.components)
-        ax, unique = drawings(fitted, self._checks, look, BrowserFigure)[name](), f"{name} {look.components}"
+        look = self._look._replace(components=pair or self._look.components, title=None)
+        solution = self._solution(name)
+        ax = drawings(self._fitted, self._checks, look, Paper(), BrowserFigure)[name]()
+        unique = f"{name} {look.components}"
+        if not name.endswith(("influence", "scores", "biplot")) or not self.names_points:
+            return picture(ax, unique)
         if name == "influence":
-            points = influence_points(fitted, outliers.control_limits(fitted, outliers.USUAL_CONFIDENCE))
-            labels = outliers.influence(fitted).index
-        elif name in ("scores", "biplot", "rotated_scores"):
-            rotated = self._checks.rotation if name == "rotated_scores" else None
-            assert rotated is None or isinstance(rotated, Rotated)
-            used, placed = planes(fitted, look.components, rotated)
+            points = influence_points(solution, outliers.control_limits(solution, outliers.USUAL_CONFIDENCE))
+            labels = outliers.influence(solution).index
+        else:
+            used, placed = planes(solution, look.components)
             points = np.vstack([placed.points, used.points])
             labels = [*placed.labels, *used.labels] if len(placed.labels) else used.labels
-        else:
-            return picture(ax, unique)
-        if not self.names_points:
-            return picture(ax, unique)
         return picture(ax, unique, points, labels, _NAMES_BYTES // (3 * len(self._pairs) + 1))
 
     @cached_property
@@ -59,33 +57,34 @@ class Figures:
         table, provenance = rows_of(self._fitted).table, self._fitted.provenance
         numbers = np.arange(provenance.rows_read)
         is_numbered = not table.is_indexed or np.array_equal(table.row_labels(numbers), numbers)
-        return self._look.labels == "all" or (is_numbered and not provenance.named_rows)
+        return self._look.names_all or (is_numbered and not provenance.named_rows)
 
-    def by_pair(self, label: str, *names: str) -> Choice:
-        letters = "RC" if names[0].startswith("rotated") else "PC"
+    def by_pair(self, label: str, *names: str) -> list[Choice]:
+        """Of those of these plots that apply."""
+        if self._fitted.kept < 2:
+            raise NotApplicableError("one_component")
         pictures = {
-            f"{letters}{x} × {letters}{y}": [drawn[name] for name in names]
-            for (x, y), drawn in self._planes.items()
-            if names[0] in drawn
+            pair: [drawn[name] for name in names if name in drawn] for pair, drawn in self._planes.items()
         }
-        return Choice(label, pictures)
+        pictures = {pair: own for pair, own in pictures.items() if own}
+        return [Choice(label, pictures, self._solution(names[0]).names)] * bool(pictures)
 
-    def planes_of_rotation(self) -> list[str]:
-        return [f"rotated_{name}" for name in self._plane_names if name != "biplot"]
-
-    @cached_property
-    def _plane_names(self) -> list[str]:
-        names = [] if ordered_axis(self._fitted.provenance.active) else ["circle"]
-        return names if self._fitted.rows is None else [*names, "scores", "biplot"]
+    def _solution(self, name: str) -> Fitted:
+        rotated = self._checks.rotated
+        return rotated.solution if rotated is not None and name.startswith("rotated") else self._fitted
 
     @cached_property
     def _planes(self) -> dict[tuple[int, int], dict[str, Picture]]:
+        provenance = self._fitted.provenance
+        plain = ["circle"] * (bool(provenance.numeric) and not ordered_axis(provenance.active))
+        plain += ["scores", "biplot"] * (self._fitted.rows is not None)
+        turned = [f"rotated_{name}" for name in plain]
+        plain += ["categories", "eta2"] * bool(provenance.levels)
         # Kept components that have no variance are not rotated.
-        rotation = self._checks.rotation
-        n_rotated = rotation.loadings.shape[1] if isinstance(rotation, Rotated) else 0
+        n_rotated = 0 if self._checks.rotated is None else self._checks.rotated.solution.kept
         found, used = {}, 0
         for x, y in self._pairs:
-            names = self._plane_names + (self.planes_of_rotation() if max(x, y) <= n_rotated else [])
+            names = plain + (turned if max(x, y) <= n_rotated else [])
             found[x, y] = drawn = {name: self.one(name, (x, y)) for name in names}
             used += (size := sum(len(picture.svg.encode(errors="replace")) for picture in drawn.values()))
             if used + size > _PAIRS_BYTES:

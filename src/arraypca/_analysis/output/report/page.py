@@ -10,6 +10,7 @@ import jinja2
 from ...._store import replacing
 from ...diagnostics.requested import RequestedChecks
 from ...fitted import Fitted
+from ..account import title_of
 from ..paths import REPORT, warn_of_suffix
 from ..plots import Look
 from ..plots.gallery import each_warning_once
@@ -18,8 +19,6 @@ from .sections import Contents
 
 def render(fitted: Fitted, checks: RequestedChecks, look: Look) -> str:
     """The whole page."""
-    if not (look.labels is None or look.labels == "all"):
-        raise ValueError(f'labels must be "all" or None, not {look.labels!r}.')
     contents = Contents(fitted, checks, look)
     with each_warning_once():
         sections = contents.sections()
@@ -30,7 +29,7 @@ def render(fitted: Fitted, checks: RequestedChecks, look: Look) -> str:
     script = _asset("hover.js") + _asset("choice.js")
     return environment.from_string(_asset("page.html")).render(
         lang=look.lang,
-        title=contents.title,
+        title=title_of(fitted, look.lang, look.title),
         sections=sections,
         style=_asset("page.css"),
         script=script,

@@ -37,8 +37,8 @@ def picture(
             ax,
             text,
             "svg",
-            {"svg.fonttype": "none", "svg.hashsalt": name, "svg.image_inline": True},
             _RASTER_DPI,
+            {"svg.fonttype": "none", "svg.hashsalt": name, "svg.image_inline": True},
         )
     _, start, body = text.getvalue().partition("<svg")
     width, height = (round(side) for side in figure.bbox.size)
@@ -49,7 +49,7 @@ def picture(
     markup = re.sub(
         r"<style.*?</style>|<[^>]*>|\n *(?=<)", lambda tag: _OWN_FILE.sub("", tag[0]), start + body
     )
-    return Picture(markup, width, height, ax.get_title(), spots)
+    return Picture(markup, width, height, " ".join(ax.get_title().split()), spots)
 
 
 def _spots(pixels: NDArray[Any], labels: Any, room: int) -> list[tuple[int, int, str]]:

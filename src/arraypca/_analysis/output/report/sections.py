@@ -1,149 +1,97 @@
 """What the report says, section by section."""
 
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ... import frames
 from ...diagnostics import adequacy
 from ...diagnostics.requested import RequestedChecks
-from ...diagnostics.rotation import Rotated
+from ...diagnostics.rotation import with_eta2
 from ...fitted import Fitted, rows_of
 from ...language import translate
 from ...not_applicable import NotApplicableError
-from ...provenance import SET_ASIDE, file_name
 from ...row_results import placed_scores
 from ...tables.messages import printable
-from ...tables.table import ROW_NAMES
+from .. import account
 from ..document import Cell, Element, Facts, Grid, Paragraph, Section, figure, loading_cell
 from ..explanation import Explanation, Room, attempt
-from ..notes import filling_notes, findings, separation_notes
+from ..notes import separation_notes
 from ..plots import Look
+from ..plots.groups import color_values
 from ..plots.pattern import ordered_axis
+from ..public import for_readers
 from ..wording.report import PHRASES
-from ..wording.terms import counted_rows, reading, weights
 from .figures import Figures
-from .public import for_readers
 
-_MOST_COMPONENTS, _MOST_INTERVALS, _MOST_ROWS, _MOST_NAMES = 10, 6, 300, 60
-_MOST_CORRELATED, _MOST_FILES = 40, 10
-_SUFFIXES = re.compile(r"\.[A-Za-z]+(\.gz)?$")
-_NAMELESS = ("the table", "the array", "the moments", "standard input")
+_MOST_COMPONENTS, _MOST_INTERVALS, _MOST_ROWS, _MOST_CORRELATED, _MOST_GROUPS = 10, 6, 300, 40, 12
 
 
 class Contents:
-    """The sections of one analysis's report, in one language."""
+    """The sections of one analysis's report, in one language. `solution` below is the analysis, or its rotation."""
 
     def __init__(self, fitted: Fitted, checks: RequestedChecks, look: Look) -> None:
         self.words = translate(PHRASES, look.lang)
-        self._fitted, self._lang, self._names_all = fitted, look.lang, look.labels == "all"
-        self._checks = checks
+        self._fitted, self._checks, self._lang = fitted, checks, look.lang
         self._has_axis = ordered_axis(fitted.provenance.active) is not None
-        room = Room(_MOST_ROWS, _MOST_COMPONENTS, _MOST_INTERVALS, sorts=not self._has_axis)
+        self._look = look = look._replace(sort=not self._has_axis) if look.sort is None else look
+        room = Room(
+            _MOST_ROWS, _MOST_COMPONENTS, _MOST_INTERVALS, bool(look.sort), look.cutoff, is_wordy=True
+        )
         self._explained = Explanation(fitted, checks, look.lang, room)
         self._figures = Figures(fitted, checks, look)
-        self._shown = frames.component_names(min(fitted.kept, _MOST_COMPONENTS))
-
-    @property
-    def title(self) -> str:
-        provenance = self._fitted.provenance
-        is_named = len(provenance.readings) < 2 and provenance.source not in _NAMELESS
-        name = _SUFFIXES.sub("", file_name(provenance.source)) if is_named else ""
-        return printable(f"{self.words['analysis']}: {name}".removesuffix(": "))
 
     def sections(self) -> list[Section]:
-        words = self.words
+        fitted, words, (intervals, *rotated_intervals) = self._fitted, self.words, self._explained.intervals()
+        described = [] if fitted.provenance.from_matrix else attempt(self._descriptives, self._lang)
         sections = [
-            Section(words["data"], self._data()),
+            Section(words["methods"], [account.methods_paragraph(fitted, self._checks, self._lang)]),
+            Section(words["data"], [*account.data(fitted, self._lang), *described]),
             Section(words["correlation_matrix"], attempt(self._correlations, self._lang)),
             self._explained.adequacy(),
             Section(words["components"], self._components()),
-            Section(words["loadings"], self._loadings()),
-            Section(words["contributions_and_cos2"], self._contributions()),
-            Section(words["scores"], attempt(self._scores, self._lang)),
-            Section(words["supplementary"], self._supplementary()),
-            Section(words["supplementary_rows"], attempt(self._supplementary_rows, self._lang)),
-            self._rotation(),
-            self._explained.intervals(),
+            Section(words["loadings"], self._loadings() if fitted.provenance.numeric else []),
+            Section(words["categories"], self._active_categories() if fitted.provenance.levels else []),
+            Section(words["contributions_and_cos2"], self._contributions(fitted, "")),
+            Section(words["scores"], attempt(partial(self._scores, ""), self._lang)),
+            Section(words["supplementary"], self._supplementary(fitted)),
+            Section(
+                words["supplementary_rows"], attempt(partial(self._supplementary_rows, fitted), self._lang)
+            ),
+            intervals,
+            *self._rotation(),
+            *rotated_intervals,
             self._outliers(),
         ]
         return [
-            Section(
-                section.title, [for_readers(element, self._fitted.provenance) for element in section.elements]
-            )
+            Section(section.title, [for_readers(element, fitted.provenance) for element in section.elements])
             for section in sections
             if section.elements
         ]
 
-    def _data(self) -> list[Element]:
-        provenance, words = self._fitted.provenance, self.words
-        rows = ", ".join(counted_rows(provenance, self._lang))
-        if provenance.total_weight != provenance.rows_used:
-            rows += ", " + words["total_weight"].format(provenance.total_weight)
-        blanks = self._listed([f"{name} {count:,}" for name, count in provenance.missing_counts.items()])
-        set_aside = [
-            f"{name} ({words[role]})" for name, role in provenance.roles.items() if role in SET_ASIDE
-        ]
-        facts = [
-            *(
-                (words["source"], printable(f"{file_name(name)}: {reading(how, self._lang)}"))
-                for name, how in provenance.readings[:_MOST_FILES]
-            ),
-            (
-                "",
-                words["and_more"].format(unlisted)
-                if (unlisted := len(provenance.readings[_MOST_FILES:]))
-                else "",
-            ),
-            (words["rows"], rows),
-            (words["active"], self._listed([*map(provenance.shown, provenance.active)])),
-            (
-                words["supplementary"],
-                self._listed([*map(provenance.shown, provenance.named("supplementary"))]),
-            ),
-            (words["label"], self._listed([name for name in provenance.named("label") if name != ROW_NAMES])),
-            (words["weights"], ", ".join(weights(self._fitted, self._lang))),
-            (words["set_aside"], self._listed(set_aside)),
-            (words["logged"], self._listed(provenance.logged)),
-            (words["log1p"], self._listed(provenance.log1p)),
-            (words["na_values"], self._listed(provenance.codes)),
-            (words["below_limit"], words.get(f"below_{provenance.below_limit}", "")),
-            (words["missing"], blanks and words[f"missing_{provenance.missing}"].format(blanks)),
-            (
-                words["method"],
-                f"{words['standardized' if provenance.standardize else 'centred']}, ddof {provenance.ddof:g}"
-                + ("" if provenance.transposition is None else f", {words['transposed']}")
-                + f", {words['as_is']}" * provenance.as_is,
-            ),
-            (words["orient"], "" if provenance.orient is None else printable(provenance.orient)),
-        ]
-        return [
-            Facts([(name, value) for name, value in facts if value]),
-            *findings(self._fitted, self._lang),
-            *filling_notes(self._fitted, self._lang),
-            *([] if provenance.from_matrix else attempt(self._descriptives, self._lang)),
-        ]
-
     def _descriptives(self) -> list[Element]:
-        table, words, labels = (
-            frames.descriptives(self._fitted),
-            self.words,
-            self._fitted.provenance.descriptions,
-        )
+        table, words = frames.descriptives(self._fitted), self.words
         rows = [
             (
-                printable(f"{name}: {labels[name]}" if name in labels else name, 100),
-                [Cell(f"{count:,}"), Cell(f"{blanks:,}"), *(Cell(figure(value)) for value in others)],
+                self._explained.name(name),
+                [
+                    *(Cell(f"{number:,}") for number in (count, blanks)),
+                    *(Cell(figure(value)) for value in (mean, deviation)),
+                    *(
+                        Cell(f"{value:,.0f}" if abs(value) < 1e12 and not value % 1 else figure(value))
+                        for value in ends
+                    ),
+                ],
             )
-            for name, count, blanks, *others in table.iloc[:_MOST_ROWS].itertuples(name=None)
+            for name, count, blanks, mean, deviation, *ends in table.iloc[:_MOST_ROWS].itertuples(name=None)
         ]
         header = [words[key] for key in ("column", *table.columns)]
-        return [Grid(header, rows, self._caption(words["descriptives"], len(table)))]
+        return [Grid(header, rows, self._caption(words["descriptives"], len(table)))] * bool(rows)
 
     def _components(self) -> list[Element]:
-        summary, words = frames.summary(self._fitted), self.words
-        kept = self._fitted.kept
+        summary, words, kept = frames.summary(self._fitted), self.words, self._fitted.kept
         rows = [
             (
                 name,
@@ -169,96 +117,152 @@ class Contents:
         table = frames.as_shown(self._fitted, adequacy.correlations(self._fitted))
         # Numbered, as journals do it, since the names would make the columns too wide.
         rows = [
-            (f"{number}. {printable(name, 60)}", [loading_cell(value, 2) for value in values[:number]])
+            (f"{number}. {printable(name, 250)}", [loading_cell(value, 2) for value in values[:number]])
             for number, (name, *values) in enumerate(table.itertuples(name=None), 1)
         ]
         return [Grid([self.words["column"], *map(str, range(1, len(rows) + 1))], rows)]
 
     def _loadings(self) -> list[Element]:
         fitted, words, loadings = self._fitted, self.words, frames.loadings(self._fitted)
-        elements: list[Element] = [Paragraph(words["about_loadings"])]
-        if len(self._shown) < (kept := fitted.kept):
-            elements.append(Paragraph(words["first_components"].format(shown=len(self._shown), total=kept)))
-        table = self._explained.loadings(loadings[self._shown], words["loadings"])
+        elements: list[Element] = [Paragraph(words["about_loadings"]), *self._key_to_loadings()]
+        if fitted.kept > _MOST_COMPONENTS:
+            elements.append(
+                Paragraph(words["first_components"].format(shown=_MOST_COMPONENTS, total=fitted.kept))
+            )
+        table = self._explained.loadings(loadings.iloc[:, :_MOST_COMPONENTS], words["loadings"])
         table.header.append(words["communality"])
         communalities = frames.communalities(fitted).iloc[self._explained.order(loadings)]
         for (_, cells), communality in zip(table.rows, communalities, strict=True):
             cells.append(Cell(f"{communality:.3f}"))
-        if self._has_axis:
-            return [*elements, table, self._figures.one("loadings")]
         return [
             *elements,
             table,
-            *attempt(lambda: [self._figures.by_pair(words["choose_pair"], "circle")], self._lang),
+            *([self._figures.one("loadings")] if self._has_axis else self._by_pair("circle")),
         ]
 
-    def _contributions(self) -> list[Element]:
-        fitted, words = self._fitted, self.words
-        order = self._explained.order(frames.loadings(fitted))
+    def _key_to_loadings(self) -> list[Element]:
+        cutoff, scales = self._look.cutoff, account.scales(self._fitted, self._lang)
+        small = self.words["faded"] if cutoff is None else self.words["cutoff"].format(size=cutoff)
+        return [
+            *[Paragraph(small + ("。" if self._lang == "ja" else "."))] * (cutoff != 0),
+            *[scales] * bool(scales.items),
+        ]
+
+    def _active_categories(self) -> list[Element]:
+        fitted = self._fitted
+        return [
+            Paragraph(self.words["about_active_categories"]),
+            self._grid(frames.eta2(fitted), "eta2", "{:.3f}".format),
+            *self._categories(fitted, range(sum(fitted.provenance.level_counts))),
+            *self._by_pair("categories", "eta2"),
+        ]
+
+    def _contributions(self, solution: Fitted, prefix: str) -> list[Element]:
+        cos2 = frames.variable_cos2(solution)
+        order = self._explained.order(cos2 if solution.provenance.levels else solution.loadings)
         tables = [
-            self._grid(
-                frames.as_shown(fitted, make(fitted).iloc[order]), key, form, total=len(fitted.loadings)
-            )
-            for key, make, form in (
-                ("contributions", frames.variable_contributions, "{:.1%}".format),
-                ("cos2", frames.variable_cos2, "{:.3f}".format),
+            self._grid(table.iloc[order], key, form, total=len(cos2))
+            for key, table, form in (
+                ("contributions", frames.variable_contributions(solution), "{:z.1%}".format),
+                ("cos2", cos2, "{:.3f}".format),
             )
         ]
-        return [Paragraph(words["about_contributions"]), *tables, self._figures.one("contributions")]
+        figure = (
+            attempt(lambda: [self._figures.one(f"{prefix}contributions")], self._lang)
+            if self._has_pair(solution)
+            else []
+        )
+        return [Paragraph(self.words["about_contributions"]), *tables, *figure]
 
-    def _scores(self) -> list[Element]:
+    def _has_pair(self, solution: Fitted) -> bool:
+        return solution is self._fitted or max(self._look.components) <= solution.kept
+
+    def _scores(self, prefix: str) -> list[Element]:
         rows_of(self._fitted)
         keys = ["about_scores", "about_pointing"] if self._figures.names_points else ["about_scores"]
         return [
             Paragraph(("" if self._lang == "ja" else " ").join(self.words[key] for key in keys)),
-            self._figures.by_pair(self.words["choose_pair"], "scores", "biplot"),
+            *self._groups(),
+            *self._figures.by_pair(self.words["choose_pair"], f"{prefix}scores", f"{prefix}biplot"),
         ]
 
-    def _supplementary(self) -> list[Element]:
-        fitted, words = self._fitted, self.words
+    def _groups(self) -> list[Element]:
+        values = color_values(self._fitted, self._look.color)
+        if values is None or len(counts := values.value_counts(sort=False)) > _MOST_GROUPS:
+            return []
+        counts = counts.sort_index(
+            key=lambda levels: levels.astype(str) if levels.dtype == object else levels
+        )
+        sizes = [f"{level:g}" if isinstance(level, float) else printable(level, 80) for level in counts.index]
+        text = ", ".join(
+            f"{name} (n = {count:,})" for name, count in zip(sizes, counts, strict=True) if count
+        )
+        return [Facts([(printable(values.name or self.words["groups"], 80), text)])]
+
+    def _supplementary(self, solution: Fitted) -> list[Element]:
+        words, supplement = self.words, solution.supplement
         elements: list[Element] = []
-        if (hidden := len(fitted.supplement.revealing)) and not self._names_all:
-            fitted = replace(fitted, supplement=fitted.supplement.shareable())
-            elements.append(Paragraph(words["single_rows_left_out"].format(hidden)))
-        if fitted.supplement.numbers:
-            elements.append(
-                self._explained.loadings(
-                    frames.supplementary_loadings(fitted)[self._shown], words["loadings"]
-                )
+        if supplement.numbers:
+            loadings = frames.supplementary_loadings(solution).iloc[:, :_MOST_COMPONENTS]
+            elements.append(self._explained.loadings(loadings, words["loadings"]))
+        if supplement.categories:
+            first = sum(solution.provenance.level_counts)
+            elements += attempt(
+                lambda: [self._grid(frames.supplementary_eta2(with_eta2(solution)), "eta2", "{:.3f}".format)],
+                self._lang,
             )
-        if fitted.supplement.categories:
-            means = frames.category_scores(fitted)[self._shown].iloc[:_MOST_ROWS]
-            rows = [
-                (printable(f"{column}: {category}", 80), list(map(_category_cell, mean, test)))
-                for (column, category), mean, test in zip(
-                    means.index, means.to_numpy(), fitted.supplement.v_tests, strict=False
-                )
-            ]
-            caption = self._caption(words["categories"], len(fitted.supplement.categories))
-            elements += [
-                Grid([words["category"], *self._shown], rows, caption),
-                *attempt(
-                    lambda: [self._grid(frames.supplementary_eta2(fitted), "eta2", "{:.3f}".format)],
-                    self._lang,
-                ),
-                *attempt(
-                    lambda: [Paragraph(words["about_categories"])] * bool(fitted.sample_size), self._lang
-                ),
-            ]
+            elements += self._categories(solution, range(first, first + len(supplement.categories)))
         return elements and [Paragraph(words["about_supplementary"]), *elements]
 
-    def _supplementary_rows(self) -> list[Element]:
-        scores = placed_scores(self._fitted)
+    def _categories(self, solution: Fitted, places: range) -> list[Element]:
+        found, words = frames.categories_of(solution), self.words
+        shown = [place for place in places if self._look.names_all or place not in found.revealing]
+        sizes = (
+            [[Cell(f"{size:,}")] for size in found.sizes]
+            if len(found.sizes) == len(found.categories)
+            else None
+        )
+        rows = [
+            (
+                printable(
+                    f"{solution.provenance.shown(found.categories[place][0])}: {found.categories[place][1]}",
+                    250,
+                ),
+                [
+                    *(sizes[place] if sizes else ()),
+                    *map(_category_cell, found.scores[place, :_MOST_COMPONENTS], found.v_tests[place]),
+                ],
+            )
+            for place in shown[:_MOST_ROWS]
+        ]
+        header = [words["category"], *["n"] * bool(sizes), *solution.names[:_MOST_COMPONENTS]]
+        hidden = [Paragraph(words["single_rows_left_out"].format(len(places) - len(shown)))] * (
+            len(shown) < len(places)
+        )
+        if not rows:
+            return [*hidden]
+        key = attempt(lambda: [Paragraph(words["about_categories"])] * bool(solution.sample_size), self._lang)
+        return [Grid(header, rows, self._caption(words["mean_scores"], len(shown))), *key, *hidden]
+
+    def _supplementary_rows(self, solution: Fitted) -> list[Element]:
+        scores = placed_scores(solution)
         return [self._grid(scores, "scores", figure, heading="row")] if len(scores) else []
 
-    def _rotation(self) -> Section:
-        section = self._explained.rotation()
-        if isinstance(self._checks.rotation, Rotated):
-            if self._has_axis:
-                section.elements.append(self._figures.one("rotated_loadings"))
-            if names := self._figures.planes_of_rotation():
-                section.elements.append(self._figures.by_pair(self.words["choose_pair"], *names))
-        return section
+    def _rotation(self) -> list[Section]:
+        section, words = self._explained.rotation(), self.words
+        if self._checks.rotated is None:
+            return [section]
+        solution = self._checks.rotated.solution
+        section.elements[:0] = self._key_to_loadings()
+        section.elements.append(self._figures.one("rotated_loadings"))
+        section.elements.extend(self._by_pair("rotated_circle"))
+        parts = {
+            "contributions_and_cos2": self._contributions(solution, "rotated_"),
+            "scores": [] if solution.rows is None else self._scores("rotated_"),
+            "supplementary": self._supplementary(solution),
+            "supplementary_rows": attempt(partial(self._supplementary_rows, solution), self._lang),
+        }
+        return [section, *(Section(words["rotated"].format(words[key]), part) for key, part in parts.items())]
 
     def _outliers(self) -> Section:
         section = self._explained.outliers()
@@ -267,15 +271,22 @@ class Contents:
             section.elements.insert(-1, self._figures.one("influence"))
         return section
 
+    def _by_pair(self, *names: str) -> list[Element]:
+        return attempt(lambda: self._figures.by_pair(self.words["choose_pair"], *names), self._lang)
+
     def _grid(
         self, table: Any, title: str, form: Callable[[float], str], heading: str = "column", total: int = 0
     ) -> Grid:
+        table, name_of = (
+            table.iloc[:, :_MOST_COMPONENTS],
+            self._explained.name if heading == "column" else printable,
+        )
         rows = [
-            (printable(name, 60), [Cell(form(value)) for value in values])
-            for name, *values in table[self._shown].iloc[:_MOST_ROWS].itertuples(name=None)
+            (name_of(name), [Cell(form(value)) for value in values])
+            for name, *values in table.iloc[:_MOST_ROWS].itertuples(name=None)
         ]
         return Grid(
-            [self.words[heading], *self._shown], rows, self._caption(self.words[title], total or len(table))
+            [self.words[heading], *table.columns], rows, self._caption(self.words[title], total or len(table))
         )
 
     def _caption(self, title: str, rows: int) -> str:
@@ -283,13 +294,7 @@ class Contents:
             return title
         return f"{title} ({self.words['first_rows'].format(shown=_MOST_ROWS, total=rows)})".strip()
 
-    def _listed(self, names: Sequence[object]) -> str:
-        shown = [printable(name, 80) for name in names[:_MOST_NAMES]]
-        if len(names) > _MOST_NAMES:
-            shown.append(self.words["and_more"].format(len(names) - _MOST_NAMES))
-        return ", ".join(shown)
-
 
 def _category_cell(mean: float, v_test: float) -> Cell:
-    test = "–" if v_test != v_test else f"{v_test:z.1f}"
+    test = "–" if np.isnan(v_test) else f"{v_test:z.1f}"
     return Cell(f"{mean:z,.3f} ({test})", strong=abs(v_test) > 2)

@@ -5,8 +5,8 @@ from .terms import TERMS
 
 PHRASES: Phrasebook = {
     **TERMS,
-    "pair": ("PC{} and PC{}", "PC{} と PC{}"),
-    "run": ("PC{} to PC{}", "PC{}〜PC{}"),
+    "pair": ("{} and {}", "{} と {}"),
+    "run": ("{} to {}", "{}〜{}"),
     "inseparable": (
         "Too close to read separately: {}. Their eigenvalues are within sampling error of the next, so "
         "another sample could mix them.",
@@ -44,7 +44,7 @@ PHRASES: Phrasebook = {
     "how_many": ("How many components", "主成分の数の目安"),
     "parallel": ("Parallel analysis", "平行分析"),
     "kaiser": ("Kaiser's rule", "カイザー基準"),
-    "80%": ("Cumulative ratio over 80%", "累積寄与率 80% 超"),
+    "80%": ("Over 80% of variance", "累積寄与率 80% 超"),
     "used": ("{} (used)", "{}（採用）"),
     "adequacy": ("Sampling adequacy", "標本妥当性"),
     "kmo": ("KMO", "KMO の標本妥当性"),
@@ -52,11 +52,11 @@ PHRASES: Phrasebook = {
     "kmo_lowest": ("Lowest KMO", "標本妥当性の低い変数"),
     "bartlett": ("Bartlett's test", "バートレットの球面性検定"),
     "bartlett_value": ("chi-square {:,.1f}, df {:,}, p {}", "カイ二乗 {:,.1f}、自由度 {:,}、p {}"),
-    "outliers": ("Unusual rows", "外れ値"),
+    "outliers": ("Unusual observations", "外れ値"),
     "t2_limit": ("99% limit of T²", "T² の 99% 管理限界"),
     "q_limit": ("99% limit of Q", "Q の 99% 管理限界"),
     "beyond": (
-        "{limit}; rows beyond it: {count:,} ({share:.1%})",
+        "{limit}; observations beyond it: {count:,} ({share:.1%})",
         "{limit}（超えた行 {count:,}、{share:.1%}）",
     ),
     "no_q": (
@@ -87,8 +87,16 @@ PHRASES: Phrasebook = {
         "行数が少ないため、分析に使った行はどれほど極端でも T² の限界を超えません（限界は新しい行のためのものです）。"
         "下の表の順位で判断してください。",
     ),
-    "most_unusual": ("The most unusual rows (* beyond the limit)", "特に外れた行（* は限界を超えた値）"),
+    "most_unusual": (
+        "The most unusual observations (* beyond the limit)",
+        "特に外れた行（* は限界を超えた値）",
+    ),
     "intervals": ("Bootstrap intervals (95%)", "ブートストラップ信頼区間（95%）"),
+    "rotated_intervals": (
+        "Bootstrap intervals after rotation (95%)",
+        "回転後のブートストラップ信頼区間（95%）",
+    ),
+    "resamples": ("From {:,} resamples, with seed {}.", "再標本 {:,} 回、乱数の種 {}。"),
     "unreliable": (
         "Components marked ? mix with others when the rows are resampled. Their intervals may hold the true "
         "value far less often than 95% of the time.",
@@ -112,10 +120,10 @@ PHRASES: Phrasebook = {
     ),
     "correlations": ("Correlations", "成分間の相関"),
     "all_rotated": (
-        "Every component was kept, so the rotation tends to give each column its own. Keep fewer, with "
+        "Every component was kept, so the rotation tends to give each variable its own. Keep fewer, with "
         "n_components= (-k).",
         "すべての主成分を回転したため、変数ごとに 1 成分となりがちです。n_components=（-k）で減らしてください。",
     ),
-    "some_columns": ("first {:,} of {:,} columns", "{1:,} 変数中、最初の {0:,} 変数"),
+    "some_columns": ("first {:,} of {:,} variables", "{1:,} 変数中、最初の {0:,} 変数"),
     "some_components": ("first {:,} of {:,} components", "{1:,} 成分中、最初の {0:,} 成分"),
 }

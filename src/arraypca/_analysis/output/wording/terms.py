@@ -6,18 +6,26 @@ from ...provenance import Provenance
 from ...tables.messages import printable
 
 TERMS: Phrasebook = {
-    "analysis": ("Principal component analysis", "主成分分析"),
+    "pca": ("Principal component analysis", "主成分分析"),
+    "famd": ("Factor analysis of mixed data", "混合データの因子分析（FAMD）"),
+    "mca": ("Multiple correspondence analysis", "多重対応分析"),
+    "ranked": ("ranks (Spearman's correlations)", "順位（スピアマンの相関）"),
+    "divisor": ("divisor {}", "分散の分母 {}"),
+    "flipped": ("reversed: {}", "符号を反転: {}"),
+    "cos2": ("cos²", "cos²"),
+    "contribution": ("Contribution", "寄与度"),
+    "cutoff": ("Loadings below {size:g} in size are blank", "絶対値が {size:g} 未満の負荷量は空欄"),
     "component": ("Component", "主成分"),
     "eigenvalue": ("Eigenvalue", "固有値"),
-    "ratio": ("Ratio", "寄与率"),
-    "cumulative": ("Cumulative", "累積寄与率"),
+    "ratio": ("% of variance", "寄与率"),
+    "cumulative": ("Cumulative %", "累積寄与率"),
     "eigenvectors": ("Eigenvectors", "固有ベクトル"),
     "loadings": ("Loadings", "主成分負荷量"),
     "scores": ("Scores", "主成分得点"),
     "communality": ("Communality", "共通性"),
     "variance": ("Variance", "分散"),
-    "column": ("Column", "変数"),
-    "row": ("Row", "行"),
+    "column": ("Variable", "変数"),
+    "row": ("Observation", "個体"),
     "rows": ("Rows", "行数"),
     "rows_used_of": ("{used:,} of {read:,} used", "{read:,} 行中 {used:,} 行を使用"),
     "source": ("Source", "入力"),
@@ -28,7 +36,7 @@ TERMS: Phrasebook = {
     "promax": ("Promax rotation", "プロマックス回転"),
     "oblimin": ("Oblimin rotation", "オブリミン回転"),
     "contributions": ("Contributions", "寄与度"),
-    "supplementary_rows": ("Supplementary rows", "補助個体"),
+    "supplementary_rows": ("Supplementary observations", "補助個体"),
     "placed": ("{:,} supplementary", "補助個体 {:,} 行"),
     "from_matrix": ("{:,}, given as a matrix", "{:,}（行列で入力）"),
     # A column's role.
@@ -87,6 +95,25 @@ def counted_rows(provenance: Provenance, lang: str) -> list[str]:
     counts["unanswered"] = provenance.rows_incomplete * (provenance.missing != "drop")
     used = words["rows_used_of"].format(used=provenance.rows_used, read=provenance.rows_read)
     return [used, *(words[key].format(count) for key, count in counts.items() if count)]
+
+
+def method(fitted: Fitted, lang: str) -> list[str]:
+    """How the table was analysed, where that is not plain PCA; and the divisor."""
+    provenance, words = fitted.provenance, translate(TERMS, lang)
+    flipped = ", ".join(fitted.names[number - 1] for number in provenance.naming.flip)
+    found = {
+        words[provenance.method]: provenance.levels,
+        words["ranked"]: provenance.ranks,
+        words["divisor"].format(divisor(provenance)): True,
+        words["transposed"]: provenance.transposition is not None,
+        words["as_is"]: provenance.as_is,
+        words["flipped"].format(printable(flipped)): flipped,
+    }
+    return [text for text, applies in found.items() if applies]
+
+
+def divisor(provenance: Provenance) -> str:
+    return f"n − {provenance.ddof:g}" if provenance.ddof else "n"
 
 
 def weights(fitted: Fitted, lang: str) -> list[str]:

@@ -48,12 +48,12 @@ class TidyParser:
 
         labels = [text_array(table[field].to_pylist()) for field in self._texts]
         finite = np.isfinite(matrix)
-        if not finite.all():
+        if not (finite.all() and self._numbers):
             # Arrow also takes words such as "inf" and "-nan" for numbers.
             if finite.size - np.count_nonzero(finite) != blanks:
                 return None
             # A row without a number may be an empty row, which is skipped and not counted as missing.
-            kept: Any = finite.any(axis=1)
+            kept: Any = finite.any(axis=1) | np.any([column.astype(bool) for column in labels], axis=0)
             if not kept.all():
                 cells = plain.split(b"\n")
                 separators = self._shape.delimiter.encode() + b" "

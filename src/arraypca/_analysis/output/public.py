@@ -1,10 +1,10 @@
-"""A report is passed on to readers who have neither the files nor the program."""
+"""A report or a workbook is passed on to readers who have neither the files nor the program."""
 
 import re
 from dataclasses import replace
 
-from ...provenance import Provenance
-from ..document import Element, Facts, Paragraph
+from ..provenance import Provenance
+from .document import Element, Facts, Paragraph
 
 _SENTENCE_END = re.compile(r"(?<=\. )|(?<=。)")
 _HINT = re.compile(r"[ (（]--[a-z]|[(（]-k[)）]|\w\(\)|^If that is wrong")
@@ -17,7 +17,7 @@ def without_hints(text: str) -> str:
 
 
 def for_readers(element: Element, provenance: Provenance) -> Element:
-    if isinstance(element, Paragraph):
+    if isinstance(element, Paragraph) and not element.is_quotable:
         return replace(element, text=without_hints(provenance.without_paths(element.text)))
     if isinstance(element, Facts) and element.are_sentences:
         return replace(element, items=[(name, without_hints(value)) for name, value in element.items])
