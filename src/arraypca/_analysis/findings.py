@@ -53,6 +53,7 @@ ACTS: Phrasebook = {
 }
 # The kinds of question to which "no" is an answer.
 _SUSPICIONS = ("code", "suspicion")
+_FLAGS = {"True", "False"}
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,9 @@ def answered(options: Mapping[str, Any], findings: Iterable[Finding]) -> dict[st
     return merged
 
 
-def _extended(earlier: Any, more: list[Any]) -> list[Any]:
+def _extended(earlier: Any, more: list[Any]) -> Any:
+    if hasattr(earlier, "__len__") and len(earlier) > 2 and {*map(str, earlier)} <= _FLAGS:
+        return earlier  # A truth value for each row, to which no label can be added.
     if isinstance(earlier, str | Mapping) or not isinstance(earlier, Iterable):
         earlier = [] if earlier is None else [earlier]
     # The command line's lists have a type of their own.

@@ -112,6 +112,12 @@ class Fitted:
         return self.provenance.naming.of_first(self.kept)
 
     @property
+    def column_weights(self) -> Floats | None:
+        """With active categories."""
+        gain = self.model.preparation.gain
+        return None if gain is None else gain**2
+
+    @property
     def structure(self) -> Floats:
         """The correlations of the active numbers with the scores."""
         return self.loadings if self.turn is None else self.loadings @ self.turn.correlations

@@ -15,6 +15,7 @@ from .prepare.roles import Recipe, repeat
 from .prepare.rows import PreparedTable
 from .prepare.shaping import open_as_analysed, read_options
 from .prepare.sources import choose_backend
+from .provenance import Provenance
 from .row_results import RowResults
 from .statistics.descriptives import Descriptives
 from .tables.messages import listed, option, quoted
@@ -64,7 +65,8 @@ def with_new_rows(fitted: Fitted, data: Any, options: Mapping[str, Any], use: Ca
             recipe = _on_scale_of_matrix(fitted, table, recipe, policy)
         prepared = direct_table(table, recipe, backend) or PreparedTable(table, recipe)
         result = use(RowResults(prepared, fitted.model, backend, fitted.names))
-        policy.review([*table.findings, *_about_rows(prepared)])
+        _require_same_scale(fitted, table, recipe)
+        policy.review([*table.findings, *_about_rows(prepared, provenance)])
         policy.conclude()
         return result
 
@@ -78,15 +80,18 @@ def with_new_rows(fitted: Fitted, data: Any, options: Mapping[str, Any], use: Ca
     return result
 
 
-def _about_rows(prepared: PreparedTable) -> list[Finding]:
+def _about_rows(prepared: PreparedTable, provenance: Provenance) -> list[Finding]:
     census, recipe, found = prepared.census, prepared.recipe, []
     if census and census.left_out:
-        labels = listed([*map(quoted, sorted(recipe.left_out_labels))])
         found.append(
-            doubt(
-                f"Rows left out, as totals or remarks in the analysed table: {census.left_out:,} ({labels})."
-            )
+            doubt(f"Rows left out, as totals or remarks in the analysed table: {census.left_out:,}.")
         )
+    if census and census.rows == provenance.rows_read and census.left_out < provenance.rows_left_out:
+        text = (
+            f"The analysed table had as many rows, and {provenance.rows_left_out:,} were left out as totals or remarks. "
+            "Those without a label of their own are not known again, and so get scores."
+        )
+        found.append(doubt(text))
     if census and census.incomplete_rows:
         names, fate = listed([*map(quoted, blank_counts(census, recipe.active))]), _FATES[recipe.missing]
         found.append(
@@ -95,6 +100,28 @@ def _about_rows(prepared: PreparedTable) -> list[Finding]:
             )
         )
     return found
+
+
+def _require_same_scale(fitted: Fitted, table: Table, recipe: Recipe) -> None:
+    """Where only one of the tables writes %, the other may hold 0.5 or 50 for the same value."""
+    numeric, found = fitted.provenance.numeric, table.units
+    for field, (name, own) in enumerate(zip(numeric, recipe.numeric, strict=True)):
+        units = fitted.provenance.units.get(name), found.get(own)
+        if units[0] == units[1] or not any(units):
+            continue
+        is_other = all(units)
+        if not is_other and {"%", "‰"} & {*units} and fitted.descriptives is not None:
+            sizes = np.abs(next(table.read([own], [])).numbers)
+            usual, size = (
+                np.hypot(*fitted.descriptives[field, 2:4]),
+                np.nansum(sizes) / max(1, np.isfinite(sizes).sum()),
+            )
+            is_other = size > 10 * usual if units[1] else 0 < size < usual / 10 and np.nanmax(sizes) <= 1
+        if is_other:
+            then, now = (f"in {unit}" if unit else "a fraction" for unit in units)
+            raise ValueError(
+                f"Column {quoted(own)} is {now} in {table.source}, and was {then} in the analysis. Write it so."
+            )
 
 
 def _on_scale_of_matrix(fitted: Fitted, table: Table, recipe: Recipe, policy: Policy) -> Recipe:

@@ -92,7 +92,6 @@ def _is_unknown(options: Mapping[str, Any]) -> bool:
 
 def fit_matrix(variables: Variables, policy: Policy, request: Request, backend: str) -> Fitted:
     policy.review(variables.found)
-    policy.conclude()
     options = policy.options
     # A matrix has lost its excluded columns already.
     exclude = options["exclude"] if options["n_observations"] is None else None
@@ -117,6 +116,7 @@ def fit_matrix(variables: Variables, policy: Policy, request: Request, backend: 
     supplement = Supplement(numbers + guide, loadings, [], nothing, nothing, nothing)
     naming = Naming.of(options["flip"], options["names"])
     model, supplement = oriented(found.model, supplement, orient, naming, recipe)
+    policy.conclude()
     for note in policy.notes:
         warn(note)
     provenance = Provenance(

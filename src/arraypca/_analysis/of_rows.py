@@ -26,8 +26,9 @@ from .prepare.shaping import transposed
 from .provenance import Imputation, Provenance
 from .row_results import RowResults
 from .supplement import relate
+from .tables.cells import is_number
 from .tables.codes import MissingCodes
-from .tables.messages import listed, quoted
+from .tables.messages import fingerprint, listed, quoted
 from .tables.table import ReadOptions, Table
 
 _ROW_ACTS = ("summaries", "remarks")
@@ -204,7 +205,9 @@ class RowAnalysis:
         """What `transform` repeats."""
         reading, policy = self._reading, self._policy
         acts = [act for turned in (False, True) for act in policy.acts_on(*_ROW_ACTS, transposed=turned)]
-        left_out = sorted({label for act in acts for label in act.labels})
+        left_out = sorted(
+            {fingerprint(label) for act in acts for label in act.labels if not is_number(label)}
+        )
         own_file = f"{self._table.source}, " if len(self._table.readings) == 1 else ""
         return {
             "acts": [(kind, subject.replace(own_file, "")) for kind, subject in policy.acts],

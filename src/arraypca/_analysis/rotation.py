@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Rotation(Solution):
     """The kept components turned towards a simpler pattern: RC1, RC2, …, by descending variance.
 
-    It has the tables and plots of an `Analysis`. After promax or oblimin, `loadings` are the pattern: regression weights.
+    It has the tables and plots of an `Analysis`. After promax or oblimin, `loadings` are regression weights.
     """
 
     def __init__(self, analysis: Any, unrotated: Fitted, rotated: Rotated) -> None:

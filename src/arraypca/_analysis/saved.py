@@ -60,7 +60,7 @@ def as_saved(fitted: Fitted, rotation: Rotating | None) -> _store.Saved:
     if supplement.sizes:
         header["category_rows"] = list(supplement.sizes)
     if provenance.levels:
-        arrays["request/column_weights"] = fitted.model.preparation.gain**2  # type: ignore[operator]
+        arrays["request/column_weights"] = fitted.column_weights
     if provenance.ranks:
         points = np.full(
             (2, len(fitted.new_ranks), max(len(each.values) for each in fitted.new_ranks)), np.nan

@@ -126,7 +126,7 @@ def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace
 
             write_workbook(fitted, checks, paths[arguments.workbook], arguments.lang, arguments.title)
         if arguments.save is not None:
-            _store.write(paths[arguments.save], as_saved(fitted, checks.rotated and checks.rotated.choice))
+            _store.write(paths[arguments.save], as_saved(fitted, checks.choice if checks.rotated else None))
 
 
 def _as_text(fitted: Fitted, checks: RequestedChecks, lang: str) -> str:

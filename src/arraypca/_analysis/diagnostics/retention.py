@@ -19,7 +19,7 @@ def scree_of(fitted: Fitted) -> Scree:
         provenance.rows_used, fitted.model.n_columns - factors
     ):
         source = as_source(rows_of(fitted), choose_backend(fitted.backend))
-        weights = fitted.model.preparation.gain**2 if factors else None
+        weights = fitted.column_weights
         request = Request(None, provenance.standardize, provenance.ddof, column_weights=weights)
         eigenvalues = fit_model(source, request).eigenvalues
     return Scree.of(fitted.model, eigenvalues, provenance.sample, factors)

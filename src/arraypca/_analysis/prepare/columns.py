@@ -30,13 +30,19 @@ def read_columns(
         if not len(rows.numbers):
             continue
         by_name = dict(zip(distinct_texts, rows.texts, strict=True))
-        values = recipe.codes.without_numbers(rows.numbers[:, repeats], numbers)
+        coded = rows.numbers[:, repeats]
+        values, has_codes = (
+            recipe.codes.without_numbers(coded, numbers),
+            recipe.codes.numbers or recipe.codes.by_column,
+        )
         if factors:
             codes = [
                 factor.coded(meant(table, recipe, factor.name, by_name[factor.name])) for factor in factors
             ]
             values = np.column_stack([values[:, :first_code], *codes, values[:, first_code:]])
-        rows = TableRows(values, [by_name[name] for name in texts], rows.positions, rows.unit)
+        rows = TableRows(
+            values, [by_name[name] for name in texts], rows.positions, rows.unit, coded if has_codes else None
+        )
         # A column for each category makes a block far wider.
         step = max(16, 2 * tables.CELLS_PER_BLOCK // len(recipe.encoded)) if factors else len(values)
         yield from (rows.at(slice(start, start + step)) for start in range(0, len(values), step))

@@ -64,7 +64,7 @@ class Factor:
                 f"among those analysed, which are {listed([*map(quoted, self.levels)])}. Correct it; or name it in "
                 f"{option('na_values')}, with {option('missing', 'mean')} or {option('missing', 'drop')}."
             )
-        ones = (fields[:, None] == np.arange(len(self.levels))).astype(float)
+        ones: Floats = (fields[:, None] == np.arange(len(self.levels))).astype(float)
         ones[blank] = np.nan
         return ones
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..findings import Finding
 from ..rules.codes import Ends
 from ..rules.stray import Rows, StrayRows
 from ..statistics.descriptives import DESCRIPTIVES, Descriptives
@@ -33,6 +34,7 @@ class Inspection:
         self._complete = Descriptives(len(names)) if drops else None
         self.first_rows: Floats = np.empty((0, n_active))
         self.first_labels: list[Any] = []
+        self._as_written, self._placed = StrayRows(table), np.empty(0, np.int64)
 
     @property
     def has_sample(self) -> bool:
@@ -40,10 +42,28 @@ class Inspection:
 
     def described(self, ddof: float) -> Floats:
         """The descriptives of the rows analysed, with the blanks of all."""
-        table = self.descriptives.table(ddof)
+        table: Floats = self.descriptives.table(ddof)
         if self._complete is not None:
             table = np.where(np.array(DESCRIPTIVES) == "blanks", table, self._complete.table(ddof))
         return table
+
+    def stray_rows(self) -> list[Finding]:
+        found = self.stray.findings()
+        if any(finding.is_act for finding in found):
+            return found
+        acts = [
+            each
+            for each in self._as_written.findings()
+            if each.kind == "summaries" and each.rows[0] not in self._placed
+        ]
+        return acts or found
+
+    def add_as_written(self, rows: TableRows, offsets: NDArray[np.int64], labels: Any, placed: Any) -> None:
+        """A spreadsheet's total takes in the codes for a missing value, and the rows that are `placed` here."""
+        if self._for_rules:
+            active = (rows.numbers if rows.coded is None else rows.coded)[:, : len(self.active)]
+            self._placed, largest = placed, np.fmax.reduce(np.abs(active))
+            self._as_written.add(rows.unit, Rows(active, offsets, rows.positions, labels), largest)
 
     def add(
         self,

@@ -68,7 +68,7 @@ class Review:
 
     def _of_rows_and_columns(self, seen: Inspection) -> None:
         # A total hides that a column counts, and a counter hides that a row is a mean.
-        stray, columns = seen.stray.findings(), [*self._of_columns(seen)]
+        stray, columns = seen.stray_rows(), [*self._of_columns(seen)]
         self._report(finding for finding in stray if finding.is_act)
         self._report([*columns, *stray])
 

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from ..._backends.resolution import resolution_of
 from ..._sources.digits import is_coarse, lost_digits_error
-from ..._sources.weights import without_negative_zeros
 from ..findings import UnsettledError
 from ..statistics.imputation import complete
 from ..tables.cells import is_missing
-from ..tables.messages import option, spelling
+from ..tables.messages import fingerprint, option
 from ..tables.table import Floats, Table, TableRows
 from .census import Census, blank_questions, refuse_where, too_few_rows_error
 from .columns import meant, read_columns
@@ -127,8 +126,12 @@ class PreparedTable:
             blank = census.count(rows.numbers[:, :width], rows, names)
             self._check_further(census, rows, wanted[width:], worded)
             chosen = np.isin(offsets, recipe.placed) == self._placed if len(recipe.placed) else None
-            weights = None if self._placed else self._weights(rows, offsets, chosen)
+            weights = (
+                None if self._placed else self.weighing.read(recipe, rows, offsets, chosen, defers=bool(seen))
+            )
             if seen and review:
+                if chosen is not None or rows.coded is not None:
+                    seen.add_as_written(rows, offsets, self._known_as(rows, offsets), recipe.placed)
                 self._show(
                     seen, review, rows, offsets, weights, slice(None) if chosen is None else chosen, blank
                 )
@@ -186,7 +189,7 @@ class PreparedTable:
                 kept = ~np.isin(offsets, recipe.left_out)
                 if recipe.left_out_labels:
                     kept &= [
-                        spelling(label) not in recipe.left_out_labels
+                        fingerprint(label) not in recipe.left_out_labels
                         for label in self._known_as(rows, offsets)
                     ]
                 census.left_out += int(np.count_nonzero(~kept))
@@ -282,28 +285,6 @@ class PreparedTable:
             values[:, :n_active] = (values[:, :n_active] - recipe.own_scale[0]) / recipe.own_scale[1]
         return values
 
-    def _weights(self, rows: TableRows, offsets: NDArray[np.int64], chosen: Any) -> Floats | None:
-        recipe = self.recipe
-        if recipe.weights_column is not None:
-            weights = rows.numbers[:, -1]
-        elif recipe.weights is None:
-            return None
-        else:
-            # Too few are padded here and refused at the end, when the number of rows is known.
-            weights = recipe.weights[offsets[offsets < len(recipe.weights)]]
-            weights = np.pad(weights, (0, len(offsets) - len(weights)))
-        weights = weights if chosen is None else np.where(chosen, weights, 0.0)
-        weights = without_negative_zeros(weights)
-        bad = ~(np.isfinite(weights) & (weights >= 0))
-        if bad.any():
-            row = int(bad.argmax())
-            value = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
-            raise ValueError(
-                f"{rows.place(row)}: the weight is {value}. Give each row a weight of 0 or more; 0 leaves it out."
-            )
-        self.weighing.add(weights)
-        return weights
-
     def _compare(self, census: Census) -> None:
         """Each column must be as it was in the first pass that read it."""
         if (self.census and self.census.rows != census.rows) or any(
@@ -320,6 +301,7 @@ class PreparedTable:
             )
         if seen and self._review:
             self._review.of_all(seen, census, recipe, self.weighing)
+            self.weighing.require_valid()
             self._require_kept_digits(seen)
             self.inspection, self._review = seen, None
         elif census.incomplete_rows and recipe.missing == "error":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..findings import Policy
 from ..provenance import Provenance, Transposition
 from ..tables.codes import MissingCodes
-from ..tables.messages import find_column, option, require_column, spelling
+from ..tables.messages import find_column, fingerprint, option, require_column
 from ..tables.numbers import BELOW_LIMIT
 from ..tables.opening import open_table
 from ..tables.table import FORMAT_OPTIONS, ReadOptions, Skips, Table, TableRows
@@ -115,7 +115,7 @@ def open_as_analysed(data: Any, provenance: Provenance, reading: ReadOptions) ->
 
     def keep(rows: TableRows, offsets: NDArray[np.int64]) -> NDArray[np.bool_]:
         labels = rows.texts[0] if rows.texts else table.own_labels(offsets)
-        return np.array([spelling(label) not in provenance.left_out for label in labels], bool)
+        return np.array([fingerprint(label) not in provenance.left_out for label in labels], bool)
 
     return TransposedTable(
         table, table.row_names if label is None else label, excluded, codes, keep

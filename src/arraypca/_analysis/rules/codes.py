@@ -32,7 +32,7 @@ _LEAST_SHARE = 0.2
 _SPILL = 0.15
 _SUSPECT, _FEWEST_ROWS, _MOST_FOUND = 3e-3, 6, 5
 _NO_ANSWER = re.compile(
-    r"refus|(?:do ?n.?t|not) know|no (?:answer|response)|not (?:answered|applicable|asked)|missing|^n/?a$|^dk$|"
+    r"refus|(?:do ?n.?t|do not) know|no (?:answer|response)|not (?:answered|applicable|asked)|missing$|n/?a$|dk\b|"
     r"keine angabe|weiß nicht|無回答|不明|非該当|わからない",
     re.IGNORECASE,
 )
@@ -143,7 +143,7 @@ def labelled_codes(
         own = labels.get(name, {})
         for code, text in own.items():
             follows_scale = code in _USUAL and code - 1 not in own and {1, 2, 3} <= own.keys() and code > 3
-            if (_NO_ANSWER.search(text) or follows_scale) and code in values[:, field]:
+            if (_NO_ANSWER.match(text) or follows_scale) and code in values[:, field]:
                 found.setdefault((float(code), text), []).append(name)
     for (code, text), columns in found.items():
         yield _finding(spelled(code), columns, False, True, f"is labelled {quoted(text)} in")

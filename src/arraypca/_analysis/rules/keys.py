@@ -16,12 +16,12 @@ from ..tables.table import Floats, Table
 from . import CERTAIN
 
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[^a-z])(?:id|idx|uid|code|zip)$|^id[^a-z\d]+[a-z]|^unnamed: )|[a-z]I[dD]$|(?:番号|コード)$"
+    r"(?i:(?:^|[^a-z])(?:id|uid|(?<!of.)code|zip)$|^id[^a-z\d]+[a-z]|^unnamed: )|[a-z]I[dD]$|(?:番号|コード)$"
 )
 # As in "UV index", "leaf no." and the gas NO, these also name measurements.
-_DOUBTFUL_ID_NAME = re.compile(r"(?:^|[^a-z])(?:index|key|no\.?|nr\.?)$|^(?:#|row)$", re.IGNORECASE)
+_DOUBTFUL_ID_NAME = re.compile(r"(?:^|[^a-z])(?:index|idx|key|no\.?|nr\.?)$|^(?:#|row)$", re.IGNORECASE)
 _DATE_NAME = re.compile(
-    r"(?:.*[^a-z])?(?:date|datetime|timestamp|datum|fecha)|day|time|.*日付|.*年月日|日時", re.IGNORECASE
+    r"(?:.*[^a-z])?(?<!to.)(?:date|datetime|timestamp|datum|fecha)|.*日付|.*年月日|日時", re.IGNORECASE
 )
 _YEAR_NAME = re.compile(r"year|yr|jahr|année|año|年度?", re.IGNORECASE)
 _FEWEST_ROWS, _MANY_ROWS = 8, 20
@@ -155,6 +155,8 @@ def _date(name: str, values: Floats, runs: _Runs | None, bound: float) -> tuple[
         return None
     steps, is_whole, is_named = np.diff(values), not (values % 1).any(), bool(_DATE_NAME.fullmatch(name))
     is_long = len(values) >= _FEWEST_ROWS
+    # These also name measurements, which are not in order.
+    is_named |= name.lower() in ("day", "time") and bool((steps >= 0).all())
     if values.max() <= _YEARS[1]:
         if _YEAR_NAME.fullmatch(name) or is_named or (runs and runs.chance / 10 < bound):
             return "date", True
@@ -187,13 +189,16 @@ def _key(
     count, distinct, steps = len(values), len(np.unique(values)), np.diff(values)
     is_rising, counts_rows = bool((steps > 0).all()), runs is not None and runs.levels == count
     if _ID_NAME.search(name) and values.max() > 1:
-        return "key", distinct > _SCALE_POINTS or distinct == count or values.min() >= 1000
+        # Alone, ID is also an inner diameter, whose values repeat in no order.
+        is_varied = distinct > _SCALE_POINTS and (name != "ID" or bool((steps >= 0).all()))
+        return "key", is_varied or distinct == count or values.min() >= 1000
     is_called = bool(_DOUBTFUL_ID_NAME.search(name))
-    if is_called and counts_rows:
+    counts_off = runs is not None and runs.length == 1 and (counts_rows or runs.levels >= _FEWEST_ROWS)
+    if is_called and counts_off:
         return "key", True
     if count < _FEWEST_ROWS:
         return None
-    if runs and runs.levels >= (_SCALE_POINTS + 1 if counts_rows else _MANY_ROWS):
+    if runs and runs.levels >= (_SCALE_POINTS + 1 if counts_off else _MANY_ROWS):
         # Few measurements start where counting does.
         return "key", runs.chance / (10 if values.min() in (0, 1) else 1) < bound
     # A counter from which rows were deleted, or one that starts again.

@@ -139,18 +139,34 @@ class _Edge:
     def summaries(self, sums: Floats, reference: Reference) -> NDArray[np.int64]:
         values, labels = self._rows.values, self._rows.labels
         cut, found = at_edge(values[: min(_MOST_STATISTICS, self._count - FEWEST_MEMBERS)], sums, reference)
-        rows = {row for row, chance in found if chance < CERTAIN or _says(_STATISTIC, labels[row])}
-        if not rows:
+        rows = {each.row for each in found}
+        if not any(each.chance < CERTAIN or _says(_STATISTIC, labels[each.row]) for each in found):
             # The further in, the more ways there were to find one.
-            self._suspected = max((row + 1 for row, chance in found if chance * cut**4 < SUSPECT), default=0)
-            return np.empty(0, int)
-        rows |= {row for row, _ in found}
-        while cut < min(len(labels), self._count - FEWEST_MEMBERS) and _says(_STATISTIC, labels[cut]):
-            cut += 1
-        rows |= {row for row in range(cut) if _says(_STATISTIC, labels[row])}
-        if self._whole is not None:
-            rows |= {*np.flatnonzero(are_statistics(values[:cut], self._whole[cut:])).tolist()}
-        return np.array([*rows])
+            self._suspected = max(
+                (each.row + 1 for each in found if each.chance * cut**4 < SUSPECT), default=0
+            )
+            cut, rows, found = 0, set(), []
+        # A mean hardly shows whether a few more rows went into it. A total does, and those that did are data.
+        reach, most = (
+            cut,
+            min(len(labels), self._count - FEWEST_MEMBERS) * (not any(each.is_total for each in found)),
+        )
+        while reach < most and _says(_STATISTIC, labels[reach]):
+            reach += 1
+        if self._whole is None:
+            cut = reach if found else 0
+        while self._whole is not None and reach:
+            agree = are_statistics(values[:reach], self._whole[reach:])
+            if agree[cut:].all():
+                cut, rows = reach, rows | {*np.flatnonzero(agree).tolist()}
+                break
+            reach -= 1
+        return np.array([*rows | {row for row in range(cut) if _says(_STATISTIC, labels[row])}], int)
+
+    def _place(self, unit: str) -> str:
+        """Of the outermost row, without its label: a remark may name a person, and an analysis is passed on."""
+        position = self._rows.positions[0]
+        return f"{unit} {position if not isinstance(position, str) else self._rows.offsets[0]}"
 
     def others(
         self, unit: str, table: Table, reference: Reference, texts_of: Callable[[int], Sequence[Any]]
@@ -163,7 +179,7 @@ class _Edge:
             np.isnan(values[0]).all() and reference.rows.shape[1] == values.shape[1],
         )
         if is_blank and labels[0] is not None and (odd or _is_sentence(labels)):
-            text = _named(unit, positions[0], labels[0])
+            text = self._place(unit)
             yield Finding("remarks", text, rows=(int(offsets[0]),), labels=(spelling(labels[0]),))
             return
         # A weighted mean, such as a nation's among its regions, or a total of more rows than are listed.
@@ -248,7 +264,7 @@ class StrayRows:
 
 
 def _named(unit: str, position: Any, label: Any) -> str:
-    place = f"{unit} {printable(position, 60)}"
+    place = f"{unit} {printable(spelling(position), 60)}"
     return place if label is None or label == position else f"{quoted(label)} ({place})"
 
 

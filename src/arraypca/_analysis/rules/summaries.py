@@ -24,6 +24,7 @@ class Summary(NamedTuple):
     row: int
     #: That an ordinary row would agree so well.
     chance: float
+    is_total: bool = False
 
 
 def sums_of(values: Floats) -> Floats:
@@ -76,6 +77,10 @@ class Reference:
         for row in np.flatnonzero(is_total | is_mean).tolist():
             reach = np.inf if before is None else 8 * np.abs(rows[row] - before[row])[as_mean[row]]
             chance = self._chance(rows[row], means[row], as_mean[row], 1.0, reach) if is_mean[row] else 1.0
+            if (
+                errors[row] > self._spread / 16
+            ).any():  # As in a row whose blanks were filled with the means.
+                chance = max(chance, 0.9 * SUSPECT)
             if is_total[row]:
                 growth = np.fmax(1, np.abs(rows[row]) / self._typical)[as_total[row]]
                 # To be so much larger than the others is itself rare.
@@ -84,7 +89,7 @@ class Reference:
                 chance = min(
                     chance, rarity * self._chance(rows[row], totals[row], as_total[row], growth, reach)
                 )
-            yield Summary(row, chance)
+            yield Summary(row, chance, bool(is_total[row]))
 
     def _most(self, agrees: Any, share: float) -> Any:
         return agrees.sum(axis=1) > max(1, share * self._width)
@@ -129,9 +134,9 @@ def at_edge(edge: Floats, sums: Floats, reference: Reference) -> tuple[int, list
     """
     cuts, rows = np.tril_indices(len(edge))
     found: dict[int, list[Summary]] = {}
-    for pair, chance in reference.agreeing(edge[rows], sums - _running(edge)[cuts + 1]):
+    for pair, chance, is_total in reference.agreeing(edge[rows], sums - _running(edge)[cuts + 1]):
         if chance < SUSPECT:
-            found.setdefault(int(cuts[pair]) + 1, []).append(Summary(int(rows[pair]), chance))
+            found.setdefault(int(cuts[pair]) + 1, []).append(Summary(int(rows[pair]), chance, is_total))
     # A mean hardly changes for a few more rows, so the least number that explains it is taken.
     cut = min(found, key=lambda cut: (min(row.chance for row in found[cut]) >= CERTAIN, cut), default=0)
     return cut, found.get(cut, [])
@@ -194,7 +199,7 @@ class Groups:
         # The total of a group of one row is known only by the groups before it.
         if len(self.found) > 1 and len(window) > 1 and sizes[1] == 1 and np.array_equal(window[0], window[1]):
             return 1
-        for row, chance in self._reference.agreeing(window, members, before):
+        for row, chance, _ in self._reference.agreeing(window, members, before):
             # In a series that doubles, each row is the sum of those before it.
             doubles = np.mean(np.abs(window[row] / before[row] - 2) < 0.05) > 1 / 3 and sizes[row] > 2
             # Any row might have been the one, unless the table has already shown such groups.
@@ -207,4 +212,4 @@ class Groups:
             return False
         starts = np.array([self._starts[0], *self._starts[1:][-_WINDOW:]])
         agreeing = self._reference.agreeing(np.tile(row, (len(starts), 1)), self._sums - starts)
-        return any(chance < SUSPECT for _, chance in agreeing)
+        return any(chance < SUSPECT for _, chance, _ in agreeing)

@@ -107,7 +107,7 @@ def column_name(cell: str) -> str:
 
 
 def kind_of(cells: Iterable[str | None], *, as_is: bool = False) -> Kind:
-    """The kind of a column, from a sample of it. With `as_is`, one without a plain number is text.
+    """The kind of a column, from a sample of it. With `as_is`, a number with a unit or a flag is a word.
 
     A few words do not make a column text, nor does one word used often ("n.d.", "-"): setting such a column
     aside would change the result, whereas reading it as numbers stops at the word.
@@ -118,7 +118,7 @@ def kind_of(cells: Iterable[str | None], *, as_is: bool = False) -> Kind:
     if not present:
         return "empty"
     words = [cell for cell in present if not is_number(cell)]
-    if len(words) < len(present) or not (as_is or all(_ITEM.fullmatch(tidied(cell)) for cell in words)):
+    if not as_is and (len(words) < len(present) or not all(_ITEM.fullmatch(tidied(cell)) for cell in words)):
         words = [cell for cell in words if not is_value(cell)]
     distinct_words = len(set(words))
     if 2 * len(words) <= len(present) or (distinct_words <= 2 and len(set(present)) > 2 * distinct_words):

@@ -214,13 +214,17 @@ class _StackedTable(Table):
                     if self._is_mixed:
                         rows = replace(rows, texts=[_as_written(cells, has_comma) for cells in rows.texts])
                     yield rows
-        units = {(name, unit): table.source for table in self._tables for name, unit in table.units.items()}
-        for (name, unit), source in units.items():
-            if unit != (last := self.units[name]):
-                raise ValueError(
-                    f"Column {quoted(name)} is in {unit} in {source}, and in {last} in {units[name, last]}. "
-                    "Write them all in one unit."
-                )
+        for name, unit in self.units.items():
+            first = next(table for table in self._tables if table.units.get(name) == unit)
+            for table in self._tables if name in numbers else ():
+                # Without its sign, 0.5 could be on either scale.
+                if (own := table.units.get(name)) != unit and (
+                    own or (unit in "%‰" and table.kinds[name] != "empty")
+                ):
+                    raise ValueError(
+                        f"Column {quoted(name)} is {f'in {own}' if own else 'without a unit'} in {table.source}, and "
+                        f"in {unit} in {first.source}. Write them all in one unit."
+                    )
 
 
 def _as_written(cells: NDArray[Any], has_comma: bool) -> NDArray[Any]:

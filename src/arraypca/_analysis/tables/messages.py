@@ -1,6 +1,7 @@
 """How the user's names and values appear in messages."""
 
 import difflib
+import hashlib
 import unicodedata
 from collections.abc import Hashable, Sequence
 
@@ -33,6 +34,11 @@ def quoted(value: object) -> str:
 def listed(items: Sequence[str], limit: int = 12) -> str:
     more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + more
+
+
+def fingerprint(label: object) -> str:
+    """By which a row's label is known again, without being kept: it may be a person's name, or a remark on one."""
+    return hashlib.sha256(spelling(label).encode(errors="replace")).hexdigest()[:16]
 
 
 def option(name: str, value: str | None = None) -> str:

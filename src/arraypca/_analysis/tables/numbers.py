@@ -17,6 +17,7 @@ from .typed import ERRORS, is_currency, limit_in, take_apart
 BELOW_LIMIT = {"half": 0.5, "zero": 0.0, "missing": math.nan}
 # So many different words among numbers make a column one of names or classes, such as ages of 20, 21 and 22-23.
 _CLASSES = 3
+_LETTERED = re.compile(r"[-\d.,]+ [a-z]+")
 
 
 class NumberReader:
@@ -26,6 +27,8 @@ class NumberReader:
         self._as_is, self._below_limit = as_is, below_limit
         self._expected = {spelling(name): unit for name, unit in units.items()}
         self.units: dict[Hashable, str] = {}
+        self.declared: dict[Hashable, str] = {}
+        """The units that a header gives, which need not stand in the cells."""
         self._forms: dict[str, dict[Hashable, None]] = {}
         self._first_limits: dict[bool, str] = {}
 
@@ -98,13 +101,25 @@ class NumberReader:
     ) -> bool:
         """Fill in the values that are not plain numbers, and say whether that was possible for all."""
         bare = next((row for row, value in enumerate(values) if value and value == value), None)
+        bare = None if name in self.declared else bare
         for row in [row for row, value in enumerate(values) if value is None]:
             values[row] = self._value(tidied(cells[row]), name, decimal, f"{place(row)}")
             if values[row] is None:
                 return False
         # A currency's sign is often left out, but 0.5 among percentages could be on either scale.
-        if bare is not None and (unit := self.units.get(name)) and not is_currency(unit):
-            raise _mixed_units_error(place(bare), name, cells[bare], unit)
+        if (unit := self.units.get(name)) and (bare is not None or is_currency(unit)):
+            # Beside one, though, the p of 30 p is no flag.
+            lettered = (row for row, cell in enumerate(cells) if _LETTERED.fullmatch(tidied(cell)))
+            if (odd := next(lettered, None) if is_currency(unit) else bare) is not None:
+                raise _mixed_units_error(place(odd), name, cells[odd], unit)
+        rising = [row for row, cell in enumerate(cells) if cell.lstrip()[:1] in ("▲", "△")]
+        if rising and any(
+            tidied(cell)[:1] == "-" and value for cell, value in zip(cells, values, strict=True)
+        ):
+            raise ValueError(
+                f"{place(rising[0])}, column {quoted(name)}: {quoted(cells[rising[0]].strip())} could be negative, or "
+                "a rise, since other values have a minus. Write the signs in one way."
+            )
         return True
 
     def _value(self, text: str, name: Hashable, decimal: str, place: str) -> float | None:

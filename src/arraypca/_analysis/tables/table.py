@@ -87,11 +87,12 @@ class TableRows:
     texts: list[NDArray[Any]]
     positions: NDArray[np.int64]
     unit: str
+    coded: Floats | None = None
+    """The numbers with their codes for a missing value still in them, if there are such codes."""
 
     def at(self, rows: Any) -> "TableRows":
-        return TableRows(
-            self.numbers[rows], [cells[rows] for cells in self.texts], self.positions[rows], self.unit
-        )
+        texts, coded = [cells[rows] for cells in self.texts], None if self.coded is None else self.coded[rows]
+        return TableRows(self.numbers[rows], texts, self.positions[rows], self.unit, coded)
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.positions[row]}"
@@ -174,7 +175,11 @@ class Table(ABC):
 
     @property
     def units(self) -> dict[Hashable, str]:
-        return {name: unit for reader in self.number_readers for name, unit in reader.units.items()}
+        return {
+            name: unit
+            for reader in self.number_readers
+            for name, unit in (reader.declared | reader.units).items()
+        }
 
     def distrust_point(self) -> None:  # noqa: B027
         """A related file has decimal commas, so 1.200 in this one must not pass for 1.2 by custom alone."""

@@ -11,12 +11,14 @@ _TYPED = re.compile(
     (?P<bracket>\()? (?P<before>[-+▲△–])? \ ?
     (?P<currency>[{CURRENCIES}]|(?:US|[ACR])\$|CHF|EUR|GBP|USD)? \ ? (?P<inner>[-(])?
     (?P<digits>\.?\d(?:[\d.,'’\ ]*\d)?(?:[eE][+-]?\d+)?) (?P<after>-)? \ ?
-    (?P<unit>[%‰{CURRENCIES}]|°[CF]?|[kmµ]?g|[kcmµn]?m|m?[lL]|CHF|EUR|GBP|USD)? (?P<close>\))?
+    (?P<unit>[%‰{CURRENCIES}]|°[CF]?|[mµun]?g/[dm]?[lL]|[kmµ]?g|lbs?|oz|pp[mb]|min|[mµun]s|[kcmµn]?m|ft|m?[lL]|k?Hz|k?Wh?|
+        bn|CHF|EUR|GBP|USD)? (?P<close>\)%?)?
     # Stars of significance, or the letters with which statistical offices flag breaks, estimates and the like.
     (?P<flag>\*{{1,3}}|[†‡]|(?<=\ )[bcdefnprsuz]{{1,3}})?
     """,
     re.VERBOSE,
 )
+_ACCOUNTING_ZERO = re.compile(rf"^([{CURRENCIES}]) *-$")
 _BELOW_LIMIT = re.compile(
     r"(?:<=?|≤) ?(?:(?P<limit>[\d.,]+(?:[eE][+-]?\d+)?)|[A-Za-z]{2,4})|B(?:DL|L[DQ]|QL)"
 )
@@ -33,15 +35,18 @@ class Typed(NamedTuple):
 
 def take_apart(text: str) -> Typed | None:
     """None unless the text has the form of a number. Whether its digits make one is left to the caller."""
-    match = _TYPED.fullmatch(text)
+    match = _TYPED.fullmatch(_ACCOUNTING_ZERO.sub(r"\g<1>0", text))
     if match is None or (match["currency"] and match["unit"]):
         return None
     signs = [sign for sign in match.group("bracket", "before", "inner", "after") if sign]
     if len(signs) > 1 or bool(match["close"]) != (signs == ["("]):
         return None
+    # 2- is a grade.
+    if match["after"] and len(match["digits"]) == 1:
+        return None
     is_negative = signs not in ([], ["+"])
     has_odd_sign = is_negative and (signs[0] not in "-–" or bool(match["after"]))
-    unit = match["currency"] or match["unit"] or ""
+    unit = match["currency"] or match["unit"] or (match["close"] or "")[1:]
     return Typed(match["digits"], is_negative, unit, has_odd_sign, bool(match["flag"]))
 
 

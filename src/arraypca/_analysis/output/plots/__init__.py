@@ -2,3 +2,5 @@
 
 from .gallery import FILE_NAMES, PLOTS, Paper, save_all
 from .look import Look
+
+__all__ = ["FILE_NAMES", "PLOTS", "Look", "Paper", "save_all"]

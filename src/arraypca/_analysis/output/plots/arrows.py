@@ -51,7 +51,7 @@ def circle(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
         canvas.color_bar(shades, canvas.words[look.arrow_color], format=form)
         colors = [*map(to_hex, shades.to_rgba(qualities))]
     if arrows.draw(canvas, colors, theme.other, _MOST_ARROWS):
-        keys = ((theme.main, "-", "active"), (theme.other, "--", "supplementary"))
+        keys: Any = ((theme.main, "-", "active"), (theme.other, "--", "supplementary"))
         canvas.legend_outside(
             [(Line2D([], [], color=c, linestyle=style), canvas.words[key]) for c, style, key in keys]
         )

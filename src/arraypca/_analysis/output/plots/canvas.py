@@ -50,7 +50,7 @@ class Canvas:
             ).add_subplot()
         self.ax, self.in_a_page = ax, isinstance(ax.figure, BrowserFigure)
         # Until the figure is laid out, the axes have matplotlib's usual share of their place.
-        inches = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi
+        inches = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) / ax.figure.dpi
         self.width, self.height = (
             72 * inches / (0.78 if ax.figure.figure.get_layout_engine() else 0.9)
         ).tolist()

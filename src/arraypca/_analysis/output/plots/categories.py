@@ -87,7 +87,11 @@ def eta2(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
     texts = [] if supplement.eta2 is None else supplement.texts
     columns = [*provenance.active, *supplement.numbers, *texts]
     shares = np.vstack(
-        [frames.eta2_of(fitted), supplement.loadings**2, *([supplement.eta2] if texts else [])]
+        [
+            frames.eta2_of(fitted),
+            supplement.loadings**2,
+            *([] if supplement.eta2 is None else [supplement.eta2]),
+        ]
     )
     points = np.nan_to_num(shares[:, [*map(fitted.names.index, names)]])
     rows = chosen_rows(points.sum(axis=1), columns, look.columns)

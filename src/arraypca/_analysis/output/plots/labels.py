@@ -100,7 +100,7 @@ class Arranger(Artist):
             return np.asarray(artist.get_window_extent(renderer).extents / point)
 
         anchors = ax.transData.transform([label.xy for label in self._labels]) / point
-        frame, own = ax.bbox.extents / point, {note, *self._labels}
+        frame, own = np.divide(ax.bbox.extents, point), {note, *self._labels}
         inside = np.flatnonzero(((frame[:2] <= anchors) & (anchors <= frame[2:])).all(axis=1))
         for label in own:
             label.set_visible(True)
@@ -140,7 +140,7 @@ class Arranger(Artist):
             label.set_visible(True)
             label.xyann = tuple((box[:2] + box[2:]) / 2 - scene.anchors[number])
             # In a dense cloud, the points must at least show through.
-            label.get_bbox_patch().set_visible(not covered(box[None])[0])  # type: ignore[union-attr]
+            label.get_bbox_patch().set_visible(not covered(box[None])[0])
         self._leaders.set_segments(
             [point * line.reshape(2, 2) for _, line in places.values() if line is not None]
         )

@@ -67,7 +67,9 @@ def loadings(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
         - 0.06 * canvas.width
     )
     cell = room / len(names)
-    for (row, column), value in np.ma.ndenumerate(shown) if cell > 5.3 * LETTER * theme.small else ():
+    for (row, column), value in np.ndenumerate(values) if cell > 5.3 * LETTER * theme.small else ():
+        if abs(value) < (look.cutoff or 0):
+            continue
         is_dark = np.dot(image.to_rgba(value)[:3], (0.3, 0.59, 0.11)) < 0.5
         color = "white" if is_dark else "black"
         ax.text(column, row, f"{value:z.2f}", ha="center", va="center", fontsize=theme.small, color=color)

@@ -35,7 +35,7 @@ class Drawn(NamedTuple):
 
 
 def draw_points(canvas: Canvas, points: NDArray[Any], values: Any = None) -> Drawn:
-    """Scatter the rows, coloured by `values` if given. Rows on one spot make one mark, which grows with their number."""
+    """Scatter the rows, coloured by `values` if given. Those on one spot make one mark, sized by their number."""
     ax, theme, spots = canvas.ax, canvas.theme, _spots(points)
     counts, firsts = np.bincount(spots), np.empty(spots.max() + 1, np.int64)
     firsts[spots[::-1]] = np.arange(len(spots))[::-1]

@@ -11,7 +11,8 @@ PHRASES: Phrasebook = {
         "A factor analysis of mixed data was made of {numbers:,} numeric and {factors:,} categorical variables "
         "({levels:,} categories), from {rows}. Numbers were standardized, and each category's indicator was divided "
         "by the square root of its share.",
-        "量的変数 {numbers:,} 個と質的変数 {factors:,} 個（{levels:,} カテゴリ、{rows}）について混合データの因子分析を行った。"
+        "量的変数 {numbers:,} 個と質的変数 {factors:,} 個（{levels:,} カテゴリ、{rows}）について"
+        "混合データの因子分析を行った。"
         "量的変数は標準化し、各カテゴリのダミー変数はその比率の平方根で割った。",
     ),
     "mca": (

@@ -76,7 +76,8 @@ PHRASES: Phrasebook = {
     "about_active_categories": (
         "η² is the share of a component's variance that lies between a variable's categories. For a number it is the "
         "squared loading, so the two can be compared.",
-        "相関比 η² は、主成分の分散のうちカテゴリ間の違いが占める割合です。量的変数では負荷量の 2 乗で、互いに比較できます。",
+        "相関比 η² は、主成分の分散のうちカテゴリ間の違いが占める割合です。"
+        "量的変数では負荷量の 2 乗で、互いに比較できます。",
     ),
     "mean_scores": ("Mean score (v-test)", "主成分得点の平均（v 検定値）"),
     "about_categories": (

@@ -55,7 +55,7 @@ TERMS: Phrasebook = {
     "counts": ("counts", "度数"),
     "sampling": ("sampling weights, sample size {:,.1f}", "抽出ウェイト、有効標本サイズ {:,.1f}"),
     "unknown": ("of unknown kind", "種類不明"),
-    "left_out": ("{:,} left out as no data", "データでない {:,} 行を除外"),
+    "left_out": ("{:,} left out as totals or remarks", "集計行または注記 {:,} 行を除外"),
     "unanswered": ("{:,} without any value", "値のない {:,} 行"),
     "unsized": ("not known, given as a matrix", "不明（行列で入力）"),
     "date": ("date", "日付"),

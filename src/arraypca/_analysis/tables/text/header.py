@@ -1,5 +1,6 @@
 """Which of a file's first records, if any, holds the column names."""
 
+import re
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -95,7 +96,9 @@ def _details(records: Sequence[Record], numeric: Sequence[int]) -> int:
 def _among_twins(records: Sequence[Record], twins: range, unit: str, options: ReadOptions) -> Head:
     """Whichever of these lines of words names the columns, the values are the same. The others are units or groups."""
     upper, lower = records[twins[0]], records[twins[-1]]
-    if options.as_is:
+    if options.as_is or any(
+        _may_be_row(records[offset].cells, records[twins.stop : twins.stop + 1]) for offset in twins[1:]
+    ):
         lines = (
             f"{upper.line} and {lower.line} could both"
             if len(twins) == 2
@@ -116,6 +119,13 @@ def _among_twins(records: Sequence[Record], twins: range, unit: str, options: Re
 
     chosen = max(twins, key=merit)
     return Head(chosen, twins.stop, [offset for offset in twins if offset != chosen])
+
+
+def _may_be_row(cells: Sequence[str], below: Sequence[Record]) -> bool:
+    """Whether a line of words is labelled as the next is, as S1 is above S2; or holds values such as >100."""
+    labels = [re.sub(r"\d+", "9", label) for label in (cells[0], *(record.cells[0] for record in below))]
+    is_labelled = is_word(cells[0]) and "9" in labels[0] and labels[0] == labels[-1] and bool(below)
+    return is_labelled or 2 * sum(bool(re.match(r"[>≥~]? ?\d", cell.strip())) for cell in cells) > len(cells)
 
 
 def _ask_of_series(rows: Sequence[Record], numeric: Sequence[int], unit: str) -> None:

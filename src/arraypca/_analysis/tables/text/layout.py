@@ -23,6 +23,7 @@ from ..cells import (
 )
 from ..messages import listed, quoted
 from ..table import DECIMAL_COMMA, ROW_NAMES, ReadOptions, check_width
+from ..typed import take_apart
 from .header import find_header
 from .sample import SPACES, Record, holds_data, is_remark, numeric_fields, usual_rows
 from .skipping import skip_flag, spelled
@@ -88,6 +89,8 @@ class Layout:
     reading: list[tuple[str, str]]
     findings: list[Finding]
     subheads: dict[str, dict[Hashable, str]]
+    units: dict[Hashable, str]
+    """Those that a line of the header gives."""
     unsettled: list[str]
     """Columns that have only blanks and placeholders in the sample, but may hold values further down."""
     head: list[Record]
@@ -203,6 +206,12 @@ def find_layout(
         reading,
         findings,
         _groups([written[offset] for offset in head.others], names, numeric),
+        {
+            names[field]: typed.unit
+            for offset in head.others
+            for field, cell in enumerate(written[offset].cells)
+            if field in numeric and (typed := take_apart(f"1 {cell.strip('()[] ')}")) and typed.unit
+        },
         unsettled,
         written[:start],
     )

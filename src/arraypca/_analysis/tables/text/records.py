@@ -50,6 +50,7 @@ class RecordTable(Table):
         self._end = math.inf
         """The line on which the remarks below the table start, once they have been met."""
         self.number_readers = [options.number_reader()]
+        self.number_readers[0].declared = layout.units
         self.levels = [*layout.names[: layout.levels]]
         # Undecided until a value shows it. The rows before that value read the same with either mark.
         self.decimal = layout.decimal or ("." if layout.presumes_point else None)
