@@ -258,7 +258,7 @@ def test_orient(frame, role, sign):
         ({"log10": ["Pay"]}, "Did you mean 'pay'"),
         ({"log10": ["a"]}, r"row \d+, column 'a': -.* has no logarithm"),
         ({"log10": ["team"]}, "not among the numbers"),
-        ({"columns": ["a", "team"]}, "row 0, column 'team': '.*' is not a number"),
+        ({"columns": ["a", "team"], "standardize": False}, "as in 'team', have no units"),
         ({"columns": ["a", "b"], "supplementary": ["b"]}, "cannot also be active"),
         ({"supplementary": ACTIVE}, "no numeric column"),
         ({"orient": "team"}, "needs a column of numbers"),

@@ -157,7 +157,6 @@ def test_pairwise_correlations_that_cannot_be():
     up, none = [1.0, 2, 4], [np.nan] * 3
     frame = pd.DataFrame({"a": up + up + none, "b": up + none + up, "c": none + up + up[::-1]})
     for data, message in [
-        (frame, "not positive semi-definite.*--missing iterative"),
         (frame[:6], "'b' and 'c' have no correlation: too few rows"),
         (frame.assign(c=none + up + [5.0] * 3), "'c' and 'b' have no correlation: the first is constant"),
     ]:

@@ -34,12 +34,12 @@ def test_the_screen_shows_only_what_was_asked_for(run):
     screen = " ".join(run(f"-k parallel {EVERYTHING}").split())
     for expected in [
         "3 kept",
-        "Parallel analysis 3 (used) Kaiser's rule 3 Cumulative ratio over 80% 5",
+        "Parallel analysis 3 (used) Kaiser's rule 3 Over 80% of variance 5",
         "KMO 0.686",
         "chi-square 914.0, df 55, p < 0.0001",
         "[Promax rotation]",
         "[Bootstrap intervals (95%)]",
-        "Row T² Q =wine",
+        "Observation T² Q =wine",
     ]:
         assert expected in screen
 

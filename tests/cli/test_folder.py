@@ -108,5 +108,5 @@ def test_rows_join_the_scores_to_the_data(run):
     assert (rows["name"][1], rows["row"].tolist()) == ("'=y", kept["row"].tolist())
     assert_allclose(rows["d"], kept["d"])
     assert_allclose(rows["PC1"].var(), np.linalg.eigvalsh(kept[list("abc")].corr())[-1])
-    assert_allclose(pd.read_csv("out/descriptives.csv")["maximum"][1:], FRAME[list("bcd")].max())
+    assert_allclose(pd.read_csv("out/descriptives.csv")["maximum"][1:], kept[list("bcd")].max())
     assert json.loads(output.out)["descriptives"]["a"]["blanks"] == 1

@@ -184,3 +184,54 @@ write_figures(
     oblimin = list(`2` = converged_oblimin(2), `3` = converged_oblimin(3), `5` = converged_oblimin(5))
   )
 )
+
+mixed <- data.frame(
+  wine[2:6], class = paste0("c", wine[[14]]), strong = ifelse(wine[[1]] > 13, "yes", "no"),
+  tone = ifelse(wine[[11]] > 1.05, "t3", ifelse(wine[[11]] > 0.8, "t2", "t1")), stringsAsFactors = TRUE
+)
+new_rows <- seq(5, 175, by = 10)
+
+famd_figures <- function(...) {
+  fit <- FactoMineR::FAMD(mixed[-new_rows, ], ncp = 10, graph = FALSE, ...)
+  three <- function(table) unname(table[, 1:3])
+  list(
+    eigenvalue = fit$eig[, 1], percent = fit$eig[, 2], ind.coord = three(fit$ind$coord[1:10, ]),
+    ind.cos2 = three(fit$ind$cos2[1:10, ]), ind.contrib = three(fit$ind$contrib[1:10, ]),
+    eta2 = three(fit$var$coord), var.contrib = three(fit$var$contrib), quanti.coord = three(fit$quanti.var$coord),
+    category.coord = three(fit$quali.var$coord), category.contrib = three(fit$quali.var$contrib),
+    category.v.test = three(fit$quali.var$v.test), new.coord = three(predict(fit, mixed[new_rows, ])$coord)
+  )
+}
+
+mca_figures <- function(...) {
+  fit <- FactoMineR::MCA(mixed[-new_rows, 6:8], ncp = 3, graph = FALSE, ...)
+  list(
+    eigenvalue = fit$eig[, 1], percent = fit$eig[, 2], ind.coord = fit$ind$coord[1:10, ],
+    ind.cos2 = fit$ind$cos2[1:10, ], ind.contrib = fit$ind$contrib[1:10, ], eta2 = fit$var$eta2,
+    category.coord = fit$var$coord, category.contrib = fit$var$contrib, category.v.test = fit$var$v.test,
+    new.coord = predict(fit, mixed[new_rows, 6:8])$coord
+  )
+}
+
+few_pairs <- holed[seq(1, 178, by = 15), ]
+contradictory <- cor(few_pairs, use = "pairwise.complete.obs")
+plain_oblimin <- GPArotation::oblimin(unrotated_loadings(active, 3), eps = 1e-8, maxit = 1e5)
+
+write_figures(
+  "mixed.json",
+  paste(
+    versioned("FactoMineR"), "gave famd, of columns 2 to 6, the class, and cuts of columns 1 and 11; and mca, of those",
+    "three. Rows 5, 15, ... 175 are new rows, and the weighted runs have the weights 1, 2, ... 160.", versioned("psych"),
+    "gave smoothed, by cor.smooth of the pairwise correlations of every 15th row with every seventh value blanked;",
+    "spearman, by principal; and psych_oblimin.", versioned("GPArotation"), "gave oblimin, not normalized."
+  ),
+  list(
+    famd = famd_figures(), famd_weighted = famd_figures(row.w = 1:160),
+    mca = mca_figures(), mca_weighted = mca_figures(row.w = 1:160),
+    smallest = min(eigen(contradictory)$values), smoothed = suppressWarnings(psych::cor.smooth(contradictory)),
+    spearman = unclass(psych::principal(cor(active, method = "spearman"), 3, rotate = "none")$loadings),
+    spearman_pairwise = eigen(cor(holed, use = "pairwise.complete.obs", method = "spearman"))$values,
+    oblimin = unclass(plain_oblimin$loadings),
+    psych_oblimin = unclass(psych::principal(active, 3, rotate = "oblimin")$loadings)
+  )
+)

@@ -64,5 +64,26 @@ def test_pickles_of_format_3_load():
     check_examples({"shares": arraypca.load(RELEASED / "shares-3.npz"), **loaded})
 
 
+def mixed_table():
+    table = IRIS.assign(
+        kind=load_iris().target_names[load_iris().target], share=[f"{x}%" for x in SHARES[::-1] ** 9]
+    )
+    return pd.concat([table, IRIS.sum().to_frame("All").T])
+
+
+def test_the_decisions_categories_ranks_and_names_of_format_3_open():
+    # These hold analyze(mixed_table(), 2, columns=[400, 600, "share", "kind"], ranks=True, flip=1, names="Size"), and
+    # analyze(IRIS, 2) saved with rotate("oblimin", normalize=False, flip=2, names=["Petals"]).
+    mixed, rotated = (arraypca.load(RELEASED / f"{name}-analysis-3.npz") for name in ("mixed", "rotated"))
+    with pytest.warns(UserWarning, match="left out"):
+        scores = mixed.transform(mixed_table())
+    assert (list(scores), len(scores)) == (["Size", "PC2"], 150)
+    assert_allclose(scores["Size"].corr(IRIS[600].rank()), mixed.loadings.loc[600, "Size"], atol=0.01)
+    assert_allclose(scores.groupby(load_iris().target).mean(), mixed.category_scores, atol=0.02)
+    scores = rotated.transform(IRIS)
+    assert list(scores) == ["PC1", "PC2", "Petals", "RC2"]
+    assert scores["RC2"].corr(IRIS[500]) < -0.9
+
+
 def test_the_examples_of_today_are_as_good():
     check_examples(pickle.loads(pickle.dumps(examples())))

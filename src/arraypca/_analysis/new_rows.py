@@ -88,7 +88,7 @@ def _about_rows(prepared: PreparedTable, provenance: Provenance) -> list[Finding
         )
     if census and census.rows == provenance.rows_read and census.left_out < provenance.rows_left_out:
         text = (
-            f"The analysed table had as many rows, and {provenance.rows_left_out:,} were left out as totals or remarks. "
+            f"The analysed table had as many rows, and {provenance.rows_left_out:,} were left out. "
             "Those without a label of their own are not known again, and so get scores."
         )
         found.append(doubt(text))

@@ -85,7 +85,7 @@ class Provenance:
     """What was done unasked: each kind in `findings.ACTS`, and what it concerns."""
     rows_left_out: int = 0
     left_out: list[str] = field(default_factory=list)
-    """The `fingerprint` of each label by which such rows are known in the column `left_out_by`, or in the index if that is None."""
+    """The `fingerprint` of each such row's label: in the column `left_out_by`, or in the index if that is None."""
     left_out_by: Hashable | None = None
     column_codes: dict[Hashable, list[str]] = field(default_factory=dict)
     """The codes for a missing value that hold for single columns."""

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 from pathlib import Path
 
@@ -93,7 +92,7 @@ def test_the_result_is_frozen_and_a_loaded_one_has_no_scores(tmp_path):
     analyze(wine(), 3).save(tmp_path / "wine.npz")
     rotated = arraypca.load(tmp_path / "wine.npz").rotate()
     assert "RC3" in repr(rotated)
-    with pytest.raises(dataclasses.FrozenInstanceError):
+    with pytest.raises(AttributeError):
         rotated.loadings = None
     with pytest.raises(ValueError, match="holds no rows"):
         _ = rotated.scores

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from arraypca import analyze
 from arraypca._analysis import findings, not_applicable
 from arraypca._analysis.output.plots import fonts
-from arraypca._analysis.output.wording import checks, plots, report, terminal, terms
+from arraypca._analysis.output.wording import checks, methods, plots, report, terminal, terms, workbook
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_the_report_has_the_japanese_terms_even_without_a_font(players, monkeypa
         terms.TERMS,
         findings.ACTS,
         not_applicable._REASONS,
-        *(words.PHRASES for words in (checks, plots, report, terminal)),
+        *(words.PHRASES for words in (checks, methods, plots, report, terminal, workbook)),
     ],
 )
 def test_both_languages_take_the_same_fields(book):

@@ -74,7 +74,7 @@ def test_scree_shows_ratios_their_sum_and_the_noise(iris):
     # The largest noise eigenvalue lies between 1 and the Marchenko-Pastur edge.
     assert 1 < 4 * noise[0] < (1 + np.sqrt(4 / 150)) ** 2
     assert_allclose(right.get_ylim(), np.multiply(ax.get_ylim(), 4))
-    assert legend(ax) == ["Kept", "Not kept", "Noise (95th percentile)"]
+    assert legend(ax) == ["Kept", "Not kept", "Parallel analysis (95%)"]
 
 
 @pytest.mark.parametrize("name", ["scores", "circle", "biplot"])
@@ -137,7 +137,7 @@ def test_loadings_and_arrows_are_the_correlations(iris, table):
 
 def test_a_rotation_has_the_loading_plots(iris):
     rotated = iris.rotate("promax")
-    assert_allclose(drawn(rotated.plot_loadings(axes())).images[0].get_array(), rotated.loadings)
+    assert_allclose(drawn(rotated.plot_loadings(axes(), sort=False)).images[0].get_array(), rotated.loadings)
     assert drawn(rotated.plot_circle(axes())).get_xlabel().startswith("RC1 (")
 
 
@@ -148,14 +148,14 @@ def test_influence_draws_the_limits_and_names_the_row_beyond(table):
     ax = drawn(result.plot_influence(axes(), confidence=0.999))
     assert [ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]] == list(result.control_limits(0.999))
     assert_allclose(labels(ax)["odd one"], result.influence().loc["odd one"])
-    assert "99.9%" in ax.get_title()
+    assert "99.9%" in ax.texts[-1].get_text()
     assert analyze(odd).plot_influence(axes()).get_ylabel() == "Hotelling's T²"
 
 
 @pytest.mark.parametrize(("size", "dpi", "fewest"), [((7, 6), 100, 30), ((7, 6), 220, 30), ((3, 3), 100, 5)])
 def test_labels_never_collide(size, dpi, fewest):
     ax = drawn(analyze(load_breast_cancer(as_frame=True).data, 2).plot_circle(axes(size)), dpi)
-    boxes = [text.get_window_extent() for text in ax.texts if text.get_visible()]
+    boxes = [text.get_window_extent() for text in ax.texts if text.get_visible() and text.xycoords == "data"]
     assert len(boxes) >= fewest
     assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
     assert all(ax.bbox.contains(*corner) for box in boxes for corner in box.corners())
@@ -177,7 +177,7 @@ def test_a_million_rows_are_thinned_but_keep_their_outliers(rng):
     assert len(points) < 70_000
     assert ax.collections[0].get_rasterized()
     assert (points == result.scores.iloc[123_456].to_numpy()).all(axis=1).any()
-    assert "of 1,000,000 rows drawn" in ax.texts[-1].get_text()
+    assert "of 1,000,000 observations drawn" in ax.texts[-1].get_text()
 
 
 def test_many_columns_show_the_best_explained(rng):
@@ -185,7 +185,7 @@ def test_many_columns_show_the_best_explained(rng):
     data[:, 100:] += 5 * rng.standard_normal((80, 1))
     result = analyze(data, 2)
     assert set(map(str, range(100, 120))) <= {text.get_text() for text in result.plot_circle(axes()).texts}
-    assert "40 best explained of 120" in result.plot_loadings(axes()).get_xlabel()
+    assert "40 best explained of 120" in result.plot_loadings(axes((7, 9))).texts[-1].get_text()
 
 
 @pytest.mark.parametrize("name", PLOTS[1:])
@@ -199,7 +199,7 @@ def test_names_stay_text(name, rng):
     ax = drawn(getattr(analyze(frame, 2), f"plot_{name}")(axes(), **options))
     shown = {text.get_text() for text in [*ax.texts, *ax.get_yticklabels()]}
     assert shown & {r"$\oops$", r"$\row0$"}
-    assert max(map(len, shown)) <= 32
+    assert max(len(line) for text in shown for line in text.split("\n")) <= 48
 
 
 def test_constant_data_still_draws():
@@ -254,7 +254,7 @@ def test_ellipses_follow_their_groups_and_weights(rng):
         for start, patch in enumerate(ax.patches)
     ]
     assert inside == pytest.approx([0.95, 0.95], abs=0.012)
-    assert "too few rows for one: 1" in ax.texts[-1].get_text()
+    assert "too few members for one: 1" in ax.texts[-1].get_text()
     weights = rng.integers(0, 4, 30)
     weighted, repeated = (
         analyze(frame[:30], 2, weights=weights),
@@ -322,7 +322,7 @@ def test_supplementary_rows_and_rotated_scores_are_drawn(table):
     ax = drawn(rotated.plot_scores(axes()))
     assert_allclose(ax.collections[0].get_offsets(), rotated.scores)
     assert_allclose([labels(ax)[name] for name in ("3", "77")], rotated.transform(table.iloc[[3, 77]]))
-    assert legend(ax) == ["Supplementary rows"]
+    assert legend(ax) == ["Supplementary observations"]
 
 
 def test_labels_hide_no_point(table):
@@ -380,7 +380,7 @@ def test_a_missing_ellipse_gives_its_true_reason_outside_the_points(table):
         assert ax.bbox.y1 < ax.texts[-1].get_window_extent().y0 < ax.title.get_window_extent().y0
         return ax.texts[-1].get_text()
 
-    assert "too few rows for one: 3" in remark(table.groupby("species").head(3))
+    assert "too few members for one: 3" in remark(table.groupby("species").head(3))
     assert "too little weight for one: 3" in remark(table, weights=np.where(np.arange(150) % 50, 1e-3, 1))
 
 

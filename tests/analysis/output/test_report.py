@@ -61,15 +61,15 @@ def test_the_report_has_the_results(source):
         "petal length (cm) 33.7% 0.1% 2.0%",
         "petal length (cm) 0.983 0.001 0.003",
         "species 0.935",
-        "Parallel analysis 1 Kaiser's rule 1 Cumulative ratio over 80% 2",
+        "Parallel analysis 1 Kaiser's rule 1 Over 80% of variance 2",
         "species: virginica",
         "KMO 0.540",
         "Varimax rotation",
         "Bootstrap intervals",
-        "The most unusual rows",
+        "The most unusual observations",
     ]:
         assert expected in page.text
-    assert len(page.named("figure")) == 3 + 5 * 3
+    assert len(page.named("figure")) == 5 + 6 * 3
 
 
 def test_it_needs_nothing_outside_itself_and_names_stay_text(source):
@@ -158,10 +158,10 @@ onload = () => {
   });
   const fits = [0, 1].map((n) => frames[n].document.documentElement.scrollWidth <= frames[n].innerWidth);
   const axes = () => [...page.querySelectorAll(".pair text")]
-    .filter((text) => text.getBoundingClientRect().width && /^[PR]C\\d/.test(text.textContent))
+    .filter((text) => text.getBoundingClientRect().width && /^[PR]C\\d \\(/.test(text.textContent))
     .map((text) => text.textContent.slice(0, 3)).join("");
   const first = axes(), list = page.querySelector("select");
-  list.value = "PC2 × PC3";
+  list.value = "2 3";
   list.dispatchEvent(new Event("change"));
   document.querySelector("pre").textContent = JSON.stringify({tips, fits, shown: [first, axes()], title: page.title});
 };
@@ -192,7 +192,7 @@ def test_pointing_and_choosing_in_chromium(source, tmp_path):
     assert json.loads(html.unescape(re.search("<pre>(.*)</pre>", dom)[1])) == {
         "tips": [MARKUP, "flower 131"],
         "fits": [True, True],
-        "shown": ["PC1PC2" * 3 + "RC1RC2" * 2, "PC2PC3" * 3 + "RC2RC3" * 2],
+        "shown": ["PC1PC2" * 3 + "RC1RC2" * 3, "PC2PC3" * 3 + "RC2RC3" * 3],
         "title": "Principal component analysis",
     }
 
@@ -217,7 +217,7 @@ def test_the_report_says_when_no_row_can_reach_the_t2_limit(rows, reachable, rng
     data = rng.standard_normal((rows, 4))
     data[0, 0] = 1e6
     text = Page(analyze(data).to_html()).text
-    assert ("rows beyond it: 0" not in text) == reachable
+    assert ("observations beyond it: 0" not in text) == reachable
     assert ("however extreme" not in text) == reachable
 
 
@@ -251,7 +251,7 @@ def test_loadings_are_sorted_by_component_and_small_ones_fade(rng):
         .partition("<caption>Loadings")[2]
     )
     table = table.partition("</table>")[0]
-    assert re.findall(r'"row">(\w)<', table) == list("dbeca")
+    assert re.findall(r'"row"><span>(\w)<', table) == list("dbeca")
     assert table.count('class="faint"') == 5
 
 
@@ -266,7 +266,7 @@ def test_a_notebook_shows_tables():
 
 def test_pairs_are_offered_only_while_they_fit(monkeypatch):
     monkeypatch.setattr("arraypca._analysis.output.report.figures._PAIRS_BYTES", 1000)
-    assert re.findall('data-pair="(.*?)"', analyze(flowers()).to_html(components=(1, 4))) == ["PC1 × PC4"] * 2
+    assert re.findall('data-pair="(.*?)"', analyze(flowers()).to_html(components=(1, 4))) == ["1 4"] * 2
 
 
 @pytest.mark.filterwarnings("ignore::arraypca.AccuracyWarning")

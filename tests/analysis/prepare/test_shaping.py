@@ -121,7 +121,7 @@ def test_a_saved_analysis_with_every_step_opens():
         (CLEAN, {"log1p": True, "log10": "a"}, "Name it in one"),
         (CLEAN.assign(a=np.r_[-1, CLEAN["a"][1:]]), {"log1p": True}, "has no logarithm.*--log1p"),
         (CLEAN, {"exclude": "e"}, "no column 'e' to leave out"),
-        (CLEAN, {"categorical": "a", "columns": ["a", "b"]}, "cannot also be active"),
+        (CLEAN, {"supplementary": "a", "columns": ["a", "b"]}, "cannot also be active"),
         (CLEAN, {"transpose": "yes"}, "True or False"),
         (
             genes().assign(gene=list("aabc")),
@@ -154,11 +154,16 @@ def test_descriptives(rng, monkeypatch, tmp_path, cells, missing):
     frame.loc[:17, "d"] = np.nan
     result = analyze(frame, supplementary="d", log1p="a", missing=missing)
     assert list(result.descriptives) == ["count", "blanks", "mean", "deviation", "minimum", "maximum"]
-    assert_allclose(reloaded(result, tmp_path).descriptives, described(frame), rtol=1e-9)
+    expected = described(frame.dropna(subset=list("abc")) if missing == "drop" else frame)
+    expected.iloc[:, 1] = frame.isna().sum()
+    assert_allclose(reloaded(result, tmp_path).descriptives, expected, rtol=1e-9)
     weights = rng.integers(0, 4, 40)
     weighted = analyze(frame, weights=weights, missing=missing).descriptives
+    repeated = frame.loc[frame.index.repeat(weights)]
     assert_allclose(
-        weighted.iloc[:, 2:], described(frame.loc[frame.index.repeat(weights)]).iloc[:, 2:], rtol=1e-9
+        weighted.iloc[:, 2:],
+        described(repeated.dropna() if missing == "drop" else repeated).iloc[:, 2:],
+        rtol=1e-9,
     )
 
 

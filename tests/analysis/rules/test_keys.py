@@ -27,6 +27,7 @@ def text_sorted(rng):
         ("Year", lambda rng: rng.integers(2001, 2005, ROWS), "dates"),
         ("x", lambda _: np.arange(ROWS), "counters"),
         ("x", lambda _: np.r_[1:70, 1:41, 1:92], "counters"),
+        ("no", lambda _: 1 + np.arange(ROWS) % 10, "counters"),
         ("x", lambda _: 1 + np.arange(ROWS) // 4, "counters"),
         ("x", text_sorted, "counters"),
         ("施設ID", lambda rng: rng.integers(1800, 1900, ROWS), "counters"),

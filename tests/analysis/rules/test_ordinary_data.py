@@ -51,6 +51,18 @@ def test_rows_that_repeat_or_change_slowly_are_no_means_of_those_before(rng):
     assert_untouched(np.round(rng.normal(size=(900, 8)).cumsum(axis=0).cumsum(axis=0) / 300, 2))
 
 
+@pytest.mark.filterwarnings("ignore:Column 'ID' looks like")
+def test_measurements_with_the_names_of_keys_and_dates(rng):
+    ranges = {
+        "time": (1750, 2150),
+        "day": (25_000, 60_000),
+        "sales_to_date": (25_000, 60_000),
+        "ID": (20, 60),
+    }
+    ranges |= {"lines_of_code": (1000, 9000), "price_idx": (90, 400)}
+    assert_untouched(pd.DataFrame({name: rng.integers(*ends, 40) for name, ends in ranges.items()}))
+
+
 def test_many_short_columns_of_counts(rng):
     assert_untouched(rng.negative_binomial(0.3, 0.1, (12, 900)))
 

@@ -1,5 +1,7 @@
 """Totals, means and remarks among the rows."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,7 +61,43 @@ def test_subtotals_far_down_a_long_table(rng):
     assert_is_of(analyze(table), clean)
 
 
+@pytest.mark.parametrize("name", ["SE", "Max", "Varese", "設計"])
+def test_a_row_that_the_total_sums_is_data_whatever_its_name(frame, name):
+    named = frame.set_axis(
+        [*(f"Place {chr(65 + row % 26)}{chr(97 + row // 26)}" for row in range(199)), name]
+    )
+    with warnings.catch_warnings(action="ignore"):
+        assert_is_of(analyze(pd.concat([named, named.sum().to_frame("EU").T])), frame)
+
+
+def test_a_total_that_takes_in_codes_supplementary_rows_or_has_no_weight(frame):
+    coded = frame.copy()
+    coded.iloc[::9] = -999
+    assert_is_of(
+        analyze(np.vstack([coded, coded.sum()]), na_values=-999, missing="drop"), coded[coded["a"] > 0]
+    )
+    summed = np.vstack([frame, frame.sum()])
+    assert_is_of(analyze(summed, supplementary_rows=[3]), frame.drop(3))
+    assert_is_of(analyze(summed, weights=[*[1] * 200, np.nan]), frame)
+
+
+def test_a_row_whose_blanks_were_filled_with_means_is_data(rng):
+    table = pd.DataFrame(rng.normal(50, 9, (30, 8)))
+    table.iloc[-1, :5] = table[:-1].mean()[:5]
+    with warnings.catch_warnings(action="ignore"):
+        assert_is_of(analyze(table), table)
+
+
+def test_a_remark_is_not_saved(frame, tmp_path):
+    table = with_row(frame, "Note: Jane Roe withdrew", [np.nan] * 3, at_end=True)
+    analyze(table, label="name").save(tmp_path / "model.npz")
+    assert b"Jane" not in (tmp_path / "model.npz").read_bytes()
+    with pytest.warns(UserWarning, match="left out"):
+        assert len(load(tmp_path / "model.npz").transform(table)) == 200
+
+
 def test_a_block_of_statistics(frame):
+    assert_is_of(analyze(pd.concat([frame, frame.agg(["median", "std"]).round(2)])), frame)
     assert_is_of(analyze(pd.concat([frame, frame.describe().round(2)])), frame)
 
 

@@ -71,6 +71,39 @@ def test_two_units_in_a_column_are_refused(saved):
         model.transform(saved(CLEAN.assign(fern=CLEAN["fern"].map(STYLES["euros"]))))
 
 
+@pytest.mark.parametrize("cells", [("12 ns", "3 us"), ("£1.7", "30 p"), ("1200", "8 bn"), ("▲5", "-4")])
+def test_marks_that_cannot_both_be_meant_are_refused(cells):
+    with pytest.raises(ValueError, match=r"in one (unit|way)"):
+        analyze(CLEAN.assign(fern=cells * 10))
+
+
+def test_percentages_never_meet_fractions_or_other_units(tmp_path):
+    shares = np.linspace(0.2, 0.9, 20)[::-1] ** 3
+    files = {name: tmp_path / f"{name}.csv" for name in ("signed", "fractions", "plain", "kg", "g")}
+    for name, values in (
+        ("signed", [f"{100 * x}%" for x in shares]),
+        ("fractions", shares),
+        ("plain", 100 * shares),
+    ):
+        CLEAN.assign(fern=values).to_csv(files[name], index=False)
+    for unit in ("kg", "g"):
+        files[unit].write_text(CLEAN.to_csv(index=False).replace("\n", f"\n{unit},m,m\n", 1))
+    for one, other in (("signed", "fractions"), ("fractions", "signed"), ("kg", "g")):
+        with pytest.raises(ValueError, match=r"Write it so"):
+            analyze(files[one]).transform(files[other])
+        with pytest.raises(ValueError, match="in one unit"):
+            analyze([files[one], files[other]])
+    result = analyze(files["signed"])
+    assert_allclose(result.transform(files["plain"]), result.scores, atol=1e-12)
+
+
+@pytest.mark.parametrize("first", ["S1,>100,>100,>100", "S1,trace,ND,trace"])
+def test_a_first_row_of_words_is_not_taken_for_units(tmp_path, first):
+    body = CLEAN.rename(lambda row: f"S{row + 2}").to_csv(header=False)
+    (tmp_path / "t.csv").write_text(f"name,a,b,c\n{first}\n{body}")
+    assert "could both be the header" in asked(tmp_path / "t.csv")[0]
+
+
 @pytest.mark.parametrize(("rule", "share"), [("half", 0.5), ("zero", 0), ("missing", np.nan)])
 def test_values_below_a_limit(saved, rule, share):
     table = saved(with_cells(r0="<0.7", r9="< 0.2"))

@@ -202,7 +202,7 @@ def _consistent(matrix: Floats, findings: list[Finding]) -> Floats:
     smallest = np.linalg.eigvalsh(matrix)[0]
     if not 1e-12 < -smallest <= 10.0**-decimals * np.sqrt(len(matrix)):
         return matrix
-    repaired: Floats = smoothed(matrix)
+    repaired: Floats = smoothed(matrix, floor=0)
     text = (
         f"The matrix has the eigenvalue {smallest:.2g}, which its rounding explains. That is set to 0, which "
         f"moves no correlation by more than {np.abs(repaired - matrix).max():.2g}."

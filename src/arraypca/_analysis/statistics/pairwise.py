@@ -11,10 +11,10 @@ _FLAT = 1e-13
 _NO_EIGENVALUE, _SMALL_EIGENVALUE = 1e-12, 1e-10
 
 
-def smoothed(correlations: Array) -> Array:
-    """With the negative eigenvalues raised to just above 0, and the diagonal scaled back to 1."""
+def smoothed(correlations: Array, floor: float = _SMALL_EIGENVALUE) -> Array:
+    """With the negative eigenvalues raised to `floor`, and the diagonal scaled back to 1."""
     values, vectors = np.linalg.eigh(correlations)
-    factor = vectors * np.sqrt(np.where(values < _NO_EIGENVALUE, _SMALL_EIGENVALUE, values))
+    factor = vectors * np.sqrt(np.where(values < _NO_EIGENVALUE, floor, values))
     factor /= np.linalg.norm(factor, axis=1, keepdims=True)
     return factor @ factor.T
 

@@ -34,12 +34,15 @@ def circle(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
     # On oblique axes a length is no correlation, and nothing is bound by 1.
     if not pattern.is_oblique:
         ax.add_patch(Circle((0, 0), 1, fill=False, edgecolor=theme.rule, linewidth=theme.scale))
-    reach = max(1.0, float(np.abs(arrows.tips).max(initial=0)))
-    wide = np.interp(arrows.longest_name * LETTER * theme.small / canvas.width, [0.05, 0.25], [1.2, 1.55])
-    ax.update_datalim(reach * np.array([[-wide, -1.15], [wide, 1.15]]))
-    ax.margins(0)
+    # Room beside each tip for its name.
+    reach = float(np.abs(arrows.tips).max(initial=0.1))
+    margin = reach * np.array(
+        [min(0.7, 0.1 + 2.6 * arrows.longest_name * LETTER * theme.small / canvas.width), 0.25]
+    )
+    ax.update_datalim(np.vstack([arrows.tips + margin, arrows.tips - margin, -margin / 2, margin / 2]))
+    ax.margins(0.03)
     ax.autoscale_view()
-    ax.set(xticks=[-1, -0.5, 0, 0.5, 1], yticks=[-1, -0.5, 0, 0.5, 1])
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
 
     colors = [theme.main] * len(pattern.loadings)
     if look.arrow_color is not None:

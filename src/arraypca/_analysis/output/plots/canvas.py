@@ -87,7 +87,7 @@ class Canvas:
     def most_rows(self, lettering: float) -> int:
         """How many names fit down the side, if so many lines of other text share the height."""
         return max(
-            3, int((self.height - lettering * LINE * self.theme.label) / (LINE * self.theme.ticks["y"]))
+            3, int((self.height - lettering * LINE * self.theme.label) / (1.08 * self.theme.ticks["y"]))
         )
 
     def name_rows(self, names: Sequence[object], lettering: float) -> float:

@@ -48,7 +48,13 @@ def categories(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
 
 
 def draw_categories(
-    canvas: Canvas, fitted: Fitted, points: Any, styles: dict[Hashable, tuple[Any, str]], *, are_keyed: bool
+    canvas: Canvas,
+    fitted: Fitted,
+    points: Any,
+    styles: dict[Hashable, tuple[Any, str]],
+    *,
+    are_keyed: bool,
+    most: int = _MOST_NAMED,
 ) -> list[tuple[Artist, str]]:
     """Those of the columns that have a colour and a shape in `styles`. Gives a legend's entry for each column."""
     found, provenance, theme = frames.categories_of(fitted), fitted.provenance, canvas.theme
@@ -66,11 +72,15 @@ def draw_categories(
 
     def text(name: Hashable, level: Hashable) -> str:
         is_plain = (are_keyed or len(styles) == 1) and isinstance(level, str) and shared[level] == 1
-        return str(level) if is_plain else f"{provenance.shown(name)}: {level}"
+        return (
+            str(level)
+            if is_plain or (len(str(name)) > 2 and str(name) in str(level))
+            else f"{provenance.shown(name)}: {level}"
+        )
 
     rows.sort(key=lambda row: -inertia[row])
     texts = [text(*found.categories[row]) for row in rows]
-    named = rows[: canvas.room_for(texts[:_MOST_NAMED])]
+    named = rows[: canvas.room_for(texts[:most])]
     if len(named) < len(rows):
         canvas.remark("some_named", shown=len(named), total=len(rows))
     canvas.label(

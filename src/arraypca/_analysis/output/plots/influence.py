@@ -47,7 +47,8 @@ def influence(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
         beyond = min(_MOST_NAMED, int(np.count_nonzero(multiples.max(axis=1) > 1)))
         named = outliers.most_unusual(multiples, how_many(canvas, beyond, len(points)))
     canvas.label(points[named], list(table.index[named]))
-    return canvas.finish(words["influence"].format(percent(look.limit_confidence)))
+    canvas.remark("limits", level=percent(look.limit_confidence))
+    return canvas.finish(words["influence"])
 
 
 def influence_points(fitted: Fitted, limits: outliers.ControlLimits) -> NDArray[Any]:

@@ -82,7 +82,10 @@ def biplot(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
             dict.fromkeys(provenance.levels, (theme.ink, "^")),
         )
         drawn.entries.append(
-            (draw_categories(canvas, fitted, points, styles, are_keyed=False)[0][0], words["categories"])
+            (
+                draw_categories(canvas, fitted, points, styles, are_keyed=False, most=_BIPLOT_ARROWS)[0][0],
+                words["categories"],
+            )
         )
     canvas.ax.autoscale_view()
     _name_rows(canvas, fitted, rows, placed, 0)

@@ -83,7 +83,7 @@ def scree(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
 def _cumulative_axis(canvas: Canvas, shares: Floats, kept: int, pitch: float) -> None:
     """`pitch` is the points from bar to bar. Where not all fit, the last kept comes first, since it gets quoted."""
     theme, texts = canvas.theme, [f"{share:.0%}" for share in shares]
-    across = (max(map(len, texts)) + 1) * LETTER * theme.small
+    across = (max(map(len, texts)) + 1.2) * LETTER * theme.small
     is_level = across <= pitch
     step, ticks = (1 if is_level else math.ceil(LINE * theme.small / pitch)), list[int]()
     for number in (kept, *range(1, len(shares) + 1)):

@@ -14,7 +14,8 @@ PHRASES: Phrasebook = {
     "numbers": ("Numbers", "量的変数"),
     "eta2": ("Variables: η² and squared loadings", "変数: 相関比 η² と負荷量の 2 乗"),
     "contributions_to": ("Contributions to {}", "{} への寄与度"),
-    "influence": ("Unusual observations (dashed: {} limit)", "外れ値（破線は {} 管理限界）"),
+    "influence": ("Unusual observations", "外れ値"),
+    "limits": ("Dashed: {level} limit", "破線は {level} 管理限界"),
     "supplementary_columns": ("Supplementary variables", "補助変数"),
     "scaled_loadings": ("Loading × standard deviation", "主成分負荷量 × 標準偏差"),
     "kept": ("Kept", "採用した主成分"),
@@ -25,7 +26,7 @@ PHRASES: Phrasebook = {
     "other": ("(other)", "（その他）"),
     "blank": ("(blank)", "（欠損）"),
     "first_components": ("first {shown:,} of {total:,}", "{total:,} 個中、最初の {shown:,} 個"),
-    "unlabelled": ("No room for {:,} more names", "余白がなく名前を省略: {:,}"),
+    "unlabelled": ("Names without room: {:,}", "余白がなく名前を省略: {:,}"),
     # Remarks.
     "centres": ("Outlined: the groups' centres", "縁取りのある点は群の重心"),
     "hollow": ("Hollow: supplementary", "白抜きは補助変数"),
