@@ -32,7 +32,7 @@ def case(request):
     return rows, PCA(3, **options).fit(rows), PCA(3, **options).fit_transform(rows.astype(float))
 
 
-def test_in_a_network(torch, case):
+def test_in_a_torch_network(torch, case):
     rows, pca, scores = case
     module, given = pca.projection().to_torch(), torch.tensor(rows, requires_grad=True)
     network = torch.nn.Sequential(module, torch.nn.Linear(3, 1))
@@ -49,7 +49,7 @@ def test_in_a_network(torch, case):
         module(given[:, :1])
 
 
-def test_state_dict_carries_a_fit_into_any_module_of_its_shape(torch, case):
+def test_state_dict_carries_a_fit_into_any_torch_module_of_its_shape(torch, case):
     rows, pca, scores = case
     torch.save(torch.nn.Sequential(pca.projection().to_torch()).state_dict(), file := io.BytesIO())
     for other_rows, options in CASES.values():
@@ -65,7 +65,7 @@ def test_state_dict_carries_a_fit_into_any_module_of_its_shape(torch, case):
         PCA(2).fit(ROWS).projection().to_torch().load_state_dict(network[0].state_dict())
 
 
-def test_compile_and_export_with_a_dynamic_batch(torch, case):
+def test_torch_compile_and_export_with_a_dynamic_batch(torch, case):
     rows, pca, scores = case
     module, given = pca.projection().to_torch(), torch.tensor(rows)
     exported = torch.export.export(
@@ -77,7 +77,7 @@ def test_compile_and_export_with_a_dynamic_batch(torch, case):
 
 
 @pytest.mark.parametrize("options", [{}, {"standardize": True, "clip": 1.5}])
-def test_a_narrower_type_keeps_a_large_mean(torch, options):
+def test_a_narrower_torch_type_keeps_a_large_mean(torch, options):
     rows = (ROWS * 4 + np.float32(1e6)).astype(float)
     pca = PCA(3, **options).fit(rows)
     wide, given = pca.projection().to_torch(), torch.tensor(rows).float()
@@ -91,7 +91,7 @@ def test_a_narrower_type_keeps_a_large_mean(torch, options):
     assert module.to("meta")(given.to("meta")).shape == (60, 3)
 
 
-def test_half_types(torch):
+def test_half_types_of_torch(torch):
     pca = PCA(3).fit(ROWS)
     for dtype in (torch.float16, torch.bfloat16):
         module, given = pca.projection().to_torch().to(dtype), torch.tensor(ROWS).to(dtype)
@@ -99,18 +99,18 @@ def test_half_types(torch):
         assert_close(module(given).float(), pca.transform(given.float()), 2 * torch.finfo(dtype).eps)
 
 
-def test_long_integers(torch):
+def test_long_integers_of_torch(torch):
     small = (ROWS * 100).astype("int64")
     module = PCA(3).fit(small + 2**60).projection().to_torch()
     assert_close(module(torch.tensor(small + 2**60)), PCA(3).fit_transform(small), 1e-12)
 
 
-def test_a_module_from_each_library(torch, library):
+def test_a_torch_module_from_each_library(torch, library):
     module = PCA(3).fit(library.array(ROWS, "float32")).projection().to_torch()
     assert_close(module.cpu()(torch.tensor(ROWS)), PCA(3).fit_transform(ROWS.astype(float)), 1e-5)
 
 
-def test_pytree(case):
+def test_jax_pytree(case):
     jax = pytest.importorskip("jax")
     rows, pca, scores = case
     given = jax.numpy.asarray(rows)
@@ -119,7 +119,7 @@ def test_pytree(case):
         assert_close(apply({"pca": projection}, given), scores, 1e-5)
 
 
-def test_pytrees_are_stacked_and_differentiated():
+def test_jax_pytrees_are_stacked_and_differentiated():
     jax = pytest.importorskip("jax")
     given, fits = jax.numpy.asarray(ROWS), [PCA(3).fit(part) for part in np.split(ROWS, 2)]
     projections = [pca.projection(like=given) for pca in fits]

@@ -18,6 +18,7 @@ from oracle import assert_close, correlated, svd_pca
 import arraypca
 from arraypca._analysis.output import score_files
 from arraypca._analysis.tables import matrices, table
+from arraypca._config import limited
 
 ROWS = correlated(60, 4, offset=0)
 IDS = 2**60 + 7 * np.arange(60)
@@ -80,12 +81,13 @@ FORMATS = {
 
 
 @pytest.fixture(autouse=True)
-def _in_small_blocks(tmp_path, monkeypatch, small_blocks):
+def _in_small_blocks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    small_blocks(25)
     for module in (table, matrices):
         monkeypatch.setattr(module, "CELLS_PER_BLOCK", 1)
     monkeypatch.setattr(score_files, "_ROW_GROUP_BYTES", 500)
+    with limited(block_length=25):
+        yield
 
 
 @pytest.fixture

@@ -75,7 +75,7 @@ def test_moments_about_zero_are_the_svd():
     )
 
 
-def test_gradients_and_tracing():
+def test_torch_gradients_and_tracing():
     torch = pytest.importorskip("torch")
     rows = torch.tensor(field(7, 3), requires_grad=True)
     assert torch.autograd.gradcheck(lambda rows: decompose(rows, 2)[:2], rows, fast_mode=True)

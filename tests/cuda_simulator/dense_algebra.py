@@ -9,12 +9,14 @@ from .memory import is_on_a_device, matrices, matrix, scalar, vector
 from .state import record, settings
 
 #: By cudaDataType.
-TYPES = {0: "float32", 1: "float64"}
+TYPES = {0: "float32", 1: "float64", 4: "complex64", 5: "complex128"}
 _LOWER, _UPPER = 0, 1
+_CONJUGATED = 2
 
 
 def _operand(address, turned, shape, *layout):
-    return matrices(address, shape[::-1], *layout).mT if turned else matrices(address, shape, *layout)
+    stack = matrices(address, shape[::-1], *layout).mT if turned else matrices(address, shape, *layout)
+    return stack.conj() if turned == _CONJUGATED else stack
 
 
 def _term_by_term(left, right):
@@ -64,9 +66,10 @@ def _lapack(name, status, *operands, **options):
     return results
 
 
-def _syevd(_parameters, _job, triangle, n, kind, a, lda, _value_kind, w, *workspaces_and_status):
-    values, square = vector(w, n, TYPES[kind]), matrix(a, (n, n), lda, TYPES[kind])
-    values[:], square[...] = _lapack("syevd", workspaces_and_status[-1], square, lower=triangle == _LOWER)
+def _syevd(_parameters, _job, triangle, n, kind, a, lda, value_kind, w, *workspaces_and_status):
+    values, square = vector(w, n, TYPES[value_kind]), matrix(a, (n, n), lda, TYPES[kind])
+    name = "syevd" if kind == value_kind else "heevd"
+    values[:], square[...] = _lapack(name, workspaces_and_status[-1], square, lower=triangle == _LOWER)
 
 
 def _geqrf(dtype, m, n, a, lda, tau, _work, _work_size, status):
@@ -128,8 +131,8 @@ def _gesvd(dtype, left_job, right_job, m, n, a, lda, s, u, ldu, vt, ldvt, _work,
             )
 
 
-def _in_both_types(**routines):
-    prefixes = {"s": "float32", "d": "float64"}
+def _in_both_types(*, are_complex=False, **routines):
+    prefixes = {"c": "complex64", "z": "complex128"} if are_complex else {"s": "float32", "d": "float64"}
     return {
         prefix + name: partial(run, dtype)
         for name, run in routines.items()
@@ -142,11 +145,12 @@ CUBLAS = {
     "gemmStridedBatchedEx": _gemm_batched,
     **_in_both_types(geam=_geam, syrk=_syrk, gemmStridedBatched=_multiply),
     **_in_both_types(gemmBatched=_gemm_each, getrfBatched=_getrf_each, getrsBatched=_getrs_each),
+    **_in_both_types(are_complex=True, geam=_geam, gemmStridedBatched=_multiply, gemmBatched=_gemm_each),
 }
 CUBLAS_VALUES = {
     "CUBLAS_OP_N": 0,
     "CUBLAS_OP_T": 1,
-    "CUBLAS_OP_C": 2,
+    "CUBLAS_OP_C": _CONJUGATED,
     "CUBLAS_FILL_MODE_LOWER": _LOWER,
     "CUBLAS_FILL_MODE_UPPER": _UPPER,
     "getPointerMode": lambda _: 0,
@@ -155,6 +159,7 @@ CUBLAS_VALUES = {
 CUSOLVER = {
     "xsyevd": _syevd,
     **_in_both_types(geqrf=_geqrf, orgqr=_orgqr, potrf=_potrf, getrf=_getrf, getrs=_getrs, gesvd=_gesvd),
+    **_in_both_types(are_complex=True, geqrf=_geqrf, ungqr=_orgqr),
 }
 CUSOLVER_VALUES = {
     # On the device and on the host. The first is LAPACK's two more matrices.

@@ -1,5 +1,7 @@
 """``transform(X, out=)``."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -48,15 +50,14 @@ def test_arrays_on_disk(dtype, tmp_path, h5py, small_blocks):
 
 def test_each_library(library, small_blocks):
     small_blocks(16)
-    rows, out = library.array(ROWS), library.array(np.zeros((60, 2)), "float32")
+    rows, blank = library.array(ROWS), partial(library.array, np.zeros((60, 2)), "float32")
     assert_close(FITTED.transform(rows, out=np.empty((60, 2), order="F")), SCORES, 1e-5)
     if library.name in ("jax", "numpy-readonly"):
         with pytest.raises((TypeError, ValueError), match=r"cannot be changed|read-only"):
-            FITTED.transform(rows, out=out)
+            FITTED.transform(rows, out=blank())
         return
     for given in (rows, ROWS):
-        out[...] = 0.0
-        assert_close(FITTED.transform(given, out=out), SCORES, 1e-5)
+        assert_close(FITTED.transform(given, out=blank()), SCORES, 1e-5)
     if "strict" not in library.name:
         with pytest.raises(ValueError, match="shares its memory"):
             FITTED.transform(rows, out=rows[:, 1:3])

@@ -66,9 +66,9 @@ def check(path, rows=ROWS):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_each_format(name, tmp_path, small_blocks):
-    small_blocks(16)
     path = tmp_path / name
     WRITERS[name](path, X=ROWS, y=np.arange(60.0), rate=np.array(3.0))
+    small_blocks(16)
     check(path)
     assert_eigenvalues(fit_with("krylov", str(path), 2), svd_pca(ROWS)[0], 1e-8)
     WRITERS[name](path := tmp_path / f"two-{name}", train=ROWS, test=ROWS[:20])

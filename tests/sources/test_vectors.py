@@ -62,7 +62,8 @@ def check(make, rows=ROWS):
 
 @each_container
 def test_each_container(make, tmp_path, small_blocks):
-    small_blocks(16)
+    make(ROWS, tmp_path)  # A library that is absent skips the test here, before any block is expected.
+    small_blocks(20)  # As long as Dask's partitions, since its oldest threads do not take the setting.
     check(lambda: make(ROWS, tmp_path))
 
 
