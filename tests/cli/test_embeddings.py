@@ -186,6 +186,13 @@ def test_nested_columns_are_text(run):
         assert_close(eigenvalues(run, f"in.parquet {flags}"), VALUES, 1e-12)
 
 
+def test_ragged_tags_beside_counts_can_be_left_out(run):
+    counts, tags = np.round(10 * ROWS).astype(int), [[1] * (row % 2 + 1) for row in range(60)]
+    pq.write_table(pa.table([tags, *counts.T], ["tags", *"abcd"]), "in.parquet")
+    assert re.search("row 1 .*--exclude", run("analyze in.parquet", 1).err)
+    assert_close(eigenvalues(run, "in.parquet --exclude tags"), svd_pca(counts)[0], 1e-12)
+
+
 def test_ids_beside_vectors_are_not_transposed(run):
     pq.write_table(embeddings(), "in.parquet")
     assert_close(eigenvalues(run, "in.parquet --transpose --as-is")[:3], svd_pca(ROWS.T)[0][:3], 1e-12)

@@ -254,9 +254,9 @@ def test_a_lazy_anndata(anndata, tmp_path):
     assert_eigenvalues(PCA(4).fit(anndata.experimental.read_lazy(tmp_path / "cells.zarr")), EXPECTED)
 
 
-def test_analyze_says_that_it_sets_vectors_aside():
+def test_analyze_asks_whether_vectors_or_plain_columns_are_the_data():
     frame = pl.DataFrame({"e": DENSE[:, 2:5], "a": DENSE[:, 0], "b": DENSE[:, 1]})
-    with pytest.warns(UserWarning, match="each cell holds a list: 'e'"):
+    with pytest.raises(ValueError, match=r"could be the data.*'e', 'a', 'b'"):
         analyze(frame)
     assert list(analyze(frame, exclude="e").loadings.index) == ["a", "b"]
 

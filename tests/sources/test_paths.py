@@ -136,7 +136,9 @@ def test_files_that_hold_no_rows(tmp_path, monkeypatch):
     (tmp_path / "empty").mkdir()
     np.savez(tmp_path / "objects.npz", X=ROWS.astype(object), images=np.zeros((4, 3, 2)))
     PCA(2).fit(ROWS[:4]).save(tmp_path / "model.npz")
+    np.save(tmp_path / "objects.npy", ROWS.astype(object))
     faults = {
+        "objects.npy": "holds Python objects",
         "table.csv": r"arraypca\.analyze",
         "empty": "holds no Parquet file",
         "objects.npz": r"'X' \(not numbers\), 'images' \(4 × 3 × 2\)",

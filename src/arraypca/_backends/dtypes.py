@@ -24,7 +24,10 @@ def _name(kind: type, dtype: Any) -> str:
 
 def is_complex(array: Any) -> bool:
     """It needs no cache, which PyTorch's compiler would warn of."""
-    return "complex" in str(array.dtype)
+    dtype = array.dtype
+    return (
+        dtype.kind == "c" if isinstance(dtype, np.dtype) else "complex" in str(dtype)
+    )  # NumPy's str is slow.
 
 
 def wider_dtype(first: str, second: str) -> str:

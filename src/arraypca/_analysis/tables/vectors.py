@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -74,7 +75,8 @@ class VectorTable(Table):
     def __init__(
         self, beside: Table, matrices: Mapping[str, Callable[[], Any]], options: ReadOptions, *, on_disk: bool
     ) -> None:
-        opened = {name: matrix() for name, matrix in matrices.items()}
+        with _offering_others(beside):
+            opened = {name: matrix() for name, matrix in matrices.items()}
         check_width(beside.source, len(beside.names) + sum(matrix.shape[1] for matrix in opened.values()))
         vectors: dict[Hashable, list[Hashable]] = {
             name: [f"{name}[{place}]" for place in range(matrix.shape[1])] for name, matrix in opened.items()
@@ -108,7 +110,8 @@ class VectorTable(Table):
             for span in spans(len(rows.positions), self.rows_per_block):
                 part = rows.at(span)
                 start = int(part.positions[0]) - self._on_disk
-                vectors = [matrix[start : start + len(part.positions)] for matrix in matrices.values()]
+                with _offering_others(self._beside):
+                    vectors = [matrix[start : start + len(part.positions)] for matrix in matrices.values()]
                 values = np.concatenate([part.numbers, *vectors], axis=1, dtype=np.float64)
                 cells = dict(zip(plain_texts, part.texts, strict=True))
                 yield replace(
@@ -116,6 +119,19 @@ class VectorTable(Table):
                     numbers=values[:, order],
                     texts=[cells[name] if name in cells else values[:, fields[name]] for name in texts],
                 )
+
+
+@contextmanager
+def _offering_others(beside: Table) -> Iterator[None]:
+    """Lists that make no matrix may be tags, beside data that are whole numbers."""
+    try:
+        yield
+    except ValueError as error:
+        if len(beside.measurements) > 1:
+            error.add_note(
+                f"If the other columns are the data, leave out the lists with {option('exclude')}."
+            )
+        raise
 
 
 def _key_of(table: Table, options: ReadOptions) -> Hashable | None:

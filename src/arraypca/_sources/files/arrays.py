@@ -20,8 +20,13 @@ _TENSOR_NUMBERS = ("F16", "F32", "F64", "BF16", "I", "U", "BOOL")
 def open_npy(file: File, name: str | None) -> Stored:
     if name is not None:
         raise ValueError(f"{file} holds one array, which has no name. Leave out {name!r}.")
-    with reading(file, ValueError, EOFError):
-        return Stored(np.load(file.path, mmap_mode="r", allow_pickle=False), [file.path])
+    with reading(file, ValueError, EOFError), file.path.open("rb") as stream:
+        if not _npy_header(stream)[2].hasobject:
+            return Stored(np.load(file.path, mmap_mode="r", allow_pickle=False), [file.path])
+    raise ValueError(
+        f"{file} holds Python objects, which are not safe to load. Save numbers instead, such as "
+        "np.stack(X).astype(float)."
+    )
 
 
 def open_npz(file: File, name: str | None) -> Stored:
