@@ -208,6 +208,13 @@ def test_a_model_of_vectors_takes_a_bare_array_and_the_reverse(model, run):
     assert pq.read_table("other.ids.parquet").to_pydict() == {"id": [*IDS]}
 
 
+@pytest.mark.parametrize("rows", [ROWS[:, :3], np.c_[ROWS, ROWS]])
+def test_vectors_of_another_length_are_refused(rows, model, run):
+    pq.write_table(embeddings(rows), "new.parquet")
+    message = run("transform model.npz new.parquet", 1).err
+    assert f"have {rows.shape[1]} values, and those that were analysed had 4" in message
+
+
 def test_several_h5ad_files_keep_their_cells_and_a_layer_can_be_chosen(run):
     h5ad("a.h5ad", scipy.sparse.csr_matrix, ROWS[:25])
     h5ad("b.h5ad", np.asarray, ROWS[25:], 25)
@@ -323,4 +330,6 @@ def test_flags_and_names_that_do_not_apply(model, run):
     Path("table.csv").write_text("PAR1,b\n1,2\n3,5\n4,4\n")
     assert "PAR1" in run("analyze table.csv").out
     assert "leave out ::b" in run("analyze table.csv::b", 1).err
+    pq.write_table(embeddings().slice(0, 0), "empty.parquet")
+    assert "no rows in empty.parquet" in run("transform model.npz empty.parquet", 1).err
     assert "saved result" in run("analyze model.npz", 1).err

@@ -1,6 +1,7 @@
 """Arrow and Parquet tables whose data are columns of vectors, such as embeddings."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -77,6 +78,10 @@ class VectorTable(Table):
     ) -> None:
         with _offering_others(beside):
             opened = {name: matrix() for name, matrix in matrices.items()}
+        if not all(matrix.shape[0] for matrix in opened.values()):
+            raise ValueError(
+                f"There are no rows in {beside.source}. If it is one of several parts, pass their folder."
+            )
         check_width(beside.source, len(beside.names) + sum(matrix.shape[1] for matrix in opened.values()))
         vectors: dict[Hashable, list[Hashable]] = {
             name: [f"{name}[{place}]" for place in range(matrix.shape[1])] for name, matrix in opened.items()
@@ -132,6 +137,17 @@ def _offering_others(beside: Table) -> Iterator[None]:
                 f"If the other columns are the data, leave out the lists with {option('exclude')}."
             )
         raise
+
+
+def require_same_lengths(table: Table, analysed: Iterable[Hashable]) -> None:
+    """Matched by name alone, longer vectors would be cut short in silence. `analysed` are all the earlier columns."""
+    lengths = Counter(str(name).rpartition("[")[0] for name in analysed)
+    for name, values in table.vectors.items():
+        if lengths[str(name)] not in (0, len(values)):
+            raise ValueError(
+                f"The vectors {quoted(name)} in {table.source} have {len(values):,} values, and those that were "
+                f"analysed had {lengths[str(name)]:,}. Pass vectors of the same model, or analyse these."
+            )
 
 
 def _key_of(table: Table, options: ReadOptions) -> Hashable | None:
