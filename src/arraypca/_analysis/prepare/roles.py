@@ -15,6 +15,7 @@ from ..tables.codes import NO_CODES, MissingCodes
 from ..tables.messages import find_column, listed, option, quoted, require_column, spelling
 from ..tables.ranges import TypedColumns
 from ..tables.table import Floats, Table, has_decimal_comma
+from ..tables.vectors import require_same_lengths
 from .matching import matched_weights
 
 _ROLES_FOUND: dict[str, Role] = {
@@ -177,6 +178,7 @@ def repeat(
     if has_decimal_comma(provenance.readings):
         table.distrust_point()
     original = list(provenance.roles)
+    require_same_lengths(table, original)
     found: Mapping[Hashable, Hashable | None]
     if table.vectors and not provenance.named_columns and len(table.measurements) == len(provenance.active):
         found = dict(zip(provenance.active, table.measurements, strict=True))
