@@ -16,7 +16,14 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-from harness import describe_machine, in_turn, peak_resident_megabytes, verdict, worst_error
+from harness import (
+    describe_machine,
+    exact_eigenvalues,
+    in_turn,
+    peak_resident_megabytes,
+    verdict,
+    worst_error,
+)
 
 
 def compare(jobs, arguments, rounds):
@@ -68,6 +75,7 @@ def parquet(shrink):
             for start in range(0, n_rows, step):
                 vectors = pyarrow.FixedSizeListArray.from_arrays(rows[start : start + step].ravel(), width)
                 writer.write_table(pyarrow.table([np.arange(start, start + step), vectors], schema=schema))
+        exact = exact_eigenvalues(rows, count)
         del rows, vectors
         jobs = {"arraypca": shrink_by_blocks, "pyarrow, then scikit-learn": shrink_in_memory}
         ours, theirs = compare(jobs, (folder, count), 3 if shrink == 1 else 1)
@@ -75,14 +83,14 @@ def parquet(shrink):
     print(
         f"    {theirs[0] / ours[0]:.2f}× as fast {verdict(theirs[0] / ours[0], 1.5)}; MB {verdict(ours[1], 600, False)}"
     )
-    print(
-        f"    eigenvalues differ by {worst_error(ours[2], theirs[2]):.0e}, scores by {np.ptp(scores, 0).max():.0e}"
-    )
+    errors = "; ".join(f"{worst_error(run[2], exact):.0e}" for run in (ours, theirs))
+    print(f"    eigenvalue errors {errors}. The scores differ by {np.ptp(scores, 0).max():.0e}")
 
 
 def clip_sparse(path, count):
     from arraypca import PCA
 
+    warnings.simplefilter("ignore")  # Of genes that no cell has.
     counts, pca = scipy.sparse.load_npz(path), PCA(count, standardize=True, clip=10)
     start = time.perf_counter()
     pca.fit_transform(counts)
