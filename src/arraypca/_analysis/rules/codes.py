@@ -17,6 +17,7 @@ from .digits import last_place, spelled
 _MOST_CODES, _DEPTH = 4, 8
 # Counting further would change nothing.
 _ENOUGH = 60
+_FIRST_ROWS = 500
 _NINES = [round(10.0**digits - step, 2) for digits in range(2, 10) for step in (1, 2, 3, 4, 0.1, 0.01)]
 _REPEATS = [float(digit * length) for digit in "5678" for length in range(2, 6)]
 _USUAL = MissingCodes(
@@ -56,17 +57,21 @@ class Ends:
         self.rows = 0
 
     def update(self, values: Floats, extremes: Floats) -> None:
+        # After the first rows, few reach as far out as those that are kept.
+        first = _FIRST_ROWS if not self.rows else 0
+        for part in filter(len, (values[:first], values[first:])):
+            self._update(part, extremes)
         self.rows += len(values)
+
+    def _update(self, values: Floats, extremes: Floats) -> None:
         for sign, extreme, kept, counts in zip((-1, 1), extremes, self._values, self._counts, strict=True):
             outermost = sign * extreme[:, None]
-            is_news = (outermost[:, 0] >= kept[:, -1]) & ~((outermost == kept) & (counts >= _ENOUGH)).any(
-                axis=1
-            )
-            if not len(fields := np.flatnonzero(is_news)):
+            is_settled = ((outermost == kept) & (counts >= _ENOUGH)).any(axis=1)
+            if not len(fields := np.flatnonzero((outermost[:, 0] >= kept[:, _MOST_CODES]) & ~is_settled)):
                 continue
-            # After the first block, few rows reach as far out as those that are kept.
             columns, bounds = values.T[fields], sign * kept[fields, -1:]
-            reaching = (columns >= bounds if sign > 0 else columns <= bounds).any(axis=0)
+            reaching = np.flatnonzero((columns >= bounds if sign > 0 else columns <= bounds).any(axis=0))
+            reaching = reaching[_unrepeated(values[reaching])]
             pool = np.concatenate([kept[fields], sign * columns[:, reaching]], axis=1)
             earlier = counts[fields] - 1
             for depth in range(_DEPTH):
@@ -85,6 +90,14 @@ class Ends:
     @property
     def counts(self) -> Any:
         return np.where(np.isfinite(self._values), self._counts, 0)
+
+
+def _unrepeated(rows: Floats) -> Any:
+    """An outlier does not recur because its row was copied. A row of one value throughout is no copy, though."""
+    keys = rows.view(np.uint64) @ np.cumprod(np.full(rows.shape[1], 0x9E3779B97F4A7C15, dtype=np.uint64))
+    is_kept = (rows[:, 0] == rows[:, -1]) & (rows[:, 0] == rows[:, rows.shape[1] // 2])
+    is_kept[np.unique(keys, return_index=True)[1]] = True
+    return is_kept
 
 
 def missing_codes(ends: Ends, names: Sequence[Hashable], *, is_bare: bool) -> Iterator[Finding]:
@@ -202,7 +215,7 @@ def _chance(end: Floats, counts: Any, cut: int, far_end: float, is_usual: bool) 
     if gap < needed:
         return 1.0
     # Each cell might have lain anywhere in the gap. The first of an unusual value had to lie somewhere.
-    unit = float(last_place(np.r_[codes, inner[inner != 0] if is_usual else []]).min())
+    unit = float(last_place(np.r_[codes, inner[inner != 0] if is_usual or is_foreign else []]).min())
     places, free = (
         max(2.0, gap / max(unit, float(last_place(codes).min()) / 100)),
         cells - cut * (not is_usual),
