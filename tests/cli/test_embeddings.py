@@ -18,6 +18,7 @@ from oracle import assert_close, correlated, svd_pca
 import arraypca
 from arraypca._analysis.output import score_files
 from arraypca._analysis.tables import matrices, table
+from arraypca._config import limited
 
 ROWS = correlated(60, 4, offset=0)
 IDS = 2**60 + 7 * np.arange(60)
@@ -80,12 +81,13 @@ FORMATS = {
 
 
 @pytest.fixture(autouse=True)
-def _in_small_blocks(tmp_path, monkeypatch, small_blocks):
+def _in_small_blocks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    small_blocks(25)
     for module in (table, matrices):
         monkeypatch.setattr(module, "CELLS_PER_BLOCK", 1)
     monkeypatch.setattr(score_files, "_ROW_GROUP_BYTES", 500)
+    with limited(block_length=25):
+        yield
 
 
 @pytest.fixture
@@ -184,6 +186,13 @@ def test_nested_columns_are_text(run):
         assert_close(eigenvalues(run, f"in.parquet {flags}"), VALUES, 1e-12)
 
 
+def test_ragged_tags_beside_counts_can_be_left_out(run):
+    counts, tags = np.round(10 * ROWS).astype(int), [[1] * (row % 2 + 1) for row in range(60)]
+    pq.write_table(pa.table([tags, *counts.T], ["tags", *"abcd"]), "in.parquet")
+    assert re.search("row 1 .*--exclude", run("analyze in.parquet", 1).err)
+    assert_close(eigenvalues(run, "in.parquet --exclude tags"), svd_pca(counts)[0], 1e-12)
+
+
 def test_ids_beside_vectors_are_not_transposed(run):
     pq.write_table(embeddings(), "in.parquet")
     assert_close(eigenvalues(run, "in.parquet --transpose --as-is")[:3], svd_pca(ROWS.T)[0][:3], 1e-12)
@@ -197,6 +206,13 @@ def test_a_model_of_vectors_takes_a_bare_array_and_the_reverse(model, run):
     for name in ("one.npy", "other.npy"):
         assert_close(np.load(name), SCORES, 1e-12)
     assert pq.read_table("other.ids.parquet").to_pydict() == {"id": [*IDS]}
+
+
+@pytest.mark.parametrize("rows", [ROWS[:, :3], np.c_[ROWS, ROWS]])
+def test_vectors_of_another_length_are_refused(rows, model, run):
+    pq.write_table(embeddings(rows), "new.parquet")
+    message = run("transform model.npz new.parquet", 1).err
+    assert f"have {rows.shape[1]} values, and those that were analysed had 4" in message
 
 
 def test_several_h5ad_files_keep_their_cells_and_a_layer_can_be_chosen(run):
@@ -314,4 +330,6 @@ def test_flags_and_names_that_do_not_apply(model, run):
     Path("table.csv").write_text("PAR1,b\n1,2\n3,5\n4,4\n")
     assert "PAR1" in run("analyze table.csv").out
     assert "leave out ::b" in run("analyze table.csv::b", 1).err
+    pq.write_table(embeddings().slice(0, 0), "empty.parquet")
+    assert "no rows in empty.parquet" in run("transform model.npz empty.parquet", 1).err
     assert "saved result" in run("analyze model.npz", 1).err

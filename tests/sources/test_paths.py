@@ -66,9 +66,9 @@ def check(path, rows=ROWS):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_each_format(name, tmp_path, small_blocks):
-    small_blocks(16)
     path = tmp_path / name
     WRITERS[name](path, X=ROWS, y=np.arange(60.0), rate=np.array(3.0))
+    small_blocks(16)
     check(path)
     assert_eigenvalues(fit_with("krylov", str(path), 2), svd_pca(ROWS)[0], 1e-8)
     WRITERS[name](path := tmp_path / f"two-{name}", train=ROWS, test=ROWS[:20])
@@ -136,7 +136,9 @@ def test_files_that_hold_no_rows(tmp_path, monkeypatch):
     (tmp_path / "empty").mkdir()
     np.savez(tmp_path / "objects.npz", X=ROWS.astype(object), images=np.zeros((4, 3, 2)))
     PCA(2).fit(ROWS[:4]).save(tmp_path / "model.npz")
+    np.save(tmp_path / "objects.npy", ROWS.astype(object))
     faults = {
+        "objects.npy": "holds Python objects",
         "table.csv": r"arraypca\.analyze",
         "empty": "holds no Parquet file",
         "objects.npz": r"'X' \(not numbers\), 'images' \(4 × 3 × 2\)",

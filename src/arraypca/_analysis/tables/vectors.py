@@ -1,7 +1,9 @@
 """Arrow and Parquet tables whose data are columns of vectors, such as embeddings."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -74,7 +76,12 @@ class VectorTable(Table):
     def __init__(
         self, beside: Table, matrices: Mapping[str, Callable[[], Any]], options: ReadOptions, *, on_disk: bool
     ) -> None:
-        opened = {name: matrix() for name, matrix in matrices.items()}
+        with _offering_others(beside):
+            opened = {name: matrix() for name, matrix in matrices.items()}
+        if not all(matrix.shape[0] for matrix in opened.values()):
+            raise ValueError(
+                f"There are no rows in {beside.source}. If it is one of several parts, pass their folder."
+            )
         check_width(beside.source, len(beside.names) + sum(matrix.shape[1] for matrix in opened.values()))
         vectors: dict[Hashable, list[Hashable]] = {
             name: [f"{name}[{place}]" for place in range(matrix.shape[1])] for name, matrix in opened.items()
@@ -108,7 +115,8 @@ class VectorTable(Table):
             for span in spans(len(rows.positions), self.rows_per_block):
                 part = rows.at(span)
                 start = int(part.positions[0]) - self._on_disk
-                vectors = [matrix[start : start + len(part.positions)] for matrix in matrices.values()]
+                with _offering_others(self._beside):
+                    vectors = [matrix[start : start + len(part.positions)] for matrix in matrices.values()]
                 values = np.concatenate([part.numbers, *vectors], axis=1, dtype=np.float64)
                 cells = dict(zip(plain_texts, part.texts, strict=True))
                 yield replace(
@@ -116,6 +124,30 @@ class VectorTable(Table):
                     numbers=values[:, order],
                     texts=[cells[name] if name in cells else values[:, fields[name]] for name in texts],
                 )
+
+
+@contextmanager
+def _offering_others(beside: Table) -> Iterator[None]:
+    """Lists that make no matrix may be tags, beside data that are whole numbers."""
+    try:
+        yield
+    except ValueError as error:
+        if len(beside.measurements) > 1:
+            error.add_note(
+                f"If the other columns are the data, leave out the lists with {option('exclude')}."
+            )
+        raise
+
+
+def require_same_lengths(table: Table, analysed: Iterable[Hashable]) -> None:
+    """Matched by name alone, longer vectors would be cut short in silence. `analysed` are all the earlier columns."""
+    lengths = Counter(str(name).rpartition("[")[0] for name in analysed)
+    for name, values in table.vectors.items():
+        if lengths[str(name)] not in (0, len(values)):
+            raise ValueError(
+                f"The vectors {quoted(name)} in {table.source} have {len(values):,} values, and those that were "
+                f"analysed had {lengths[str(name)]:,}. Pass vectors of the same model, or analyse these."
+            )
 
 
 def _key_of(table: Table, options: ReadOptions) -> Hashable | None:
