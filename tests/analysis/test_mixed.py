@@ -43,7 +43,7 @@ def test_factominer(run, cells, monkeypatch, tmp_path):
     weights = {"weights": np.arange(1, 161), "weight_kind": "counts"} if "weighted" in run else {}
     result = analyze(OLD, 3, columns=list(OLD) if "famd" in run else FACTORS, ddof=0, **weights)
     expected = R[run]
-    signs = np.sign((result.scores[:10] * expected["ind.coord"]).sum())
+    signs = np.sign((result.scores[:10] * np.array(expected["ind.coord"])).sum())
     close(result.scores[:10] * signs, expected["ind.coord"])
     close(result.row_cos2[:10], expected["ind.cos2"])
     close(100 * result.row_contributions[:10], expected["ind.contrib"])
@@ -136,7 +136,7 @@ def test_what_categories_refuse():
 
 def test_spearman():
     loadings = analyze(WINE, 3, ranks=True).loadings
-    close(loadings * np.sign((loadings * R["spearman"]).sum()), R["spearman"])
+    close(loadings * np.sign((loadings * np.array(R["spearman"])).sum()), R["spearman"])
     close(analyze(HOLED, ranks=True, missing="pairwise").summary["eigenvalue"], R["spearman_pairwise"])
     assert_is_of(analyze(HOLED.iloc[:, :3], ranks=True, missing="drop"), HOLED.iloc[:, :3].dropna().rank())
 
