@@ -3,6 +3,7 @@
     python benchmarks/cli.py speed      # whole processes, on a small file and on 1,000,000 x 30
     python benchmarks/cli.py untidy     # thousands separators, many small files and blank lines
     python benchmarks/cli.py memory     # peak memory on 250 MB and 2.5 GB of CSV, and the same rows as Parquet
+    python benchmarks/cli.py mixed      # peak memory on 1,000,000 rows of 10 numbers and 10 columns of categories
 
 Files go to a temporary folder, or to --folder, where they are kept for the next run. Needs Linux or macOS.
 """
@@ -30,6 +31,21 @@ from sklearn.preprocessing import StandardScaler
 frame = pd.read_parquet(sys.argv[1]) if sys.argv[1].endswith("parquet") else pd.read_csv(sys.argv[1])
 pca = PCA().fit(StandardScaler().fit_transform(frame))
 print(json.dumps({"ratios": pca.explained_variance_ratio_.tolist()}))
+"""
+
+
+# Each column of categories cuts a column of numbers into 2, 4, ... 20.
+MIXED = """
+import sys
+import numpy as np, pandas as pd
+
+random = np.random.default_rng(0)
+values = random.normal(size=(1_000_000, 3)) @ random.normal(size=(3, 20)) + random.normal(size=(1_000_000, 20))
+frame = pd.DataFrame(values.round(6)).add_prefix("x")
+for number, name in enumerate(frame.columns[10:], 1):
+    frame[name] = pd.qcut(frame[name], 2 * number, [f"level {level}" for level in range(2 * number)])
+frame.to_csv(sys.argv[1] + ".csv", index=False)
+frame.to_parquet(sys.argv[1] + ".parquet")
 """
 
 
@@ -140,6 +156,19 @@ def memory(folder: Path, suffixes: list[str]) -> None:
             )
 
 
+def mixed(folder: Path) -> None:
+    print("| File | `analyze` | `transform` | Target |\n|---|---|---|---|")
+    run("-c", MIXED, folder / "mixed")
+    model = folder / "mixed.npz"
+    for path in (folder / "mixed.csv", folder / "mixed.parquet"):
+        results = [
+            run("-m", "arraypca", "analyze", path, "--columns", "x0:x19", "-k", 5, "--save", model),
+            run("-m", "arraypca", "transform", model, path),
+        ]
+        cells = " | ".join(f"{megabytes:.0f} MB, {seconds:.1f} s" for seconds, megabytes, _ in results)
+        print(f"| {path.name} | {cells} | 500 MB |", flush=True)
+
+
 def main() -> None:
     if sys.argv[1:2] == ["write"]:
         write_table(Path(sys.argv[2]), int(sys.argv[3]))
@@ -147,7 +176,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("measure", choices=["speed", "untidy", "memory"])
+    parser.add_argument("measure", choices=["speed", "untidy", "memory", "mixed"])
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--repeats", type=int, default=5, help="for speed and untidy")
     parser.add_argument(
@@ -161,6 +190,8 @@ def main() -> None:
             speed(folder, arguments.repeats)
         elif arguments.measure == "untidy":
             untidy(folder, arguments.repeats)
+        elif arguments.measure == "mixed":
+            mixed(folder)
         else:
             memory(folder, arguments.formats)
 

@@ -77,7 +77,9 @@ def scales(fitted: Fitted, lang: str) -> Facts:
     """Without the ends of a rating scale, a reader cannot tell what a loading's sign means."""
     provenance, words, users = fitted.provenance, translate(PHRASES, lang), dict[str, list[object]]()
     for name, ends in provenance.scales.items():
-        users.setdefault(ends, []).append(provenance.shown(name))
+        users.setdefault(
+            next((known for known in users if known.casefold() == ends.casefold()), ends), []
+        ).append(provenance.shown(name))
     return Facts(
         [
             (

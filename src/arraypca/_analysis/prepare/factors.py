@@ -51,8 +51,8 @@ class Factor:
         if alone == rows or (2 * alone > rows and len(codes) > _FEW_CATEGORIES):
             raise self._like_an_id(f"has {len(codes):,} categories in {rows:,} rows")
 
-    def indicators(self, codes: Floats, counts: Any, place: Callable[[int], str]) -> Floats:
-        """NaN throughout for a blank. `counts` says which rows matter: in the others, an unknown category is none."""
+    def mark(self, zeros: Floats, codes: Floats, counts: Any, place: Callable[[int], str]) -> None:
+        """Put a 1 in each row's column, or NaN throughout. In a row that `counts`, an unknown category is an error."""
         assert self.levels is not None
         blank = np.isnan(codes)
         known = np.pad(self._fields, (0, len(self._met) - len(self._fields)), constant_values=-1)
@@ -64,9 +64,9 @@ class Factor:
                 f"among those analysed, which are {listed([*map(quoted, self.levels)])}. Correct it; or name it in "
                 f"{option('na_values')}, with {option('missing', 'mean')} or {option('missing', 'drop')}."
             )
-        ones: Floats = (fields[:, None] == np.arange(len(self.levels))).astype(float)
-        ones[blank] = np.nan
-        return ones
+        rows = np.flatnonzero(fields >= 0)
+        zeros[rows, fields[rows]] = 1.0
+        zeros[blank] = np.nan
 
     def _like_an_id(self, fault: str) -> ValueError:
         return ValueError(

@@ -92,16 +92,17 @@ class Recipe:
         ]
 
     def encode(self, active: Floats, counts: Any, place: Callable[[int], str]) -> Floats:
-        """With ranks for the numbers, and a column for each category. The rest is as in `Factor.indicators`."""
+        """With ranks for the numbers, and a column for each category. The rest is as in `Factor.mark`."""
         factors = [factor for factor in self.factors if factor.levels is not None]
         if not (active.shape[1] and (self.ranks or factors)):
             return active
-        numbers, codes = np.hsplit(active, [len(self.numeric)])
-        ranked = [ranks.of(column) for ranks, column in zip(self.ranks, numbers.T, strict=False)]
-        ones = [
-            factor.indicators(column, counts, place) for factor, column in zip(factors, codes.T, strict=True)
-        ]
-        return np.column_stack([*(ranked or [numbers]), *ones])
+        start, encoded = len(self.numeric), np.zeros((len(active), len(self.encoded)))
+        encoded[:, :start] = active[:, :start]
+        for field, ranks in enumerate(self.ranks):
+            encoded[:, field] = ranks.of(active[:, field])
+        for factor, codes in zip(factors, active.T[start:], strict=True):
+            factor.mark(encoded[:, start : (start := start + len(factor.levels or ()))], codes, counts, place)
+        return encoded
 
 
 def plan(

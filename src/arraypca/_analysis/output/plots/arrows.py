@@ -44,7 +44,7 @@ def circle(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
     ax.autoscale_view()
     ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
 
-    colors = [theme.main] * len(pattern.loadings)
+    colors, own, other = [theme.main] * len(pattern.loadings), theme.main, theme.other
     if look.arrow_color is not None:
         qualities = _qualities(fitted, names, look.arrow_color)
         # The pale end of a colour map is too faint for text.
@@ -52,9 +52,9 @@ def circle(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
         shades = ScalarMappable(Normalize(qualities.min(initial=1), qualities.max(initial=0)), scale)
         form = None if look.arrow_color == "cos2" else FuncFormatter(percent)
         canvas.color_bar(shades, canvas.words[look.arrow_color], format=form)
-        colors = [*map(to_hex, shades.to_rgba(qualities))]
-    if arrows.draw(canvas, colors, theme.other, _MOST_ARROWS):
-        keys: Any = ((theme.main, "-", "active"), (theme.other, "--", "supplementary"))
+        colors, own, other = [*map(to_hex, shades.to_rgba(qualities))], to_hex(scale(0.5)), theme.muted
+    if arrows.draw(canvas, colors, other, _MOST_ARROWS):
+        keys: Any = ((own, "-", "active"), (other, "--", "supplementary"))
         canvas.legend_outside(
             [(Line2D([], [], color=c, linestyle=style), canvas.words[key]) for c, style, key in keys]
         )

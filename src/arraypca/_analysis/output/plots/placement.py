@@ -22,8 +22,8 @@ _DISTANCES, _TURNS = (
 _PER_RADIAN, _PER_CROSSING = 9.0, 60.0
 # A label within this distance of a point is read as that point's, unless its own is nearer by the margin.
 _ADJACENT, _MARGIN = 8.0, 2.0
-# What a leader keeps from other points.
-_CLEARANCE = 2.5
+# What a leader keeps from other points, and from other labels.
+_CLEARANCE, _BERTH = 3.5, 1.5 * np.array([-1, -1, 1, 1])
 _ROUNDS, _MOST_RETRIED = 6, 80
 
 
@@ -106,8 +106,8 @@ def _greedily(options: list[_Options], order: list[int]) -> dict[int, Place]:
     for label in order:
         own = options[label]
         free = np.flatnonzero(~_overlap(own.boxes, boxes).any(axis=1))
-        free = free[~_pierce(leaders, own.boxes[free]).any(axis=0)]
-        free = free[~(own.needs_leader[free] & _pierce(own.leaders[free], boxes).any(axis=1))]
+        free = free[~_pierce(leaders, own.boxes[free] + _BERTH).any(axis=0)]
+        free = free[~(own.needs_leader[free] & _pierce(own.leaders[free], boxes + _BERTH).any(axis=1))]
         if len(free):
             crossings = _cross(own.leaders[free], leaders).sum(axis=1) * own.needs_leader[free]
             best = free[np.argmin(own.costs[free] + _PER_CROSSING * crossings)]

@@ -27,7 +27,7 @@ from .pattern import Pattern, plane_names
 from .points import Drawn, draw_points, key
 
 _ALL_NAMED_UP_TO, _NAMED_BEYOND, _MOST_NAMED = 60, 12, 400
-_BIPLOT_ARROWS = 15
+_BIPLOT_ARROWS, _DENSE = 15, 500
 
 
 class Plane(NamedTuple):
@@ -58,6 +58,8 @@ def biplot(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
     arrows = Arrows(fitted, pattern.loadings[names] * deviations[:, None], others, look)
     canvas, drawn, rows, placed = _scatter(fitted, ax, look)
     theme, words = canvas.theme, canvas.words
+    if len(rows.points) > _DENSE:  # The arrows must show through.
+        canvas.ax.collections[0].set_alpha(0.25)
     color, other_color = theme.stronger(theme.warning), theme.stronger(theme.other)
     if len(arrows.tips):
         longest, distances = float(np.hypot(*arrows.tips.T).max()), np.hypot(*rows.points.T)

@@ -72,7 +72,7 @@ PHRASES: Phrasebook = {
     ),
     "divisor": ("Variances have the divisor {}.", "分散の分母は {} とした。"),
     "kept": (
-        "{kept:,} components were kept{rule}, which explain {share:.1%} of the variance.",
+        "The first {kept:,} components were kept{rule}, which explain {share:.1%} of the variance.",
         "{rule}{kept:,} 個の主成分を採用し、累積寄与率は {share:.1%} であった。",
     ),
     "kept_one": (

@@ -49,13 +49,11 @@ def is_uneven_series(cells: Sequence[str], others: Sequence[Sequence[str]], *, l
 def is_at_home(cells: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
     """Whether most numbers are as their columns' are, unless together they are too orderly for chance."""
     values = _values(cells)
-    if (
-        len(values) != len(cells)
-        or len(values) > 4
-        or values == [*range(1, len(values) + 1)]
-        or len(others) < 8
-    ):
+    if len(values) != len(cells) or len(values) > 4 or values == [1, 2, 3, 4] or len(others) < 8:
         return False
+    # So few names, if they fell, would be round.
+    if len(values) == 3 and _direction(values) < 0 and max(map(_digits, values)) > 2:
+        return True
     columns = map(_values, zip(*others, strict=False))
     return len(values) <= 2 * sum(
         bool(column) and max(min(column) - value, value - max(column)) <= max(column) - min(column)

@@ -46,7 +46,7 @@ class TidyParser:
             if table.num_rows != len(positions) or not len(positions):
                 return None
 
-        labels = [text_array(table[field].to_pylist()) for field in self._texts]
+        labels = [_texts(table[field]) for field in self._texts]
         finite = np.isfinite(matrix)
         if not (finite.all() and self._numbers):
             # Arrow also takes words such as "inf" and "-nan" for numbers.
@@ -131,6 +131,14 @@ def _plain(chunk: bytes, delimiter: str) -> bytes | None:
         if ends_inside_quotes or f'{delimiter} "'.encode() in chunk:
             return None
     return chunk
+
+
+def _texts(column: Any) -> Any:
+    """Equal cells share one object, which makes a column of categories several times cheaper here and after."""
+    from pyarrow import compute
+
+    coded = compute.dictionary_encode(column.combine_chunks())
+    return text_array(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
 
 
 def _matrix(table: Any) -> tuple[Floats, int]:
