@@ -141,6 +141,11 @@ def test_spearman():
     assert_is_of(analyze(HOLED.iloc[:, :3], ranks=True, missing="drop"), HOLED.iloc[:, :3].dropna().rank())
 
 
+def test_supplementary_numbers_are_ranked_too():
+    result = analyze(WINE.assign(copy=WINE["ash"] ** 3), 3, ranks=True, supplementary="copy")
+    close(result.supplementary_loadings.loc["copy"], result.loadings.loc["ash"])
+
+
 def test_a_weight_ranks_as_so_many_rows(rng):
     weights = rng.integers(0, 4, len(WINE))
     expected = WINE.loc[WINE.index.repeat(weights)].corr("spearman")
@@ -158,7 +163,7 @@ def test_new_rows_are_ranked_without_the_sorted_columns(rng, tmp_path):
     with np.load(tmp_path / "model.npz") as saved:
         held = np.concatenate([saved[name].ravel() for name in saved if name != "header"])
     assert np.isin(frame.iloc[:, :3], held).sum() == 6  # The least and the greatest, as in the descriptives.
-    ratings = pd.DataFrame(rng.integers(1, 6, (200, 4)))
+    ratings = pd.DataFrame(rng.binomial(4, 0.3, (40, 4)))
     result = analyze(ratings, ranks=True)
     close(pickle.loads(pickle.dumps(result)).transform(ratings), result.scores)
 
@@ -181,6 +186,8 @@ def test_a_pairwise_matrix_is_smoothed_as_psych_does(tmp_path):
     close(result.summary["eigenvalue"], np.linalg.eigvalsh(R["smoothed"])[::-1])
     change = np.abs(HOLED[::15].corr() - np.array(R["smoothed"])).max(axis=None)
     note = reloaded(result, tmp_path).notes[0]
+    with pytest.raises(ValueError, match="does not apply to a smoothed matrix"):
+        _ = result.bartlett
     assert f"down to {R['smallest']:.3g}" in note
     assert f"more than {change:.3g}" in note
 

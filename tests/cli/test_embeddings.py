@@ -189,7 +189,7 @@ def test_nested_columns_are_text(run):
 def test_ragged_tags_beside_counts_can_be_left_out(run):
     counts, tags = np.round(10 * ROWS).astype(int), [[1] * (row % 2 + 1) for row in range(60)]
     pq.write_table(pa.table([tags, *counts.T], ["tags", *"abcd"]), "in.parquet")
-    assert re.search("row 1 .*--exclude", run("analyze in.parquet", 1).err)
+    assert re.search("could be the data.*--exclude", run("analyze in.parquet", 1).err)
     assert_close(eigenvalues(run, "in.parquet --exclude tags"), svd_pca(counts)[0], 1e-12)
 
 
@@ -333,3 +333,59 @@ def test_flags_and_names_that_do_not_apply(model, run):
     pq.write_table(embeddings().slice(0, 0), "empty.parquet")
     assert "no rows in empty.parquet" in run("transform model.npz empty.parquet", 1).err
     assert "saved result" in run("analyze model.npz", 1).err
+
+
+def scored(run, source):
+    run(f"analyze {source} {PLAIN} --save kept.npz")
+    run(f"transform kept.npz {source} --out kept.parquet")
+    written = pd.read_parquet("kept.parquet")
+    assert_close(written.iloc[:, 1:].to_numpy(), SCORES, 1e-10)
+    return written.iloc[:, 0].tolist()
+
+
+@pytest.mark.parametrize("ids", [np.arange(60), np.arange(60) % 30])
+def test_partitions_are_columns_and_tell_repeated_ids_apart(run, ids):
+    languages = ["de"] * 30 + ["en gb"] * 30
+    pq.write_to_dataset(
+        pa.table({"lang": languages, "id": ids, "vector": lists()}), "hive", partition_cols=["lang"]
+    )
+    joined = [f"{language}, {number}" for language, number in zip(languages, ids, strict=True)]
+    assert scored(run, "hive") == (joined if ids[-1] < 30 else ids.tolist())
+    assert arraypca.analyze("hive", 2, supplementary="lang").category_scores.shape[0] == 2
+
+
+def test_ids_that_repeat_or_are_ranges_are_kept(run):
+    documents, chunks = np.divmod(np.arange(60), 3)
+    texts = [f"passage {row}" for row in range(60)]
+    pq.write_table(
+        pa.table({"doc_id": documents, "chunk": chunks, "text": texts, "vector": lists()}), "chunks.parquet"
+    )
+    assert scored(run, "chunks.parquet") == [f"{row // 3}, {row % 3}" for row in range(60)]
+    Path("ranges").mkdir()
+    for part in range(2):
+        index = pd.RangeIndex(1000 * (part + 1), 1000 * (part + 1) + 30, name="id")
+        pd.DataFrame({"vector": [*ROWS[30 * part :][:30]]}, index).to_parquet(f"ranges/{part}.parquet")
+    assert scored(run, "ranges") == [*range(1000, 1030), *range(2000, 2030)]
+
+
+def test_a_wider_matrix_is_not_read_as_ids_and_vectors(run):
+    pq.write_table(pa.table({"id": IDS, "vector": lists()}), "own.parquet")
+    scored(run, "own.parquet")
+    np.save("wider.npy", np.c_[ROWS, ROWS[:, 0]])
+    assert "5 columns where the analysis has 4" in run("transform kept.npz wider.npy", 1).err
+    pq.write_table(pa.table({"id": IDS, "other": lists()}), "renamed.parquet")
+    assert "FILE::NAME" in run("transform kept.npz renamed.parquet", 1).err
+    assert run("transform kept.npz renamed.parquet::other").out == run("transform kept.npz own.parquet").out
+
+
+def test_what_could_be_other_data_is_not_passed_over(tmp_path):
+    counts = pa.table({"a": np.arange(60) % 7, "b": np.arange(60) % 5, "box": lists()})
+    np.savez(tmp_path / "stack.npz", images=np.ones((60, 3, 3)), labels=ROWS)
+    for data, message in ((counts, "'a', 'b'"), (tmp_path / "stack.npz", "'images' \\(60 × 3 × 3")):
+        for call in (arraypca.analyze, arraypca.PCA(2).fit):
+            with pytest.raises(ValueError, match=message):
+                call(data)
+    keyed = pa.table({"id": np.arange(60), "vector": lists()})
+    for frame, remedy in ((polars.from_arrow(keyed), "X.drop(['id'])"), (keyed.to_pandas(), "X['vector']")):
+        with pytest.raises((TypeError, ValueError), match=re.escape(remedy)):
+            arraypca.PCA(2).fit(frame)

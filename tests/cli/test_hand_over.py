@@ -49,7 +49,7 @@ def test_a_rotated_survey(run, survey):
         "6 variables, from 88 observations",
         "A further 2",
         "direct oblimin",
-        "Doubt were then reversed",
+        "Doubt were reversed",
     ]
     methods += ["40 bootstrap resamples (seed 0)", "divisor n − 1", f"arraypca {arraypca.__version__}"]
     assert [text for text in methods if text not in page["Methods"] or text not in about] == []
@@ -97,6 +97,31 @@ def test_what_does_not_apply_says_why_and_the_rest_appears(run, flags, method, r
     assert reason in " ".join(page.values())
     assert reason in " ".join(json.loads(output.out)["not_applicable"].values())
     assert {"Components", "Scores", "Loadings" if "ranks" in flags else "Categories"} < page.keys()
+
+
+@pytest.mark.parametrize(
+    ("flags", "active"),
+    [
+        ("--columns q4:team --categorical q5 --color team", ["q4", "q6"]),
+        ("--columns q2 q4:q6 --categorical q4:q6 --color q5", ["q2", "q4", "q5", "q6"]),
+        ("--columns q2 team --color team", ["q2", "team"]),
+    ],
+)
+def test_a_range_of_measurements_passes_over_groups(run, flags, active):
+    assert json.loads(run(f"analyze t.sav {flags} --json").out)["columns"] == active
+
+
+def test_names_are_not_lost_with_a_rotation_that_does_not_apply(run):
+    assert (
+        "Without --rotate" in run("analyze t.sav --columns q2:q6 -k 1 --rotate varimax --names Size", 1).err
+    )
+
+
+def test_a_group_of_one_is_not_named(survey):
+    result = arraypca.analyze(
+        survey.dropna().assign(team=["Jane Roe", *"ab" * 43, "a"]), 2, columns=["q2", "q3", "team"]
+    )
+    assert "Jane" not in result.to_html(color="team")
 
 
 def test_the_size_of_the_plots(run):

@@ -148,6 +148,8 @@ def test_an_out_that_overlaps_the_input_is_refused(tmp_path, h5py):
             (tmp_path / "rows.h5", file["X"]),
             (zarr.open(tmp_path / "rows.zarr", mode="r"), stored),
             (da.from_array(stored), stored),
+            (da.from_zarr(str(tmp_path / "rows.zarr"))[::-1], stored),
+            (da.from_array(file["X"], inline_array=True), file["X"]),
         ):
             before = np.array(out[:])
             with pytest.raises(ValueError, match="shares its memory or its file"):

@@ -1,6 +1,7 @@
 """The user's choices about components: which to reverse, what to call them, and how to rotate them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -23,17 +24,12 @@ class Naming(NamedTuple):
             raise ValueError(
                 f"{option('flip')} takes the numbers of components, such as [1, 3]; not {flip!r}."
             )
-        if not isinstance(names, Mapping):
-            given = (
-                []
-                if names is None
-                else [names]
-                if isinstance(names, str) or not np.iterable(names)
-                else names
-            )
-            pairs = [*enumerate(given, 1)]
-        else:
+        if isinstance(names, Mapping):
             pairs = [*names.items()]
+        elif isinstance(names, str | Set) or not np.iterable(names):  # A set has no order.
+            pairs = [] if names is None else [(1, names)]
+        else:
+            pairs = [*enumerate(names, 1)]
         if not all(_is_number(number) and isinstance(name, str) and name.strip() for number, name in pairs):
             raise ValueError(
                 f'{option("names")} takes a text for each of the first components, such as ["Size", "Shape"], or '
@@ -52,9 +48,9 @@ class Naming(NamedTuple):
                     "Give fewer, or keep more with n_components= (-k)."
                 )
         everything = [*self.of_first(count, letters), *taken]
-        for _, name in self.names:
-            if everything.count(name) > 1:
-                raise ValueError(f"Two components would be called {quoted(name)}. Give each its own name.")
+        name, uses = Counter(everything).most_common(1)[0]
+        if uses > 1:
+            raise ValueError(f"Two components would be called {quoted(name)}. Give each its own name.")
 
     def of_first(self, count: int, letters: str = "PC") -> list[str]:
         given = dict(self.names)

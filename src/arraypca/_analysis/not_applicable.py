@@ -38,8 +38,8 @@ _REASONS: Phrasebook = {
         'スクリープロットか n_components="kaiser"（-k）で判断してください。',
     ),
     "correlations_of_categories": (
-        "This is about correlations between measurements, and categories are among the active variables.",
-        "量的変数どうしの相関に関するものですが、分析する変数にカテゴリが含まれています。",
+        "This does not apply, since it needs measurements, and categories are among the active variables.",
+        "量的変数のための方法で、分析する変数にカテゴリが含まれるため適用できません。",
     ),
     "rotation_of_categories": (
         "Rotation simplifies loadings, and a variable of categories has none.",
@@ -103,6 +103,10 @@ _REASONS: Phrasebook = {
         "The correlation matrix is singular: some column is a combination of others, such as their total. "
         "Leave one of those out.",
         "相関行列が特異です。合計などのように、ほかの変数から計算できる変数があります。そのうち 1 個を除いてください。",
+    ),
+    "smoothed": (
+        "This does not apply to a smoothed matrix: its smallest eigenvalues were set, and would decide the result.",
+        "平滑化した行列には適用できません。人為的に定めた最小の固有値で結果が決まってしまいます。",
     ),
     "many_columns": (
         "This needs the whole correlation matrix, which is not kept beyond 1,000 columns.",

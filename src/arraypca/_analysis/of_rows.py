@@ -83,10 +83,11 @@ class RowAnalysis:
     def fitted(self) -> Fitted:
         rows, request, table = self._rows, self._request, self._table
         settle_encoding(rows, ranks=self._options["ranks"])
-        imputation = None if self._direct else self._fill()
+        imputation, is_smoothed = None if self._direct else self._fill(), False
         if rows.recipe.missing == "pairwise" and not self._direct:
             summary, repairs = pairwise_moments(rows, request)
             self._policy.review(repairs)
+            is_smoothed = bool(repairs)
             found = fit_moments(summary, rows.recipe, request, resolve(self._backend, HOST), self._scree)
             rows.recipe = replace(rows.recipe, fill=summary.centre.mean)
         else:
@@ -146,6 +147,7 @@ class RowAnalysis:
             sample=self._sample,
             rows_left_out=census.left_out,
             levels={each.name: [*zip(each.levels or (), each.rows, strict=True)] for each in recipe.factors},
+            smoothed=is_smoothed,
             ranks=bool(recipe.ranks),
             naming=self._naming,
             column_labels=self._labels,

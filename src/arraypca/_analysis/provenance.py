@@ -96,6 +96,8 @@ class Provenance:
     levels: dict[Hashable, list[tuple[Hashable, int]]] = field(default_factory=dict)
     """For each active column of categories, those and their numbers of rows."""
     ranks: bool = False
+    smoothed: bool = False
+    """Whether pairwise correlations had to be made consistent."""
     naming: Naming = field(default_factory=Naming)
     column_labels: dict[Hashable, str] = field(default_factory=dict)
     """What the user wants the columns to be shown as."""

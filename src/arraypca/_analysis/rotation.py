@@ -11,6 +11,7 @@ from .fitted import Fitted
 from .naming import Rotating
 from .new_rows import transform_options, with_new_rows
 from .output import notebook
+from .output.notes import findings
 from .row_results import own_rows
 from .solution import Solution
 
@@ -74,7 +75,8 @@ class Rotation(Solution):
         )
 
     def __repr__(self) -> str:
-        return f"{self.method} rotation\n{self.summary.round(4)!r}\n\n{self.loadings.round(4)!r}"
+        tables = f"{self.method} rotation\n{self.summary.round(4)!r}\n\n{self.loadings.round(4)!r}"
+        return "\n\n".join([tables, *(note.text for note in findings(self._fitted, "en"))])
 
     def _repr_html_(self) -> str:
         return notebook.of_rotation(self._rotated)

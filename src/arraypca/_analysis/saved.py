@@ -30,6 +30,7 @@ _DECISIONS: dict[str, Callable[[Any], Any]] = {
     "decimal": str,
     "levels": lambda pairs: {name: [(level, int(rows)) for level, rows in levels] for name, levels in pairs},
     "ranks": bool,
+    "smoothed": bool,
     "column_labels": dict,
     "scales": dict,
 }
@@ -59,7 +60,7 @@ def as_saved(fitted: Fitted, rotation: Rotating | None) -> _store.Saved:
         header["has_eta2"], arrays["analysis/eta2"] = True, supplement.eta2
     if supplement.sizes:
         header["category_rows"] = list(supplement.sizes)
-    if provenance.levels:
+    if provenance.levels and fitted.column_weights is not None:
         arrays["request/column_weights"] = fitted.column_weights
     if provenance.ranks:
         points = np.full(

@@ -31,7 +31,10 @@ def relate(
         scores, weights = rows.scores(block), block.frequencies
         n_used += int(np.count_nonzero(weights))
         if numbers:
-            correlations.update(block.numbers, scores, weights)
+            measured = block.numbers.copy()
+            for field, ranks in enumerate(rows.prepared.recipe.other_ranks):
+                measured[:, field] = ranks.of(measured[:, field])
+            correlations.update(measured, scores, weights)
         for field, cells in enumerate(block.texts):
             codes, values = factorized(cells)
             blanks[len(numbers) + field] += (codes < 0).sum()

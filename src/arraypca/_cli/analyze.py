@@ -19,9 +19,8 @@ from .._analysis.output.replacement import replacing_results
 from .._analysis.saved import as_saved
 from .._analysis.tables.files import Files
 from .._analysis.tables.messages import find_column, printable
-from .._analysis.tables.ranges import TypedColumns
 from .asking import answered_by_command
-from .presentation import column_labels, flips, look_options
+from .presentation import column_labels, flips, look_options, split
 from .reading import EXAMPLE_CLASSES, example, input_files, options_of, showing_progress
 
 
@@ -32,22 +31,22 @@ def run(arguments: Namespace) -> None:
     if arguments.log1p == []:
         options["log1p"] = True
     options["column_labels"] = column_labels(arguments.column_labels)
-    options["flip"], choice = flips(arguments.flip), None
+    options["flip"], options["names"], choice = flips(arguments.flip), split(arguments.names or []), None
     if arguments.rotate:
-        naming = Naming.of(options["flip"], options["names"])
-        choice, options["flip"], options["names"] = (
-            Rotating(arguments.rotate, arguments.normalize, naming),
-            (),
-            None,
-        )
-    color = arguments.color or EXAMPLE_CLASSES.get(arguments.example)
-    if color:
-        options["supplementary"] = TypedColumns([*(options["supplementary"] or []), color])
+        choice = Rotating(arguments.rotate, arguments.normalize, Naming.of(options["flip"], options["names"]))
+        options |= {"flip": (), "names": None}
+    elif not arguments.normalize:
+        raise ValueError("--no-normalize applies to a rotation. Give --rotate too, or leave it out.")
+    options["color"] = color = arguments.color or EXAMPLE_CLASSES.get(arguments.example)
     needs_size = arguments.diagnostics or arguments.bootstrap is not None or arguments.ellipses == "mean"
     with showing_progress(), answered_by_command(arguments):
         look = _look(arguments)
         fitted = _fitted(options, needs_size, chooses=bool(choice) and not arguments.as_is)
         checks = run_checks(fitted, choice, arguments.bootstrap, diagnostics=arguments.diagnostics)
+        if choice and any(choice.naming) and checks.rotated is None:
+            raise ValueError(
+                f"{checks.rotation} Without --rotate, --names and --flip mean the components themselves."
+            )
         output = (
             json_object.render(fitted, checks) if arguments.json else _as_text(fitted, checks, arguments.lang)
         )

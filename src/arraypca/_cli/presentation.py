@@ -50,7 +50,7 @@ def add_presentation(parser: argparse.ArgumentParser) -> None:
 
 
 def flips(words: list[str] | None) -> list[Any]:
-    return [int(word) if word.isdecimal() else word for word in _split(words or [])]
+    return [int(word) if word.isdecimal() else word for word in split(words or [])]
 
 
 def column_labels(words: list[str] | None) -> dict[str, str] | bool | None:
@@ -62,7 +62,7 @@ def column_labels(words: list[str] | None) -> dict[str, str] | bool | None:
 
 
 def look_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    palette: Any = arguments.palette and _split(arguments.palette)
+    palette: Any = arguments.palette and split(arguments.palette)
     if palette and all("=" in word for word in palette):
         palette = {group: color for group, _, color in (word.rpartition("=") for word in palette)}
     elif palette and len(palette) == 1:
@@ -74,7 +74,7 @@ def look_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "components": tuple(arguments.components),
         "labels": labels[0]
         if labels in (["all"], ["none"])
-        else _split(labels)
+        else split(labels)
         if isinstance(labels, list)
         else labels,
         "columns": TypedColumns(arrows) if isinstance(arrows, list) else arrows,
@@ -86,7 +86,7 @@ def _count_or_list(words: list[str] | None) -> Any:
     return int(words[0]) if words and len(words) == 1 and words[0].isdecimal() else words
 
 
-def _split(words: list[str]) -> list[str]:
+def split(words: list[str]) -> list[str]:
     """At commas, but not at one that a space follows, as in a name."""
     return [part for word in words for part in re.split(",(?! )", word) if part]
 

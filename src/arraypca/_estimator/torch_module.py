@@ -31,7 +31,8 @@ class ProjectionModule(torch.nn.Module):  # type: ignore[misc]
         """Return the scores of X, of shape (..., n_features)."""
         buffers = self._buffers  # For one row, looking up attributes takes much of the time.
         weight, bias = buffers["weight"], buffers["bias"]
-        if len(buffers) == len(_ALWAYS) and X.dtype == weight.dtype:
+        is_linear = len(buffers) == len(_ALWAYS)
+        if is_linear and X.dtype == weight.dtype:
             return linear(X, weight, bias)
         is_wide_enough = X.shape[-1] == weight.shape[1]  # One column would be broadcast.
         torch._assert(is_wide_enough, "X must have as many columns as the projection takes.")  # noqa: SLF001
@@ -62,7 +63,8 @@ class ProjectionModule(torch.nn.Module):  # type: ignore[misc]
     def _load_from_state_dict(self, state: Buffers, prefix: str, metadata: Any, *arguments: Any) -> None:
         """Another fit of the same shape may need other buffers than this one has."""
         loaded = {name: state[prefix + name] for name in _ALWAYS + _OPTIONAL if prefix + name in state}
-        if loaded.keys() >= {*_ALWAYS} and loaded["weight"].shape == self.weight.shape:
+        is_whole = loaded.keys() >= {*_ALWAYS} and ("lower" in loaded) == ("upper" in loaded)
+        if is_whole and loaded["weight"].shape == self.weight.shape:
             if not metadata.get("assign_to_params_buffers"):
                 loaded = _in_type(loaded, self.weight.dtype)
             for name in self._buffers.keys() - loaded.keys():

@@ -52,7 +52,7 @@ def check_output(out: Any) -> None:
         raise TypeError(f"out is a {kind}, which cannot be filled with rows. {_KINDS}")
     if is_dask(out) or is_instance(out, "jax", "Array"):
         raise TypeError(
-            f"out is a {type(out).__module__.partition('.')[0][:4]} array, which cannot be changed. {_KINDS}"
+            f"out is a {'Dask' if is_dask(out) else 'JAX'} array, which cannot be changed. {_KINDS}"
         )
     if hasattr(out, "dtype") and "float" not in dtype_name(out):
         raise TypeError(f"out holds {dtype_name(out)}, but scores are real numbers with fractions. {_KINDS}")

@@ -1,7 +1,9 @@
 """Whether an array that is to be written shares its storage with the rows that are being read."""
 
+import gc
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import array_api_compat as compat
@@ -10,7 +12,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from .._backends import HOST, backend_of, is_array
 from .._backends.transfer import is_tensor
-from .containers import is_annotated, is_arrow, is_dask, is_instance, is_sparse, is_stored_sparse
+from .containers import is_annotated, is_arrow, is_instance, is_sparse, is_stored_sparse
 from .files.stored import Stored
 from .readers.vectors import arrow_column
 
@@ -59,7 +61,8 @@ def _extents(data: Any) -> Iterator[_Extent]:
     elif is_instance(data, "h5py", "Dataset"):
         yield _Extent(data.id)  # Equal for one dataset, however often its file is opened.
     elif is_instance(data, "zarr", "Array"):
-        root = getattr(data.store, "root", None)
+        # Given a path, Dask opens the store through fsspec.
+        root = getattr(data.store, "root", None) or getattr(data.store, "path", None)
         yield _Extent(
             os.path.realpath(os.path.join(root, data.path)) if root else (str(data.store), data.path)
         )
@@ -92,19 +95,26 @@ def _parts(data: Any) -> list[Any]:
         return [chunk.to_numpy() for chunk in data.get_chunks()] if is_fixed else []
     if is_instance(data, "xarray", "DataArray"):  # Asking for the data of one that is on disk would read it.
         return [data.data] if data.chunks or data.variable._in_memory else []  # noqa: SLF001
-    if is_instance(data, "dask.array", "Array"):  # A stored array is an entry of its graph.
-        layers = (layer for layer in data.dask.layers.values() if layer.is_materialized())
-        return [
-            value
-            for layer in layers
-            for value in layer.values()
-            if hasattr(value, "shape") and not is_dask(value)
-        ]
+    if is_instance(data, "dask.array", "Array"):
+        return [*_arrays_in(data.dask)]
     if is_arrow(data) or is_instance(data, "pyarrow", "ChunkedArray"):
         return [*(data.columns if is_arrow(data) else data.chunks)]
     if is_instance(data, "pyarrow", "Array"):
         return [np.frombuffer(buffer, np.uint8) for buffer in data.buffers() if buffer]
     return []
+
+
+def _arrays_in(graph: Any) -> Iterator[Any]:
+    """A stored array may be an entry of a Dask graph, or an argument of a task at any depth."""
+    pending, seen = [graph], set()
+    while pending:
+        if id(each := pending.pop()) in seen:
+            continue
+        seen.add(id(each))
+        if isinstance(each, dict | list | tuple | partial) or type(each).__module__.startswith("dask."):
+            pending += gc.get_referents(each)
+        elif not isinstance(each, type) and hasattr(each, "shape"):
+            yield each
 
 
 def _of_numpy(array: Any) -> Iterator[_Extent]:

@@ -258,6 +258,7 @@ _ACCOUNT_3 = _ACCOUNT_2 | {
     **dict.fromkeys(("sample", "acts", "left_out", "column_codes", "units"), Omissible(list)),
     **dict.fromkeys(("levels", "naming", "rotation_options", "column_labels", "scales"), Omissible(list)),
     "ranks": Omissible(bool),
+    "smoothed": Omissible(bool),
     "as_is": Omissible(bool),
     "rows_left_out": Omissible(int),
     "left_out_by": Omissible(object),

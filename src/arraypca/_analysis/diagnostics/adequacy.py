@@ -71,6 +71,8 @@ def _moments(fitted: Fitted) -> Summary:
 
 def _correlation(fitted: Fitted) -> Floats:
     moments = _moments(fitted)
+    if fitted.provenance.smoothed:
+        raise NotApplicableError("smoothed")
     varying = np.flatnonzero(moments.beyond_rounding())
     if len(varying) < 2:
         raise NotApplicableError("one_column")

@@ -123,6 +123,9 @@ def _sentences(fitted: Fitted, checks: RequestedChecks, lang: str) -> Iterator[s
             names
         )
     applies = {
+        "shares": provenance.missing == "mean"
+        and not provenance.missing_counts.keys().isdisjoint(provenance.levels),
+        "smoothed": provenance.smoothed,
         "from_matrix": provenance.from_matrix,
         "ranks": provenance.ranks,
         f"below_{provenance.below_limit}": provenance.below_limit,

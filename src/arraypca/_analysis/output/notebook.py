@@ -8,7 +8,7 @@ from ..diagnostics.rotation import Rotated
 from ..fitted import Fitted
 from ..tables.messages import printable
 from . import terminal
-from .notes import all_notes
+from .notes import all_notes, findings
 
 _MOST_ROWS, _MOST_COLUMNS = 40, 10
 
@@ -39,7 +39,10 @@ def of_rotation(rotated: Rotated) -> str:
             "Structure": frames.as_shown(solution, frames.structure(solution)),
             "Correlations": frames.component_correlations(solution),
         }
-    return _shown(*map(_table, tables, tables.values()))
+    return _shown(
+        *map(_table, tables, tables.values()),
+        *(f"<p>{html.escape(note.text)}</p>" for note in findings(solution, "en")),
+    )
 
 
 def _table(title: str, table: Any) -> str:

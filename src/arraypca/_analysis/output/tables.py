@@ -54,6 +54,7 @@ _ROTATED: _Makers = {
     "structure": (_COLUMN, lambda solution: frames.structure(solution) if solution.turn.is_oblique else ()),
     "correlations": (_COMPONENT, frames.component_correlations),
     "scores": (_ROW, lambda solution: own_rows(solution).frame("scores")),
+    "row_contributions": (_ROW, lambda solution: own_rows(solution).frame("row_contributions")),
 }
 _INTERVALS: _Makers = {
     "bootstrap_ratios": (_COMPONENT, lambda _, intervals: intervals.ratios),

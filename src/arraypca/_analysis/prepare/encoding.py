@@ -16,19 +16,19 @@ def settle_encoding(prepared: PreparedTable, *, ranks: bool) -> None:
         return
     width, factors = len(recipe.numeric), recipe.factors
     counts = [factor.counted(np.empty(0)) for factor in factors]
-    held, weights = [np.empty((0, width))], [np.empty(0)]
-    for block in prepared.blocks():
+    held, weights = [np.empty((0, width + len(recipe.numbers)))], [np.empty(0)]
+    for block in prepared.blocks(recipe.numbers if ranks else ()):
         values = block.active if block.weights is None else block.active[block.weights > 0]
         for field, factor in enumerate(factors):
             counts[field] += factor.counted(values[:, width + field])
         if ranks:
-            held.append(values[:, :width].copy())
+            held.append(np.hstack([values[:, :width], block.numbers[block.frequencies > 0]]))
             weights.append(block.frequencies[block.frequencies > 0])
     prepared.require_rows()
     for factor, own in zip(factors, counts, strict=True):
         factor.settle(own, prepared.table.orders.get(factor.name))
     exact, summaries = [], []
-    for field, name in enumerate(recipe.numeric if ranks else ()):
+    for field, name in enumerate([*recipe.numeric, *recipe.numbers] if ranks else ()):
         column = np.concatenate([part[:, field] for part in held])
         if np.isnan(column).all():
             raise ValueError(
@@ -37,4 +37,6 @@ def settle_encoding(prepared: PreparedTable, *, ranks: bool) -> None:
         own_ranks, summary = ranks_of(column, np.concatenate(weights))
         exact.append(own_ranks)
         summaries.append(summary)
-    prepared.recipe = replace(recipe, ranks=exact, new_ranks=summaries)
+    prepared.recipe = replace(
+        recipe, ranks=exact[:width], new_ranks=summaries[:width], other_ranks=exact[width:]
+    )

@@ -1,6 +1,6 @@
-"""Matching values that the user gives apart from the table to its rows."""
+"""Matching values that the user gives apart from a table to its rows, and an analysis to its columns."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from ..._sources.containers import index_of
 from ..._sources.names import spelling
-from ..tables.messages import quoted
+from ..provenance import Provenance
+from ..tables.messages import listed, quoted, require_column
 from ..tables.table import Floats, Table, to_numpy
+from ..tables.vectors import require_same_lengths, vector_of
 
 
 def places_in(
@@ -90,3 +92,45 @@ def matched_weights(weights: Any, table: Table, numbers: Hashable, label: Hashab
         return values
     labels = labels_of(table, numbers, label)
     return values[places_in(weights, "weights", table, len(labels), np.arange(len(labels)), labels)]
+
+
+def matched_columns(provenance: Provenance, table: Table) -> Mapping[Hashable, Hashable | None]:
+    """The new table's name for each analysed column. Every active one is there."""
+    original, active = list(provenance.roles), provenance.active
+    require_same_lengths(table, original)
+    vectors = {name: None for each in active if (name := vector_of(each))}
+    # Vectors that the user chose, as in FILE::NAME, need not be called as they were.
+    is_renamed = len(vectors) == len(table.vectors) == 1 and vectors.keys().isdisjoint(table.vectors)
+    if (
+        table.vectors
+        and (is_renamed or not provenance.named_columns)
+        and len(table.measurements) == len(active)
+    ):
+        return dict(zip(active, table.measurements, strict=True))
+    if not table.named:
+        # A matrix of vectors has no IDs among its columns, so one that is a little wider is of another model.
+        stored = [name for name in original if not vectors or vector_of(name) or name in active]
+        for order in (stored, active):
+            if len(order) == len(table.names):
+                return dict(zip(order, table.names, strict=True))
+        raise ValueError(
+            f"There are no column names in {table.source}, and {len(table.names)} columns where the analysis "
+            f"has {len(active)}: {listed([*map(quoted, active)])}. Pass just those, or a table with a header."
+        )
+    spelled = {spelling(name): name for name in table.names}
+    found = {name: name if name in table.kinds else spelled.get(spelling(name)) for name in active}
+    if absent := [name for name in active if found[name] is None]:
+        others = f" (nor {listed([*map(quoted, absent[1:])])})" if absent[1:] else ""
+        matched = set(found.values())
+        unmatched = [name for name in table.names if name not in matched]
+        try:
+            require_column(
+                absent[0], unmatched, f"in {table.source}{others}, which the analysis needs", table.names
+            )
+        except ValueError as error:
+            if vector_of(absent[0]):
+                error.add_note(
+                    "If the vectors have another name, rename them, or pass their file as FILE::NAME."
+                )
+            raise
+    return found

@@ -1,6 +1,6 @@
 """Which column of a table does what."""
 
-from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -13,12 +13,11 @@ from ..provenance import MISSING_RULES, Provenance, Role
 from ..statistics.imputation import Filler
 from ..statistics.ranks import Ranks
 from ..tables.codes import NO_CODES, MissingCodes
-from ..tables.messages import find_column, listed, option, quoted, require_column, spelling
+from ..tables.messages import find_column, listed, option, quoted, require_column
 from ..tables.ranges import TypedColumns
 from ..tables.table import Floats, Table, has_decimal_comma
-from ..tables.vectors import require_same_lengths
 from .factors import Factor
-from .matching import matched_weights
+from .matching import matched_columns, matched_weights
 
 _ROLES_FOUND: dict[str, Role] = {
     "key": "key",
@@ -78,6 +77,8 @@ class Recipe:
     """For each active column of numbers, if they are replaced by their ranks."""
     new_ranks: Sequence[Ranks] = ()
     """The same, for rows that took no part."""
+    other_ranks: Sequence[Ranks] = ()
+    """The same, for the supplementary numbers."""
 
     @property
     def numeric(self) -> list[Hashable]:
@@ -98,8 +99,8 @@ class Recipe:
             return active
         start, encoded = len(self.numeric), np.zeros((len(active), len(self.encoded)))
         encoded[:, :start] = active[:, :start]
-        for field, ranks in enumerate(self.ranks):
-            encoded[:, field] = ranks.of(active[:, field])
+        for column, ranks in enumerate(self.ranks):
+            encoded[:, column] = ranks.of(active[:, column])
         for factor, codes in zip(factors, active.T[start:], strict=True):
             factor.mark(encoded[:, start : (start := start + len(factor.levels or ()))], codes, counts, place)
         return encoded
@@ -119,17 +120,18 @@ def plan(
     supplementing = resolve(supplementary, table.names, "to make supplementary", excluded)
     roles = {name: _ROLES_FOUND[act.kind] for act in acts for name in act.columns}
     categories += [name for name, role in roles.items() if role == "supplementary"]
-    categories = [*dict.fromkeys([*categories, *(name for name in supplementing if name in table.coded)])]
+    colored = resolve(options.get("color"), table.names, "to colour by", excluded)
+    categories += [name for name in (*supplementing, *colored) if name in table.coded]
     by_name = weights is not None and np.ndim(weights) == 0
     weights_column = require_column(weights, table.names, "to take weights from") if by_name else None
 
     taken: dict[Hashable, str] = {label: "the label", weights_column: "the weights"}
     taken |= dict.fromkeys(supplementing, "supplementary")
     if columns is None:
-        aside = {*taken, *excluded, *roles, *categories}
+        aside = {*taken, *excluded, *roles, *categories, *colored}
         active = [name for name in table.measurements if name not in aside]
     else:
-        named = resolve(columns, [*table.names, *table.vectors], "to analyse", passed_over=taken)
+        named = _named_active(columns, table, taken, {*categories, *colored})
         active = resolve(
             [each for name in named for each in table.vectors.get(name, [name])], table.names, "", excluded
         )
@@ -148,9 +150,8 @@ def plan(
     coded = set(categories)
     factors = [name for name in active if name in coded or table.kinds[name] == "text"]
     numeric = [name for name in active if name not in factors]
-    supplementing += [
-        name for name in dict.fromkeys(categories) if name not in (label, *factors, *supplementing)
-    ]
+    others = dict.fromkeys([*colored, *categories])
+    supplementing += [name for name in others if name not in (label, weights_column, *active, *supplementing)]
     _check_encoding(factors, options)
     numbers = [name for name in supplementing if table.kinds[name] == "number" and name not in coded]
     logged = _logged(log10, "log10", table, excluded, {*numeric, *numbers})
@@ -180,6 +181,20 @@ def plan(
         weights_column=weights_column,
         weights=None if weights is None or by_name else matched_weights(weights, table, active[0], label),
     )
+
+
+def _named_active(
+    columns: Any, table: Table, taken: Collection[Hashable], grouping: set[Hashable]
+) -> list[Hashable]:
+    """A range of measurements passes over the columns for `grouping`. A range of categories takes them in."""
+    among, named = [*table.names, *table.vectors], []
+    for part in (
+        [TypedColumns([word]) for word in columns] if isinstance(columns, TypedColumns) else [columns]
+    ):
+        found = resolve(part, among, "to analyse", passed_over={*taken, *grouping})
+        has_numbers = any(table.kinds.get(name) != "text" and name not in grouping for name in found)
+        named += found if has_numbers else resolve(part, among, "to analyse", passed_over=taken)
+    return named
 
 
 def _check_encoding(factors: list[Hashable], options: Mapping[str, Any]) -> None:
@@ -228,36 +243,13 @@ def repeat(
         )
     if has_decimal_comma(provenance.readings):
         table.distrust_point()
-    original = list(provenance.roles)
-    require_same_lengths(table, original)
-    found: Mapping[Hashable, Hashable | None]
-    if table.vectors and not provenance.named_columns and len(table.measurements) == len(provenance.active):
-        found = dict(zip(provenance.active, table.measurements, strict=True))
-    elif table.named:
-        spelled = {spelling(name): name for name in table.names}
-        found = {
-            name: name if name in table.kinds else spelled.get(spelling(name)) for name in provenance.active
-        }
-    elif len(table.names) in (len(provenance.active), len(original)):
-        order = original if len(table.names) == len(original) else provenance.active
-        found = dict(zip(order, table.names, strict=True))
-    else:
-        raise ValueError(
-            f"There are no column names in {table.source}, and {len(table.names)} columns where the analysis "
-            f"has {len(provenance.active)}: {listed([*map(quoted, provenance.active)])}. Add a header."
-        )
-    absent = [name for name in provenance.active if found[name] is None]
-    if absent:
-        others = f" (nor {listed([*map(quoted, absent[1:])])})" if absent[1:] else ""
-        matched = set(found.values())
-        unmatched = [name for name in table.names if name not in matched]
-        require_column(
-            absent[0], unmatched, f"in {table.source}{others}, which the analysis needs", table.names
-        )
+    found = matched_columns(provenance, table)
 
     label = None
     if provenance.label is not None:
         label = find_column(provenance.label, table.names) if table.named else found.get(provenance.label)
+    if len(table.levels) > 1 and label in table.levels:  # Here it takes several columns to tell rows apart.
+        label = None
     known_by = provenance.left_out_by
     if known_by is not None:
         known_by = find_column(known_by, table.names) if table.named else found.get(known_by)

@@ -8,6 +8,8 @@ from ..._backends import Array
 
 # A summary has about so many points, and each stands for at least so many rows.
 _POINTS, _FEWEST_ROWS = 200, 5
+# The points of a rating scale are no secret.
+_SCALE_POINTS = 11
 
 
 class Ranks(NamedTuple):
@@ -36,7 +38,7 @@ def ranks_of(column: Array, weights: Array) -> tuple[Ranks, Ranks]:
     masses = np.bincount(places, weights[present])
     exact = Ranks(values, mid_ranks(masses))
     least = max(_FEWEST_ROWS, len(places) // _POINTS)
-    is_kept = rows >= least
+    is_kept = (rows >= least) | (len(values) <= min(_SCALE_POINTS, len(places) // 2))
     is_kept[[0, -1]] = True
     # A pool ends when it is full, or at a value that is kept.
     filled = np.cumsum(np.where(is_kept, 0, rows))

@@ -1,7 +1,9 @@
 """Arrow record batches: Parquet files, and polars and Arrow tables."""
 
+import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,7 @@ class ArrowTable(FramedTable):
         options: ReadOptions,
         *,
         on_disk: bool,
+        partitions: Sequence[str],
     ) -> None:
         check_width(source, len(schema))
         options = options.among(schema.names)
@@ -51,6 +54,7 @@ class ArrowTable(FramedTable):
         index = [name for name in metadata.get("index_columns", []) if name in schema.names]
         columns = metadata.get("columns", [])
         coded = {column.get("field_name") for column in columns if column.get("pandas_type") == "categorical"}
+        coded |= {*partitions}
         names, found = [*flat, *self._nested], dict(zip(flat, frame_kinds(sample, options), strict=True))
         kinds = ["text" if name in index or name in coded else found.get(name, "text") for name in names]
         self._ranges = _index_ranges(metadata, names, height)
@@ -58,7 +62,7 @@ class ArrowTable(FramedTable):
             names, kinds, index = [*names, name], [*kinds, "text"], [name]
         reading = [("format", "Parquet")] if on_disk else []
         super().__init__(source, names, kinds, reading, row_names=index[0] if index else None)
-        self.number_readers = [options.number_reader()]
+        self.number_readers, self.partitions = [options.number_reader()], partitions
         self.levels, self.narrow_types = index, narrow_types(flat, sample.dtypes)
         self.arrow_types = {field.name: field.type for field in schema if field.name not in self._nested}
         self.arrow_types |= dict.fromkeys(self._ranges, pa.int64())
@@ -110,14 +114,43 @@ def open_parquet(file: File, name: str | None, options: ReadOptions) -> Table:
     if chosen is None or not {*chosen} <= {*vectors}:
         raise parquet.vectors_error(file, vectors, name, "" if name else f" Or {choice_of_columns(schema)}")
 
+    partitions = {part.file: parquet.partition_of(part.file, file) for part in parts}
+    keys = [key for key in dict.fromkeys(chain(*partitions.values())) if key not in schema.names]
+    added = pa.schema([(key, pa.string()) for key in keys])
+    # Each part holds only its own span of a RangeIndex.
+    ranges = {
+        part.file: _index_ranges(part.schema.pandas_metadata or {}, schema.names, sum(part.heights))
+        for part in parts
+    }
+    index = next((name for name in ranges[parts[0].file] if name != ROW_NAMES), None)
+    if len(parts) > 1 and index is not None and all(index in each for each in ranges.values()):
+        added = added.append(pa.field(index, pa.int64()))
+        metadata = {**schema.pandas_metadata, "index_columns": [index]}
+        schema = schema.with_metadata({"pandas": json.dumps(metadata)})
+    schema = pa.schema([*schema, *added], schema.metadata)
+
     def batches(columns: list[str], size: int) -> Iterator[Any]:
-        return (batch for part in parquet.parts_of(files) for batch in part.batches(columns, size))
+        for part in parquet.parts_of(files):
+            start = 0
+            for batch in part.batches([name for name in columns if name not in added.names], size):
+                for field in added:
+                    if field.name in columns:
+                        cells = (
+                            ranges[part.file][field.name][start : start + len(batch)]
+                            if field.name == index
+                            else [partitions[part.file].get(field.name)] * len(batch)
+                        )
+                        batch = batch.append_column(field, pa.array(cells, field.type))
+                start += len(batch)
+                yield batch
 
     def matrix(column: str) -> Any:
         return parquet.Vectors(parquet.parts_of(files), column)
 
     height = parquet.height_of(parts)
-    return _opened(file.called, schema, height, batches, matrix, chosen, options, on_disk=True)
+    return _opened(
+        file.called, schema, height, batches, matrix, chosen, options, on_disk=True, partitions=keys
+    )
 
 
 def open_arrow(table: Any, options: ReadOptions) -> Table:
@@ -143,10 +176,11 @@ def _opened(
     options: ReadOptions,
     *,
     on_disk: bool,
+    partitions: Sequence[str] = (),
 ) -> Table:
     for name in vectors:
         schema = schema.remove(schema.names.index(name))
-    table = ArrowTable(source, schema, height, batches, options, on_disk=on_disk)
+    table = ArrowTable(source, schema, height, batches, options, on_disk=on_disk, partitions=partitions)
     matrices = {name: partial(matrix, name) for name in vectors}
     return VectorTable(table, matrices, options, on_disk=on_disk) if vectors else table
 

@@ -146,6 +146,8 @@ class Table(ABC):
         self.arrow_types: dict[Hashable, Any] = {}
         self.narrow_types: dict[Hashable, str] = {}
         self.levels: list[Hashable] = []
+        #: The columns whose values are the names of folders.
+        self.partitions: Sequence[str] = ()
         self.skips: Skips | None = None
         self.descriptions: dict[Hashable, str] = {}
         self.orders: dict[Hashable, list[Any]] = {}

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -11,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..._backends import spans
-from ..._sources.readers.arrow_vectors import float_columns, vector_columns
+from ..._sources.readers.arrow_vectors import rival_columns, vector_columns
+from ..._sources.readers.vectors import is_id_name
 from .frames import SAMPLE_ROWS
 from .messages import listed, option, quoted, spelling
 from .table import ROW_NAMES, ReadOptions, Table, TableRows, check_width, narrow_types
 
-_ID_NAME = re.compile(r"(?i:(?:^|[^a-z])(?:id|uu?id|key)$)|[a-z]I[dD]$")
 # What pandas and Dask store of an index without a name, which may be no more than the places that the rows once had.
 _UNNAMED_INDEX = re.compile(rf"__\w+__|{re.escape(ROW_NAMES)}")
 
@@ -42,11 +41,8 @@ def chosen_vectors(schema: Any, options: ReadOptions) -> list[str] | None:
     if options.expected or options.columns is not None:
         return _mentioned(vectors, options.expected or options.columns or ())
     taken = _mentioned(schema.names, options.with_other_roles) if vectors else []
-    taken += (schema.pandas_metadata or {}).get("index_columns", [])
-    vectors, floats = (
-        [name for name in names if name not in taken] for names in (vectors, float_columns(schema))
-    )
-    return None if vectors and len(vectors + floats) > 1 else vectors
+    vectors = [name for name in vectors if name not in taken]
+    return None if vectors and len(vectors + rival_columns(schema, taken)) > 1 else vectors
 
 
 def _mentioned(names: Sequence[str], given: Iterable[Hashable]) -> list[str]:
@@ -63,7 +59,7 @@ def choice_of_columns(schema: Any) -> str:
     vectors = vector_columns(schema)
     return (
         f"name those to analyse with {option('columns')}, or the others with {option('exclude')}: "
-        f"{listed([*map(quoted, vectors + float_columns(schema))])}."
+        f"{listed([*map(quoted, vectors + rival_columns(schema))])}."
     )
 
 
@@ -76,8 +72,7 @@ class VectorTable(Table):
     def __init__(
         self, beside: Table, matrices: Mapping[str, Callable[[], Any]], options: ReadOptions, *, on_disk: bool
     ) -> None:
-        with _offering_others(beside):
-            opened = {name: matrix() for name, matrix in matrices.items()}
+        opened = {name: matrix() for name, matrix in matrices.items()}
         if not all(matrix.shape[0] for matrix in opened.values()):
             raise ValueError(
                 f"There are no rows in {beside.source}. If it is one of several parts, pass their folder."
@@ -86,18 +81,17 @@ class VectorTable(Table):
         vectors: dict[Hashable, list[Hashable]] = {
             name: [f"{name}[{place}]" for place in range(matrix.shape[1])] for name, matrix in opened.items()
         }
-        self._beside, self._matrices, self._on_disk = beside, matrices, on_disk
+        self._beside, self._matrices = beside, matrices
+        self._first_position = 1 if on_disk else 0
         self._places = {each: (name, place) for name in matrices for place, each in enumerate(vectors[name])}
         nested = [name for name in beside.names if name not in beside.arrow_types]
         names = [*(name for name in beside.names if name not in nested), *self._places, *nested]
         kinds = [beside.kinds.get(name, "number") for name in names]
-        super().__init__(beside.source, names, kinds, row_names=_key_of(beside, options))
+        keys = _keys_of(beside, options)
+        super().__init__(beside.source, names, kinds, row_names=keys[0] if keys else None)
         self.vectors, self.arrow_types = vectors, beside.arrow_types
-        self.readings, self.levels, self.number_readers = (
-            beside.readings,
-            beside.levels,
-            beside.number_readers,
-        )
+        self.readings, self.number_readers = beside.readings, beside.number_readers
+        self.levels = keys if len(keys) > 1 else beside.levels
         self.narrow_types = dict(beside.narrow_types)
         for name, matrix in opened.items():
             self.narrow_types |= narrow_types(vectors[name], repeat(matrix.dtype))
@@ -114,9 +108,8 @@ class VectorTable(Table):
         for rows in self._beside.read(plain_numbers, plain_texts):
             for span in spans(len(rows.positions), self.rows_per_block):
                 part = rows.at(span)
-                start = int(part.positions[0]) - self._on_disk
-                with _offering_others(self._beside):
-                    vectors = [matrix[start : start + len(part.positions)] for matrix in matrices.values()]
+                start = int(part.positions[0]) - self._first_position
+                vectors = [matrix[start : start + len(part.positions)] for matrix in matrices.values()]
                 values = np.concatenate([part.numbers, *vectors], axis=1, dtype=np.float64)
                 cells = dict(zip(plain_texts, part.texts, strict=True))
                 yield replace(
@@ -126,22 +119,15 @@ class VectorTable(Table):
                 )
 
 
-@contextmanager
-def _offering_others(beside: Table) -> Iterator[None]:
-    """Lists that make no matrix may be tags, beside data that are whole numbers."""
-    try:
-        yield
-    except ValueError as error:
-        if len(beside.measurements) > 1:
-            error.add_note(
-                f"If the other columns are the data, leave out the lists with {option('exclude')}."
-            )
-        raise
+def vector_of(name: Hashable) -> str | None:
+    """The column of vectors, if this is the name of one of their values."""
+    match = re.fullmatch(r"(.+)\[\d+\]", str(name))
+    return match[1] if match else None
 
 
 def require_same_lengths(table: Table, analysed: Iterable[Hashable]) -> None:
     """Matched by name alone, longer vectors would be cut short in silence. `analysed` are all the earlier columns."""
-    lengths = Counter(str(name).rpartition("[")[0] for name in analysed)
+    lengths = Counter(map(vector_of, analysed))
     for name, values in table.vectors.items():
         if lengths[str(name)] not in (0, len(values)):
             raise ValueError(
@@ -150,18 +136,35 @@ def require_same_lengths(table: Table, analysed: Iterable[Hashable]) -> None:
             )
 
 
-def _key_of(table: Table, options: ReadOptions) -> Hashable | None:
-    """The index, or a column that tells the first rows apart; of several, one that is called an ID."""
+def _keys_of(table: Table, options: ReadOptions) -> list[Hashable]:
+    """The columns that name the rows: the index, or one called an ID, or else one that tells the rows apart.
+
+    An ID that repeats is joined by the whole numbers and partitions beside it, such as a chunk's number.
+    """
     import pyarrow as pa
 
-    if table.row_names is not None and not _UNNAMED_INDEX.fullmatch(str(table.row_names)):
-        return table.row_names
+    index = [] if table.row_names is None else [table.row_names]
+    if index and not _UNNAMED_INDEX.fullmatch(str(table.row_names)):
+        return index
     tests = (pa.types.is_floating, pa.types.is_boolean)
     names = [str(name) for name, kind in table.arrow_types.items() if not any(is_(kind) for is_ in tests)]
     taken = _mentioned(names, options.with_other_roles)
     names = [name for name in names if name not in taken]
     if not names or (rows := next(table.read([], names), None)) is None:
-        return table.row_names
+        return index
     first = (cells[:SAMPLE_ROWS].tolist() for cells in rows.texts)
     keys = [name for name, cells in zip(names, first, strict=True) if len(set(cells)) == len(cells)]
-    return next(filter(_ID_NAME.search, keys), table.row_names or next(iter(keys), None))
+    key = next(filter(is_id_name, [*keys, *names]), None)
+    if key is None:
+        return index or [*keys[:1]]
+    if key in keys and not (table.partitions and _repeats(table, key)):
+        return [key]
+    whole = [name for name in names if pa.types.is_integer(table.arrow_types[name])]
+    return [*dict.fromkeys([*table.partitions, key, *whole])]
+
+
+def _repeats(table: Table, name: str) -> bool:
+    from pandas.util import hash_array
+
+    hashes = np.concatenate([hash_array(rows.texts[0]) for rows in table.read([], [name])])
+    return len(np.unique(hashes)) < len(hashes)

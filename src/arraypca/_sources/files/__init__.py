@@ -46,7 +46,8 @@ def open_files(files: Sequence[File], name: str | None) -> Stored:
         if format_ is None:
             raise ValueError(
                 f"{file} is not Parquet, npy, npz, mat, safetensors, h5ad or HDF5. For CSV, Excel and the like, use "
-                "arraypca.analyze, or read it with pandas. Open a zarr store with zarr.open, and pass its array."
+                "arraypca.analyze, or read it with pandas. Open a zarr store with zarr.open and a .pt "
+                "file with torch.load, and pass the array."
             )
         if format_ != "Parquet" and len(files) > 1:
             raise ValueError(

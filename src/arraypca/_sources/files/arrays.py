@@ -13,6 +13,7 @@ from ..readers.lazy import LazyRows
 from .stored import File, Stored, choose, reading
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError)
+_SPARSE_PLACES = {"indptr", "row", "coords", "offsets"}
 _MAT_NUMBERS = ("double", "single", "int", "uint", "logical", "sparse")
 _TENSOR_NUMBERS = ("F16", "F32", "F64", "BF16", "I", "U", "BOOL")
 
@@ -33,10 +34,10 @@ def open_npz(file: File, name: str | None) -> Stored:
     with reading(file, *_ZIP_ERRORS):
         archive = zipfile.ZipFile(file.path)
         members = {each[:-4]: each for each in archive.namelist() if each.endswith(".npy")}
-        if name is None and {"format", "shape", "data"} <= members.keys():
-            return Stored(import_module("scipy.sparse").load_npz(file.path), [file.path])
         headers = {key: _npy_header(archive.open(member)) for key, member in members.items()}
-    if "header" in members and any("/" in key for key in members):
+        if name is None and {"format", "shape", "data"} <= members.keys() and members.keys() & _SPARSE_PLACES:
+            return Stored(import_module("scipy.sparse").load_npz(file.path), [file.path])
+    if name is None and "header" in members and any("/" in key for key in members):
         raise ValueError(f"{file} is a saved result, and holds no rows. Open it with arraypca.load.")
     shapes = {key: shape if dtype.kind in "biufc" else None for key, (shape, _, dtype) in headers.items()}
     name = choose(file, shapes, name)

@@ -6,17 +6,26 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow
 import pyarrow.parquet
 
 from ..._backends import Array
-from ..readers.arrow_vectors import as_matrix, element_type, first_width, float_columns, vector_columns
+from ..readers.arrow_vectors import (
+    as_matrix,
+    data_columns,
+    element_type,
+    first_width,
+    rival_columns,
+    vector_columns,
+)
 from ..readers.lazy import LazyRows
 from .stored import File, ParquetColumns, Stored, choice_error, listed, reading
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _ERRORS = (pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError, OSError)
 # Lists are decoded fastest in batches whose levels and values stay in the cache.
 _LIST_VALUES, _PLAIN_VALUES, _FEWEST_PLAIN_ROWS = 2**18, 2**21, 1024
@@ -41,16 +50,16 @@ def open_parquet(given: Sequence[File], name: str | None) -> Stored:
     files = [each for file in given for each in files_in(file)]
     parts, paths = parts_of(files), [file.path for file in files]
     schema = parts[0].schema
-    vectors, plain = vector_columns(schema), _data_columns(schema)
+    vectors, plain = vector_columns(schema), data_columns(schema)
     if name is None and not vectors:
         return Stored(_plain_columns(parts, plain), paths)
-    floats = [column for column in float_columns(schema) if column in plain]
-    if name is None and len(vectors) == 1 and not floats:
+    rivals = rival_columns(schema)
+    if name is None and len(vectors) == 1 and not rivals:
         name = vectors[0]
     if name in vectors:
         return Stored(Vectors(parts, name), paths, name)
-    more = f" For plain columns, such as {listed([*map(repr, floats)])}, read those with pyarrow, and pass the table."
-    raise vectors_error(given[0], vectors, name, more * bool(floats))
+    more = f" For plain columns, such as {listed([*map(repr, rivals)])}, read those with pyarrow, and pass the table."
+    raise vectors_error(given[0], vectors, name, more * bool(rivals))
 
 
 def vectors_error(file: File, vectors: Sequence[str], name: str | None, more: str = "") -> ValueError:
@@ -76,6 +85,14 @@ def files_in(given: File) -> list[File]:
     return [File(path, os.path.join(given.called, path.relative_to(given.path))) for path in paths]
 
 
+def partition_of(file: File, given: File) -> dict[str, str | None]:
+    """The columns that Hive's layout keeps in the names of folders, as in ``lang=en``."""
+    pairs = (folder.partition("=") for folder in file.path.relative_to(given.path).parts[:-1])
+    return {
+        unquote(key): None if value == _HIVE_NULL else unquote(value) for key, sign, value in pairs if sign
+    }
+
+
 def parts_of(files: Sequence[File]) -> list[Part]:
     """A writer cannot always tell the types of a part that has no rows, so those are left out, unless all are."""
     parts = [*map(_part, files)]
@@ -87,9 +104,9 @@ def height_of(parts: Sequence[Part]) -> int:
 
 
 def require_same_columns(parts: Sequence[Part]) -> None:
-    names = {*_data_columns(parts[0].schema)}
+    names = {*data_columns(parts[0].schema)}
     for part in parts:
-        if odd := sorted(names ^ {*_data_columns(part.schema)}):
+        if odd := sorted(names ^ {*data_columns(part.schema)}):
             raise ValueError(
                 f"Only one of {parts[0].file} and {part.file} has the column {odd[0]!r}. Give every part the same "
                 "columns."
@@ -130,12 +147,6 @@ def _opened(file: File) -> Iterator[Any]:
         yield reader
 
 
-def _data_columns(schema: Any) -> list[str]:
-    """Without those that hold a pandas frame's index."""
-    index = (schema.pandas_metadata or {}).get("index_columns", ())
-    return [name for name in schema.names if name not in index]
-
-
 def _plain_columns(parts: list[Part], names: list[str]) -> ParquetColumns:
     require_same_columns(parts)
     height, n_rows = max(_FEWEST_PLAIN_ROWS, _PLAIN_VALUES // max(1, len(names))), height_of(parts)
@@ -173,7 +184,8 @@ class Vectors(LazyRows):
                 rows[row - start :][: len(piece)] = piece
                 row += len(piece)
             else:
-                self._start = -1 - len(self._decoded)  # After an error, a further call starts afresh.
+                # Should this raise, a further call finds nothing decoded, and starts afresh.
+                self._decoded, self._start = np.empty((0, 0)), -1
                 self._start, self._decoded = next(self._following)
         return rows
 

@@ -55,7 +55,9 @@ def choose(file: File, shapes: Mapping[str, Sequence[int] | None], name: str | N
         return name
     # MATLAB has no other shape for a number or a vector.
     candidates = [key for key in matrices if 1 not in (shapes[key] or ())] or matrices
-    if name is None and len(candidates) == 1:
+    # Beside images or sequences, the one matrix may be their labels.
+    stacks = [key for key, shape in shapes.items() if shape is not None and len(shape) > 2]
+    if name is None and len(candidates) == 1 and not stacks:
         return candidates[0]
     described = {key: f"{key!r} ({_shape_text(shape)})" for key, shape in shapes.items()}
     if not candidates:
@@ -63,8 +65,12 @@ def choose(file: File, shapes: Mapping[str, Sequence[int] | None], name: str | N
             f"{file} holds no matrix of numbers, only: {listed([*described.values()]) or 'nothing'}. Read it with "
             "its own library, and pass the values as rows and columns."
         )
-    fault = "holds several matrices:" if name is None else f"holds no matrix called {name!r}. It has"
-    raise choice_error(file, fault, {key: described[key] for key in candidates})
+    fault = (
+        f"holds several {'arrays' if stacks else 'matrices'}:"
+        if name is None
+        else f"holds no matrix called {name!r}. It has"
+    )
+    raise choice_error(file, fault, {key: described[key] for key in candidates + stacks})
 
 
 def choice_error(file: File, fault: str, described: Mapping[str, str], more: str = "") -> ValueError:

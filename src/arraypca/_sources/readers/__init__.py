@@ -63,8 +63,8 @@ def _dense_reader(data: Any) -> Reader:
     if isinstance(data, str | bytes) or not (isinstance(data, Sequence) or hasattr(data, "__array__")):
         raise TypeError(
             f"X is a {type(data).__name__}, but PCA takes an array, a data frame, a sparse matrix, a list of "
-            "rows, a path or an iterator of batches. For an iterable of batches pass iter(X). Of an open h5ad "
-            "file or a zarr store, pass its ['X']."
+            "rows, a path or an iterator of batches. For an iterable of batches pass iter(X), and for an Arrow "
+            "dataset iter(X.to_batches()). Of an open h5ad file or a zarr store, pass its ['X']."
         )
     if isinstance(data, list) and data and getattr(data[0], "ndim", 1) == 2:
         raise ValueError(_LIST_OF_TABLES)

@@ -1,6 +1,7 @@
 """Arrow's columns of lists, such as embeddings. Each list is a row. The caller has imported pyarrow."""
 
 import sys
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..._backends import Array
 from ..containers import is_arrow, is_instance
 from .checks import null_vector_error, ragged_vector_error
 from .lazy import LazyRows
+from .vectors import is_id_name
 
 
 def element_type(kind: Any) -> np.dtype[Any] | None:
@@ -27,16 +29,27 @@ def vector_columns(schema: Any) -> list[str]:
     return [field.name for field in schema if element_type(field.type) is not None]
 
 
-def float_columns(schema: Any) -> list[str]:
-    """Beside vectors, text and whole numbers are IDs and labels. These may be measurements."""
-    return [field.name for field in schema if sys.modules["pyarrow"].types.is_floating(field.type)]
+def data_columns(schema: Any) -> list[str]:
+    """Without those that hold a pandas frame's index."""
+    index = (schema.pandas_metadata or {}).get("index_columns", ())
+    return [name for name in schema.names if name not in index]
+
+
+def rival_columns(schema: Any, taken: Container[str] = ()) -> list[str]:
+    """Those that could be the data, beside vectors: floats, and whole numbers if several are not called an ID."""
+    types, names = sys.modules["pyarrow"].types, {*data_columns(schema)}
+    fields = [field for field in schema if field.name in names and field.name not in taken]
+    whole = [field.name for field in fields if types.is_integer(field.type) and not is_id_name(field.name)]
+    return [field.name for field in fields if types.is_floating(field.type)] + (
+        whole if len(whole) > 1 else []
+    )
 
 
 def vectors_in(data: Any) -> Any:
     """The column of vectors that an Arrow table stands for, and anything else as it is."""
     if not (is_arrow(data) and (names := vector_columns(data.schema))):
         return data
-    if len(candidates := names + float_columns(data.schema)) > 1:
+    if len(candidates := names + rival_columns(data.schema)) > 1:
         raise ValueError(
             f"X has vectors, and several columns that could be the data: {', '.join(map(repr, candidates))}. "
             f"Pass one, as X[{names[0]!r}]; or those of plain numbers, by X.select(names)."

@@ -20,16 +20,22 @@ def as_numbers(
             except (TypeError, ValueError) as error:
                 row, column = first_row + row, columns[column]
                 name = "" if names is None else f" ({names[column]!r})"
+                is_vector = names is not None and isinstance(value, list | np.ndarray)
+                remedy = (
+                    f"For the vectors, pass X[{names[column]!r}]"
+                    if names is not None and is_vector
+                    else "Drop or encode that column"
+                )
                 raise type(error)(
                     f"Input X holds {value!r} at row {row}, column {column}{name}, counting from 0, which is "
-                    f"not a number ({error}). Drop or encode that column."
+                    f"not a number ({error}). {remedy}."
                 ) from None
         raise
 
 
 def null_vector_error(row: str) -> ValueError:
     return ValueError(
-        f"The vector in row {row} of X, counting from 0, is null. Drop that row, or fill it in."
+        f"The vector in row {row} of X, counting from 0, is null. Remove that row from the data, or fill it in."
     )
 
 

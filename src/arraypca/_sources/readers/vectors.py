@@ -1,5 +1,6 @@
 """Series and frames whose cells are vectors, such as a column of embeddings. Each vector is a row, or part of one."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,10 @@ import numpy as np
 from ..._backends import Array, with_mask
 from ..containers import is_instance
 from .checks import null_vector_error, ragged_vector_error
+
+
+def is_id_name(name: str) -> bool:
+    return bool(re.search(r"(?i:(?:^|[^a-z])(?:id|uu?id|key)$)|[a-z]I[dD]$", name))
 
 
 def unpacked(data: Any, first_row: int = 0, part: str = "") -> Array | None:
@@ -22,6 +27,13 @@ def unpacked(data: Any, first_row: int = 0, part: str = "") -> Array | None:
         )
     if not any(map(_holds_vectors, columns)):
         return None
+    if len(columns) > 1 and (
+        ids := [each.name for each in columns if is_id_name(each.name) and not _holds_vectors(each)]
+    ):
+        raise ValueError(
+            f"Beside its vectors, X has the column {ids[0]!r}, which would be taken for one more feature. Pass "
+            f"X.drop({ids!r}), or rename it if it is one."
+        )
     parts = [
         _stacked(column, first_row, part) if _holds_vectors(column) else column.to_numpy()
         for column in columns

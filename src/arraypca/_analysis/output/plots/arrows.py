@@ -42,13 +42,14 @@ def circle(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
     ax.update_datalim(np.vstack([arrows.tips + margin, arrows.tips - margin, -margin / 2, margin / 2]))
     ax.margins(0.03)
     ax.autoscale_view()
-    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
 
     colors, own, other = [theme.main] * len(pattern.loadings), theme.main, theme.other
     if look.arrow_color is not None:
         qualities = _qualities(fitted, names, look.arrow_color)
-        # The pale end of a colour map is too faint for text.
-        scale = ListedColormap(theme.sequential(np.linspace(0.72, 0, 64)))
+        # The end of a colour map that is nearer to the paper's colour is too faint for text.
+        scale = ListedColormap(
+            theme.sequential(np.linspace(*((0.35, 1) if theme.is_dark else (0.72, 0)), 64))
+        )
         shades = ScalarMappable(Normalize(qualities.min(initial=1), qualities.max(initial=0)), scale)
         form = None if look.arrow_color == "cos2" else FuncFormatter(percent)
         canvas.color_bar(shades, canvas.words[look.arrow_color], format=form)

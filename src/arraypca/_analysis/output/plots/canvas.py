@@ -143,6 +143,9 @@ class Canvas:
         ax.set(xlabel=x, ylabel=y)
         shared = len(ax.get_shared_x_axes().get_siblings(ax) + ax.get_shared_y_axes().get_siblings(ax)) > 2
         ax.set_aspect("equal", adjustable="datalim" if fill and not shared else "box")
+        ax.locator_params(
+            nbins=min(8, self.letters(0.7, self.theme.ticks["x"]) // 7) + 1, steps=[1, 2, 5, 10]
+        )
         ax.axhline(0, color=self.theme.rule, linewidth=0.7, zorder=0)
         ax.axvline(0, color=self.theme.rule, linewidth=0.7, zorder=0)
 

@@ -81,8 +81,7 @@ def draw_categories(
     rows.sort(key=lambda row: -inertia[row])
     texts = [text(*found.categories[row]) for row in rows]
     named = rows[: canvas.room_for(texts[:most])]
-    if len(named) < len(rows):
-        canvas.remark("some_named", shown=len(named), total=len(rows))
+    canvas.arranger.leave_unnamed(points[rows[len(named) :]])
     canvas.label(
         points[named],
         texts[: len(named)],
@@ -124,8 +123,7 @@ def eta2(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
     labels = [str(provenance.shown(columns[row])) for row in rows]
     named = rows[: canvas.room_for(labels[:_MOST_NAMED]) if look.columns is None else None]
     canvas.label(points[named], labels[: len(named)], theme.ink)
-    if len(named) < len(rows):
-        canvas.remark("some_named", shown=len(named), total=len(rows))
+    canvas.arranger.leave_unnamed(points[rows[len(named) :]])
     if (rows >= len(provenance.active)).any():
         canvas.remark("hollow")
     reach = min(1.0, 1.15 * points[rows].max(initial=0.1))

@@ -69,6 +69,8 @@ def groups_of(values: Any, canvas: Canvas) -> Groups | None:
     """None for measurements, as opposed to names or a few whole-number codes. The rarest names share a group."""
     counts, theme, palette = values.value_counts(), canvas.theme, canvas.look.palette
     if not pd.api.types.is_numeric_dtype(values):
+        if canvas.in_a_page and not canvas.look.names_all:  # A group of one would name its row.
+            counts = counts[counts != 1]
         most = max(
             _MOST_GROUPS, len(palette) if isinstance(palette, Sized) and not isinstance(palette, str) else 0
         )

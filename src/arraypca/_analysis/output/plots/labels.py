@@ -1,6 +1,7 @@
 """Labels beside their points, placed each time that the figure is drawn."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ from .placement import Scene, arrange
 from .theme import Theme
 
 # What crossing arrows and covering a row's point cost, in points of distance.
-_PER_MARK, _PER_POINT = 40.0, 150.0
-_POINT_RADIUS, _PADDING = 2.5, 0.6
+_PER_MARK, _PER_POINT = 60.0, 150.0
+_POINT_RADIUS = 2.5
+# Labels side by side must not read as one.
+_PADDING = np.array([1.6, 0.6])
 _LAYER = 6
 
 
@@ -45,11 +48,16 @@ class Arranger(Artist):
             zorder=_LAYER - 0.5,
             in_layout=False,
         )
+        self._unnamed: NDArray[Any] = np.empty((0, 2))
         self.notes: list[Annotation] = []
 
     def keep_clear(self, points: NDArray[Any], *, solid: bool = False) -> None:
         """Have labels go out of their way to leave these places visible: a little, or far if they are `solid`."""
         self._marks[solid] = np.vstack([self._marks[solid], points])
+
+    def leave_unnamed(self, points: NDArray[Any]) -> None:
+        """These count as lacking room, and no label may pass for theirs."""
+        self._unnamed = np.vstack([self._unnamed, points])
 
     def add(
         self, points: NDArray[Any], names: Sequence[str], colors: Sequence[Any], are_tips: bool
@@ -126,13 +134,15 @@ class Arranger(Artist):
             ax.transData.transform((0.0, 0.0)) / point,
         )
         taken = np.reshape([*map(box_of, others)], (-1, 4))
-        scene = Scene(
-            anchors[inside], halves[inside], np.array(self._are_tips)[inside], origin, frame, taken, cost
-        )
-        if len(places := arrange(scene)) < len(inside):
-            note.set_text(self._lacking.format(len(inside)))
-            places = arrange(scene._replace(obstacles=np.vstack([taken, box_of(note)])))
-        note.set(text=self._lacking.format(len(inside) - len(places)), visible=len(places) < len(inside))
+        unnamed, are_tips = ax.transData.transform(self._unnamed) / point, np.array(self._are_tips)[inside]
+        scene = Scene(anchors[inside], halves[inside], are_tips, unnamed, origin, frame, taken, cost)
+        wanted = len(inside) + len(unnamed)
+        if len(unnamed) or len(places := arrange(scene)) < wanted:
+            note.set_text(self._lacking.format(wanted))
+            box = _emptiest_corner(np.diff(box_of(note).reshape(2, 2), axis=0)[0], frame, cost)
+            note.xyann = tuple(box[:2] - frame[:2])
+            places = arrange(scene._replace(obstacles=np.vstack([taken, box])))
+        note.set(text=self._lacking.format(wanted - len(places)), visible=len(places) < wanted)
         for label in self._labels:
             label.set_visible(False)
         for number, (box, _) in places.items():
@@ -141,9 +151,21 @@ class Arranger(Artist):
             label.xyann = tuple((box[:2] + box[2:]) / 2 - scene.anchors[number])
             # In a dense cloud, the points must at least show through.
             label.get_bbox_patch().set_visible(not covered(box[None])[0])
+        # A leader goes on through the side margin, so as to touch its label.
+        margin = _PADDING - _PADDING.min()
         self._leaders.set_segments(
-            [point * line.reshape(2, 2) for _, line in places.values() if line is not None]
+            [
+                point * np.array([line[:2], np.clip(line[2:], box[:2] + margin, box[2:] - margin)])
+                for box, line in places.values()
+                if line is not None
+            ]
         )
+
+
+def _emptiest_corner(size: NDArray[Any], frame: NDArray[Any], cost: Any) -> NDArray[Any]:
+    starts = np.array([*product(*zip(frame[:2] + 2, frame[2:] - size - 2, strict=True))])
+    boxes = np.hstack([starts, starts + size])
+    return np.asarray(boxes[np.argmin(cost(boxes))])
 
 
 class _Density:

@@ -79,7 +79,11 @@ def loadings(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
             ax.xaxis, [f"{name_of(name, letters - 1, 3)}\n{pattern.ratios[name]:.1%}" for name in names]
         )
     else:
-        canvas.name_ticks(ax.xaxis, [name_of(name, 16, 1) for name in names], rotation=90)
+        canvas.name_ticks(
+            ax.xaxis,
+            [name_of(name, 14, max(1, min(3, int(cell / theme.ticks["x"] / 1.3)))) for name in names],
+            rotation=90,
+        )
     ax.tick_params(length=0)
     ax.grid(False)
     if len(table) < len(pattern.loadings) and not np.iterable(look.columns):

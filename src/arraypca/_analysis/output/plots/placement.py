@@ -38,6 +38,8 @@ class Scene(NamedTuple):
     halves: Floats
     #: Which anchors are the tips of arrows.
     are_tips: NDArray[np.bool_]
+    #: Points that could have had a label too.
+    unnamed: Floats
     origin: Floats
     frame: Floats
     #: The boxes that are taken already.
@@ -80,7 +82,8 @@ class _Options:
             [np.broadcast_to(anchor, (len(boxes), 2)), np.clip(anchor, boxes[:, :2], boxes[:, 2:])]
         )
 
-        others, are_tips = np.delete(scene.anchors, label, axis=0), np.delete(scene.are_tips, label)
+        others = np.vstack([np.delete(scene.anchors, label, axis=0), scene.unnamed])
+        are_tips = np.pad(np.delete(scene.are_tips, label), (0, len(scene.unnamed)))
         own, foreign = _gaps(boxes, anchor[None])[:, 0], _gaps(boxes, others)
         needs_leader = (own > _ADJACENT) | (foreign < own[:, None] + _MARGIN).any(axis=1)
         # A cloud of rows may have no place that is clear of them all, so there a leader has to do.

@@ -205,8 +205,10 @@ def _name_rows(canvas: Canvas, fitted: Fitted, rows: Plane, placed: Plane, most_
         spread, count = points.std(axis=0), how_many(canvas, usual, len(points))
         chosen = np.argsort(-np.hypot(*(points / np.where(spread > 0, spread, 1)).T), kind="stable")[:count]
         chosen = chosen[: canvas.room_for(list(labels[chosen]))] if asked is None else chosen
-        if 0 < len(chosen) < len(points) and (len(points) <= _ALL_NAMED_UP_TO or count == _MOST_NAMED):
-            canvas.remark("some_named", shown=len(chosen), total=len(points))
+        if count == _MOST_NAMED < len(points):
+            canvas.remark("some_named", shown=count, total=len(points))
+        elif count == len(points):
+            canvas.arranger.leave_unnamed(np.delete(points, chosen, axis=0))
     canvas.label(points[chosen], list(labels[chosen]))
 
 

@@ -64,7 +64,10 @@ def scree(fitted: Fitted, ax: Axes | None, look: Look) -> Axes:
     ax.set_ylim(0, 1.06 * (ax.dataLim.ymax if ratios[0] else 1))
     given = dict(fitted.provenance.naming.names)
     if given and pitch >= LINE * theme.ticks["x"]:
-        texts = [name_of(given.get(number, number), 18, 1) for number in range(1, shown + 1)]
+        texts = [
+            name_of(given.get(number, number), 16, min(2, int(pitch / (LINE * theme.ticks["x"]))))
+            for number in range(1, shown + 1)
+        ]
         is_level = max(map(width, texts)) + 1 <= pitch / (LETTER * theme.ticks["x"])
         canvas.name_ticks(ax.xaxis, texts, first=1, rotation=0 if is_level else 90)
     else:

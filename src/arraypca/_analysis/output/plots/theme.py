@@ -25,6 +25,7 @@ class Theme:
         self.ink = to_hex(rcParams["text.color"])
         papers = (rcParams["axes.facecolor"], rcParams["figure.facecolor"], "white")
         self.paper = to_hex(next(color for color in papers if to_rgba(color)[3]))
+        self.is_dark = sum(to_rgb(self.paper)) < 1.5
         self.muted, self.rule = self.paler(self.ink, 0.62), self.paler(self.ink, 0.27)
         self.frame = rcParams["axes.edgecolor"] if is_set("axes.edgecolor") else self.rule
         cycle = rcParams["axes.prop_cycle"].by_key().get("color") if is_set("axes.prop_cycle") else None

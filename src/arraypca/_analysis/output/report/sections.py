@@ -172,7 +172,11 @@ class Contents:
             if self._has_pair(solution)
             else []
         )
-        return [Paragraph(self.words["about_contributions"]), *tables, *figure]
+        keys = [
+            "about_contributions",
+            *(["about_overlap"] if solution.turn and solution.turn.is_oblique else []),
+        ]
+        return [*(Paragraph(self.words[key]) for key in keys), *tables, *figure]
 
     def _has_pair(self, solution: Fitted) -> bool:
         return solution is self._fitted or max(self._look.components) <= solution.kept
@@ -195,9 +199,11 @@ class Contents:
         )
         sizes = [f"{level:g}" if isinstance(level, float) else printable(level, 80) for level in counts.index]
         text = ", ".join(
-            f"{name} (n = {count:,})" for name, count in zip(sizes, counts, strict=True) if count
+            f"{name} (n = {count:,})"
+            for name, count in zip(sizes, counts, strict=True)
+            if count > (not self._look.names_all)
         )
-        return [Facts([(printable(values.name or self.words["groups"], 80), text)])]
+        return [Facts([(printable(values.name or self.words["groups"], 80), text)])] if text else []
 
     def _supplementary(self, solution: Fitted) -> list[Element]:
         words, supplement = self.words, solution.supplement

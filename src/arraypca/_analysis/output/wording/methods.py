@@ -49,6 +49,15 @@ PHRASES: Phrasebook = {
         "Missing values ({cells:,}) were replaced by the variable's mean.",
         "欠損値 {cells:,} 個は変数の平均で補完した。",
     ),
+    "shares": (
+        "A missing category counted towards each by its share.",
+        "カテゴリの欠損は各カテゴリの比率で按分した。",
+    ),
+    "smoothed": (
+        "The pairwise correlations were not positive semi-definite, and were smoothed by raising the negative "
+        "eigenvalues to 0.",
+        "ペアごとの相関行列が半正定値でなかったため、負の固有値を 0 にして平滑化した。",
+    ),
     "iterative": (
         "Missing values ({cells:,}) were imputed by regularized iterative PCA.",
         "欠損値 {cells:,} 個は正則化反復主成分分析で補完した。",
@@ -85,7 +94,7 @@ PHRASES: Phrasebook = {
         "Signs were chosen for a positive correlation with {}.",
         "符号は {} と正の相関になるように定めた。",
     ),
-    "flip": ("The signs of {} were then reversed.", "{} の符号は反転した。"),
+    "flip": ("The signs of {} were reversed.", "{} の符号は反転した。"),
     "rotation": (
         "They were rotated by {method}, {normalized} Kaiser normalization.",
         "{method}を行った（カイザーの正規化{normalized}）。",

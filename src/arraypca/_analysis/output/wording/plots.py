@@ -57,7 +57,10 @@ PHRASES: Phrasebook = {
         "The {shown:,} longest of {total:,} arrows",
         "{total:,} 変数中、矢印の長い {shown:,} 変数",
     ),
-    "some_named": ("{shown:,} of {total:,} are named", "{total:,} 点中 {shown:,} 点に名前を表示"),
+    "some_named": (
+        "Names are for the outermost {shown:,} of {total:,}",
+        "{total:,} 点中、外側の {shown:,} 点が名前の対象",
+    ),
     "some_rows": (
         "{shown:,} of {total:,} observations drawn, all outlying ones among them",
         "{total:,} 個体中 {shown:,} 個体を表示（外れた点はすべて含む）",

@@ -67,6 +67,11 @@ PHRASES: Phrasebook = {
         "component explains.",
         "寄与度は、主成分に占める各変数の割合です。cos² は、変数の分散のうちその主成分が説明する割合です。",
     ),
+    "about_overlap": (
+        "These components correlate, so their cos² overlap and can sum to more than the communality, and a "
+        "contribution can be negative.",
+        "成分どうしが相関するため、cos² は重なり合って合計が共通性を超えることがあり、寄与度は負になることがあります。",
+    ),
     "about_outliers": (
         "T² measures how far out an observation lies within the kept components, and Q how far it lies from "
         "them. About 1% of Gaussian observations pass each limit by chance.",
