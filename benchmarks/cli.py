@@ -138,6 +138,15 @@ def untidy(folder: Path, repeats: int) -> None:
         print(f"| {name} | {slow:.2f} s | {fast:.2f} s | {slow / fast:.1f}× | {target} |", flush=True)
 
 
+def analyze_and_transform(path: Path, model: Path, *options: object) -> str:
+    """Two cells of a table, each with the peak memory and the time of one run."""
+    results = [
+        run("-m", "arraypca", "analyze", path, *options, "--save", model),
+        run("-m", "arraypca", "transform", model, path),
+    ]
+    return " | ".join(f"{megabytes:.0f} MB, {seconds:.1f} s" for seconds, megabytes, _ in results)
+
+
 def memory(folder: Path, suffixes: list[str]) -> None:
     print("| File | `analyze` | `transform` |\n|---|---|---|")
     model = folder / "model.npz"
@@ -145,11 +154,7 @@ def memory(folder: Path, suffixes: list[str]) -> None:
         for size in (250e6, 2.5e9):
             rows = int(size / BYTES_PER_ROW)
             path = table(folder, rows, suffix)
-            results = [
-                run("-m", "arraypca", "analyze", path, "-k", 2, "--save", model),
-                run("-m", "arraypca", "transform", model, path),
-            ]
-            cells = " | ".join(f"{megabytes:.0f} MB, {seconds:.1f} s" for seconds, megabytes, _ in results)
+            cells = analyze_and_transform(path, model, "-k", 2)
             print(
                 f"| {rows:,} × {COLUMNS} {suffix}, {path.stat().st_size / 1e6:,.0f} MB | {cells} |",
                 flush=True,
@@ -161,11 +166,7 @@ def mixed(folder: Path) -> None:
     run("-c", MIXED, folder / "mixed")
     model = folder / "mixed.npz"
     for path in (folder / "mixed.csv", folder / "mixed.parquet"):
-        results = [
-            run("-m", "arraypca", "analyze", path, "--columns", "x0:x19", "-k", 5, "--save", model),
-            run("-m", "arraypca", "transform", model, path),
-        ]
-        cells = " | ".join(f"{megabytes:.0f} MB, {seconds:.1f} s" for seconds, megabytes, _ in results)
+        cells = analyze_and_transform(path, model, "--columns", "x0:x19", "-k", 5)
         print(f"| {path.name} | {cells} | 500 MB |", flush=True)
 
 

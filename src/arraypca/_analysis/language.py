@@ -1,6 +1,6 @@
 """The languages of the outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 LANGUAGES = ("en", "ja")
 
@@ -14,3 +14,8 @@ def translate(phrasebook: Phrasebook, lang: str) -> dict[str, str]:
         raise ValueError(f"lang must be one of {', '.join(map(repr, LANGUAGES))}, not {lang!r}.")
     position = LANGUAGES.index(lang)
     return {key: wordings[position] for key, wordings in phrasebook.items()}
+
+
+def joined(sentences: Iterable[str], lang: str) -> str:
+    """Japanese has no space between them."""
+    return ("" if lang == "ja" else " ").join(sentences)

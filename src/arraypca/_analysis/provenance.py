@@ -123,6 +123,11 @@ class Provenance:
         return self.rows_read - self.rows_used - self.supplementary_rows - self.rows_left_out
 
     @property
+    def cells_missing(self) -> int:
+        """In the rows used, unless rows with blanks were dropped. A row that was not used had no value at all."""
+        return sum(self.missing_counts.values()) - self.rows_incomplete * len(self.active)
+
+    @property
     def codes(self) -> list[str]:
         """All that were read as missing."""
         return [

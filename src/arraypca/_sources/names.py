@@ -93,3 +93,8 @@ def require_same_order(rows: Any, given: Any, subject: str) -> None:
             f"The index of {subject} has the rows' labels in another order. Put it in their order, as with "
             ".loc[X.index]; or to go by position, pass .to_numpy()."
         )
+
+
+def listed(items: Sequence[str], limit: int = 12) -> str:
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..._version import __version__
 from ..diagnostics.requested import SEED, RequestedChecks
 from ..fitted import Fitted
-from ..language import translate
+from ..language import joined, translate
 from ..naming import Naming
 from ..provenance import SET_ASIDE, file_name
 from ..tables.messages import printable
@@ -94,9 +94,7 @@ def scales(fitted: Fitted, lang: str) -> Facts:
 
 
 def methods_paragraph(fitted: Fitted, checks: RequestedChecks, lang: str) -> Paragraph:
-    return Paragraph(
-        printable(("" if lang == "ja" else " ").join(_sentences(fitted, checks, lang))), is_quotable=True
-    )
+    return Paragraph(printable(joined(_sentences(fitted, checks, lang), lang)), is_quotable=True)
 
 
 def _sentences(fitted: Fitted, checks: RequestedChecks, lang: str) -> Iterator[str]:
@@ -116,8 +114,9 @@ def _sentences(fitted: Fitted, checks: RequestedChecks, lang: str) -> Iterator[s
         rows=words["rows"].format(provenance.rows_used) if provenance.sample.is_sized else words["no_rows"],
     )
     if provenance.missing_counts:
-        cells = sum(provenance.missing_counts.values()) - provenance.rows_incomplete * len(provenance.active)
-        yield words[provenance.missing].format(rows=provenance.rows_incomplete, cells=cells)
+        yield words[provenance.missing].format(
+            rows=provenance.rows_incomplete, cells=provenance.cells_missing
+        )
     for key, names in (("log10", provenance.logged), ("log1p", provenance.log1p)):
         yield from [words[key].format(words["every"] if names == provenance.active else some(names))] * bool(
             names

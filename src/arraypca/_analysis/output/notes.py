@@ -3,7 +3,7 @@
 from ..diagnostics.retention import observed_scree
 from ..findings import act_lines
 from ..fitted import Fitted
-from ..language import translate
+from ..language import joined, translate
 from ..not_applicable import NotApplicableError, outcome
 from ..statistics.retention import inseparable_runs
 from ..tables.messages import printable
@@ -53,11 +53,10 @@ def separation_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
 
 def filling_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
     words, done = translate(PHRASES, lang), fitted.provenance.imputation
-    joiner = "" if lang == "ja" else " "
     if fitted.provenance.missing == "pairwise" and fitted.provenance.missing_counts:
         size = outcome(lambda: fitted.sample_size)
         tests = [] if isinstance(size, NotApplicableError) else [words["pairwise_tests"].format(size)]
-        return [Paragraph(joiner.join([words["pairwise_note"], *tests, words["pairwise_scores"]]))]
+        return [Paragraph(joined([words["pairwise_note"], *tests, words["pairwise_scores"]], lang))]
     if done is None or not done.filled:
         return []
     keys = (
@@ -65,5 +64,5 @@ def filling_notes(fitted: Fitted, lang: str) -> list[Paragraph]:
         "converged" if done.converged else "not_converged",
         "filled_count_as_seen" if fitted.observed is None else "filled_strengthen",
     )
-    text = joiner.join(words[key].format(**done._asdict()) for key in keys)
+    text = joined((words[key].format(**done._asdict()) for key in keys), lang)
     return [Paragraph(text, caution=not done.converged)]

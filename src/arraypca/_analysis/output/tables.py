@@ -1,7 +1,6 @@
 """Every table of an analysis, in the form that a folder of CSV files and a workbook share."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -95,7 +94,7 @@ def stretches(fitted: Fitted, checks: RequestedChecks) -> Iterator[Stretch]:
     if intervals:
         yield from _whole(fitted, _INTERVALS, intervals[0])
     if checks.rotated is not None:
-        solution = replace(checks.rotated.solution, rows=fitted.rows)
+        solution = checks.rotated.solution
         turned = chain(
             _whole(solution, _ROTATED), _whole(solution, _INTERVALS, intervals[1]) if intervals else ()
         )

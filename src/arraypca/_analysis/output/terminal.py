@@ -94,9 +94,7 @@ def facts(fitted: Fitted, lang: str) -> dict[str, list[str]]:
     ]
     rows = counted_rows(provenance, lang)
     if provenance.missing_counts:
-        count = provenance.rows_incomplete
-        if provenance.missing != "drop":
-            count = sum(provenance.missing_counts.values()) - count * len(provenance.active)
+        count = provenance.rows_incomplete if provenance.missing == "drop" else provenance.cells_missing
         rows.append(words[provenance.missing].format(count))
     aside = [
         f"{printable(name, 60)} ({words[role]})"

@@ -16,7 +16,7 @@ from .roles import Recipe
 class Census:
     def __init__(self, width: int) -> None:
         self.rows = self.used = self.left_out = 0
-        self.incomplete_rows = self.empty_rows = 0
+        self.incomplete_rows = 0
         self.blanks = np.zeros(width, dtype=np.int64)
         self.first_blank_place = ""
         self.checksums: dict[Hashable, int] = {}
@@ -38,7 +38,6 @@ class Census:
         incomplete = blank.any(axis=1)
         self.blanks += blank.sum(axis=0)
         self.incomplete_rows += int(incomplete.sum())
-        self.empty_rows += int(blank.all(axis=1).sum())
         self.first_blank_place = self.first_blank_place or rows.place(int(incomplete.argmax()))
         return blank
 

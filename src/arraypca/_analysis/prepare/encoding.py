@@ -27,14 +27,14 @@ def settle_encoding(prepared: PreparedTable, *, ranks: bool) -> None:
     prepared.require_rows()
     for factor, own in zip(factors, counts, strict=True):
         factor.settle(own, prepared.table.orders.get(factor.name))
-    exact, summaries = [], []
+    exact, summaries, frequencies = [], [], np.concatenate(weights)
     for field, name in enumerate([*recipe.numeric, *recipe.numbers] if ranks else ()):
         column = np.concatenate([part[:, field] for part in held])
         if np.isnan(column).all():
             raise ValueError(
                 f"Column {quoted(name)} has no value to rank. Leave it out with {option('exclude')}."
             )
-        own_ranks, summary = ranks_of(column, np.concatenate(weights))
+        own_ranks, summary = ranks_of(column, frequencies)
         exact.append(own_ranks)
         summaries.append(summary)
     prepared.recipe = replace(

@@ -14,6 +14,7 @@ from ..tables.messages import find_column, fingerprint, option, require_column
 from ..tables.numbers import BELOW_LIMIT
 from ..tables.opening import open_table
 from ..tables.table import FORMAT_OPTIONS, ReadOptions, Skips, Table, TableRows
+from ..tables.text.delimited import DELIMITERS
 from ..tables.transposed import TransposedTable, transposable
 from ..tables.vectors import named_columns
 from .inspection import Inspection
@@ -21,13 +22,12 @@ from .review import Review
 from .roles import resolve
 
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ",", None: None}
-_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|"}
 
 
 def read_options(options: Mapping[str, Any], earlier: Provenance | None = None, **more: Any) -> ReadOptions:
     """From the arguments of `analyze` or `transform`. What an `earlier` analysis decided holds unless they differ."""
     given: dict[str, Any] = {name: options.get(name) for name in (*FORMAT_OPTIONS, "below_limit")}
-    delimiter = given["delimiter"] = _DELIMITERS.get(given["delimiter"], given["delimiter"])
+    delimiter = given["delimiter"] = DELIMITERS.get(given["delimiter"], given["delimiter"])
     lines = (
         [given["skip_lines"]] if isinstance(given["skip_lines"], Integral) else [*(given["skip_lines"] or ())]
     )

@@ -3,4 +3,4 @@
 Certainty is a bound on the chance that ordinary data would look so. `benchmarks/rules.py` measures how well it holds.
 """
 
-CERTAIN = 1e-5
+CERTAIN, SUSPECT = 1e-5, 3e-3

@@ -10,7 +10,7 @@ from ..findings import Finding
 from ..tables.codes import MissingCodes
 from ..tables.messages import listed, quoted
 from ..tables.table import Floats
-from . import CERTAIN
+from . import CERTAIN, SUSPECT
 from .digits import last_place, spelled
 
 # A column may have four codes at an end, such as 96 to 99, and as many values again show what lies inside them.
@@ -30,7 +30,7 @@ _FAR, _FAR_IF_NEGATIVE = 12.0, 2.0
 _LEAST_SHARE = 0.2
 # Where a tail reaches far out, each of the rows on its last value had at least this chance to lie on the next.
 _SPILL = 0.15
-_SUSPECT, _FEWEST_ROWS, _MOST_FOUND = 3e-3, 6, 5
+_FEWEST_ROWS, _MOST_FOUND = 6, 5
 _NO_ANSWER = re.compile(
     r"refus|(?:do ?n.?t|do not) know|no (?:answer|response)|not (?:answered|applicable|asked)|missing$|n/?a$|dk\b|"
     r"keine angabe|weiß nicht|無回答|不明|非該当|わからない",
@@ -121,7 +121,7 @@ def missing_codes(ends: Ends, names: Sequence[Hashable], *, is_bare: bool) -> It
         chance = float(np.prod(chances)) if is_pooled else min(chances)
         rated.append((chance * max(1, len(names) / 10), code, [*sorted(columns)], within))
     for chance, code, fields, within in sorted(sorted(rated)[:_MOST_FOUND], key=lambda item: item[1]):
-        if chance < _SUSPECT:
+        if chance < SUSPECT:
             # One that is certain elsewhere is a code wherever it ends a column, unless it continues a scale there.
             fields += [
                 field for field in within if field not in fields and _ends_alone(code, values[:, field])
@@ -136,10 +136,11 @@ def labelled_codes(
     labels: Mapping[Hashable, Mapping[Any, str]], ends: Ends, names: Sequence[Hashable]
 ) -> Iterator[Finding]:
     """Values that occur, and that the file itself calls no answer or labels apart from a scale."""
+    if not labels:
+        return
     found: dict[tuple[float, str], list[Hashable]] = {}
-    values = ends.values if labels else None
-    for field, name in enumerate(names if labels else ()):
-        assert values is not None
+    values = ends.values
+    for field, name in enumerate(names):
         own = labels.get(name, {})
         for code, text in own.items():
             follows_scale = code in _USUAL and code - 1 not in own and {1, 2, 3} <= own.keys() and code > 3
@@ -167,11 +168,10 @@ def _finding(
 
 def _apart(values: Floats, counts: Any) -> Iterator[_Apart]:
     is_usual = np.isin(values, _USUAL) & ((values < 0) == np.reshape([True, False], (2, 1, 1)))
-    gaps, outer = np.abs(np.diff(values))[..., :_MOST_CODES], values[..., :_MOST_CODES]
+    steps = np.abs(np.diff(values))
+    gaps, outer = steps[..., :_MOST_CODES], values[..., :_MOST_CODES]
     # Few columns of a wide table pass this, and so need a closer look.
-    is_wide = (gaps >= _LEAST_SHARE * np.abs(outer)) & (
-        gaps > np.abs(np.diff(values))[..., 1 : _MOST_CODES + 1]
-    )
+    is_wide = (gaps >= _LEAST_SHARE * np.abs(outer)) & (gaps > steps[..., 1 : _MOST_CODES + 1])
     is_wide |= is_usual[..., :_MOST_CODES] & np.isnan(values[..., 2 : _MOST_CODES + 2])
     is_striking = np.logical_and.accumulate(
         (is_usual | (counts > 1))[..., :_MOST_CODES] & (outer != 0), axis=-1
@@ -238,9 +238,7 @@ def _dosages(values: Floats, counts: Any, *, is_bare: bool) -> Iterator[_Apart]:
     if met == {-1, 0, 1, 2} and values.shape[1] >= 8:
         fields = np.flatnonzero(values[0, :, 0] == -1)
         is_certain = is_bare or counts[0, fields, 0].sum() >= 1000
-        chance = (CERTAIN / values.shape[1] if is_certain else _SUSPECT / values.shape[1]) ** (
-            1 / len(fields)
-        )
+        chance = (CERTAIN / values.shape[1] if is_certain else SUSPECT / values.shape[1]) ** (1 / len(fields))
         yield from (_Apart(field, (-1.0,), chance) for field in fields.tolist())
 
 

@@ -13,8 +13,8 @@ from ..tables.cells import is_date
 from ..tables.messages import option, printable, quoted, spelling
 from ..tables.table import Floats, Table
 from ..tables.text.skipping import skip_flag
-from . import CERTAIN
-from .summaries import FEWEST_MEMBERS, SUSPECT, Groups, Reference, are_statistics, at_edge, sums_of
+from . import CERTAIN, SUSPECT
+from .summaries import FEWEST_MEMBERS, Groups, Reference, are_statistics, at_edge, sums_of
 
 # So many labels at an edge are compared, and so many rows there may be statistics, or have stray labels.
 EDGE_ROWS, _MOST_STATISTICS, _MOST_STRAY = 30, 10, 3
@@ -93,8 +93,8 @@ class _Part:
         if self.count <= FEWEST_MEMBERS:
             return
         is_whole, held, last = self._groups is None, _joined(self._held), _joined(self._last)
-        found = [row for row in self._searched().found if row < len(held.values)]
-        reference = Reference(held.values)
+        groups = self._searched()
+        found, reference = [row for row in groups.found if row < len(held.values)], groups.reference
         if is_whole and not found:  # Totals may also head their groups.
             (upward := Groups(reference)).search(held.values[::-1])
             found = [self.count - 1 - row for row in upward.found]
@@ -174,10 +174,7 @@ class _Edge:
         values, offsets, positions, labels = self._rows
         # In a short table, the labels reach the other edge, which may be stray too.
         odd = _odd_labels(labels[: max(FEWEST_MEMBERS + 1, self._count - _MOST_STRAY)].tolist())
-        is_last, is_blank = (
-            self._at_end,
-            np.isnan(values[0]).all() and reference.rows.shape[1] == values.shape[1],
-        )
+        is_last, is_blank = self._at_end, np.isnan(values[0]).all()
         if is_blank and labels[0] is not None and (odd or _is_sentence(labels)):
             text = self._place(unit)
             yield Finding("remarks", text, rows=(int(offsets[0]),), labels=(spelling(labels[0]),))

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..tables.table import Floats
-from . import CERTAIN
+from . import CERTAIN, SUSPECT
 from .digits import are_rounded, last_place
 
 FEWEST_MEMBERS = 4
-SUSPECT = 3e-3
 _REFERENCE_ROWS, _WINDOW = 200, 4096
 # A published total is of values that had more digits than the table shows.
 _TOTAL_ROUNDING = 5e-3
@@ -169,7 +168,7 @@ class Groups:
 
     def __init__(self, reference: Reference) -> None:
         self.found: list[int] = []
-        self._reference, self._rows = reference, 0
+        self.reference, self._rows = reference, 0
         self._previous = np.full(reference.rows.shape[1], np.nan)
         self._sums = np.zeros((2, len(self._previous)))
         self._starts = [self._sums]
@@ -199,11 +198,11 @@ class Groups:
         # The total of a group of one row is known only by the groups before it.
         if len(self.found) > 1 and len(window) > 1 and sizes[1] == 1 and np.array_equal(window[0], window[1]):
             return 1
-        for row, chance, _ in self._reference.agreeing(window, members, before):
+        for row, chance, _ in self.reference.agreeing(window, members, before):
             # In a series that doubles, each row is the sum of those before it.
             doubles = np.mean(np.abs(window[row] / before[row] - 2) < 0.05) > 1 / 3 and sizes[row] > 2
             # Any row might have been the one, unless the table has already shown such groups.
-            if chance < (SUSPECT if self.found else CERTAIN / len(self._reference.rows)) and not doubles:
+            if chance < (SUSPECT if self.found else CERTAIN / len(self.reference.rows)) and not doubles:
                 return row
         return None
 
@@ -211,5 +210,5 @@ class Groups:
         if not self.found or self.found[-1] != self._rows - 1:
             return False
         starts = np.array([self._starts[0], *self._starts[1:][-_WINDOW:]])
-        agreeing = self._reference.agreeing(np.tile(row, (len(starts), 1)), self._sums - starts)
+        agreeing = self.reference.agreeing(np.tile(row, (len(starts), 1)), self._sums - starts)
         return any(chance < SUSPECT for _, chance, _ in agreeing)

@@ -5,6 +5,7 @@ import hashlib
 import unicodedata
 from collections.abc import Hashable, Sequence
 
+from ..._sources.names import listed as listed
 from ..._sources.names import spelling as spelling
 
 _DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -29,11 +30,6 @@ def _is_control(char: str) -> bool:
 
 def quoted(value: object) -> str:
     return f"'{printable(value, 60)}'" if isinstance(value, str) else printable(value, 60)
-
-
-def listed(items: Sequence[str], limit: int = 12) -> str:
-    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + more
 
 
 def fingerprint(label: object) -> str:

@@ -6,7 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from .stored import CHOOSER, File, Stored, listed
+from ..names import listed
+from .stored import CHOOSER, File, Stored
 
 PathLike = str | os.PathLike[str]
 

@@ -13,6 +13,7 @@ import pyarrow
 import pyarrow.parquet
 
 from ..._backends import Array
+from ..names import listed
 from ..readers.arrow_vectors import (
     as_matrix,
     data_columns,
@@ -22,7 +23,7 @@ from ..readers.arrow_vectors import (
     vector_columns,
 )
 from ..readers.lazy import LazyRows
-from .stored import File, ParquetColumns, Stored, choice_error, listed, reading
+from .stored import File, ParquetColumns, Stored, choice_error, reading
 
 _SUFFIXES = (".parquet", ".parq", ".pq")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..containers import Columns
+from ..names import listed
 
 CHOOSER = "::"
 STANDARD_INPUT = "standard input"
-_LISTED = 12
 
 
 class File(NamedTuple):
@@ -76,10 +76,6 @@ def choose(file: File, shapes: Mapping[str, Sequence[int] | None], name: str | N
 def choice_error(file: File, fault: str, described: Mapping[str, str], more: str = "") -> ValueError:
     example = file.choosing(next(iter(described)))
     return ValueError(f"{file} {fault} {listed([*described.values()])}. Choose one, as in {example}.{more}")
-
-
-def listed(items: Sequence[str]) -> str:
-    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED} more" if len(items) > _LISTED else "")
 
 
 @contextmanager

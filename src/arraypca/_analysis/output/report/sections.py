@@ -11,7 +11,7 @@ from ...diagnostics import adequacy
 from ...diagnostics.requested import RequestedChecks
 from ...diagnostics.rotation import with_eta2
 from ...fitted import Fitted, rows_of
-from ...language import translate
+from ...language import joined, translate
 from ...not_applicable import NotApplicableError
 from ...row_results import placed_scores
 from ...tables.messages import printable
@@ -185,7 +185,7 @@ class Contents:
         rows_of(self._fitted)
         keys = ["about_scores", "about_pointing"] if self._figures.names_points else ["about_scores"]
         return [
-            Paragraph(("" if self._lang == "ja" else " ").join(self.words[key] for key in keys)),
+            Paragraph(joined((self.words[key] for key in keys), self._lang)),
             *self._groups(),
             *self._figures.by_pair(self.words["choose_pair"], f"{prefix}scores", f"{prefix}biplot"),
         ]
