@@ -124,3 +124,20 @@ def test_new_rows_are_read_by_the_saved_decision_and_no_new_one(frame, tmp_path)
     with pytest.warns(UserWarning, match="left out, as totals or remarks in the analysed table: 1"):
         assert len(model.transform(with_row(new, "All", [1, 2, 3], at_end=True))) == 30
     assert len(model.transform(with_row(new, "s31", new.sum(), at_end=True))) == 31
+
+
+@pytest.mark.parametrize("edge", [0, 39])
+def test_only_a_row_without_any_value_is_a_remark_in_a_wide_table(rng, edge):
+    values = rng.normal(size=(40, 60))
+    labels = ["pooled control" if row == edge else f"s{row}" for row in range(40)]
+
+    def rows_scored(kept):
+        frame = pd.DataFrame(values.copy(), labels).add_prefix("x")
+        frame.iloc[edge, np.setdiff1d(range(60), kept)] = np.nan
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*is labelled unlike")
+            return list(analyze(frame, 2, missing="mean").scores.index)
+
+    assert rows_scored([]) == [label for label in labels if label != "pooled control"]
+    for column in range(5):
+        assert rows_scored([column]) == labels

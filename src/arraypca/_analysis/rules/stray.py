@@ -58,9 +58,14 @@ class _Part:
         self._last: list[Rows] = []
         self._groups: Groups | None = None
         self._later: list[Rows] = []
+        # Whether the first row and the last have no value in any column, searched or not.
+        self._starts_blank = self._ends_blank = False
 
     def add(self, rows: Rows, largest: Floats | None) -> None:
         """`largest` is each column's greatest size in these rows, if it is known."""
+        if not self.count:
+            self._starts_blank = bool(np.isnan(rows.values[0]).all())
+        self._ends_blank = bool(np.isnan(rows.values[-1]).all())
         room = 0 if self._groups else _HELD_ROWS - self.count
         if room:
             self._held.append(self._narrowed(rows.at(slice(room))))
@@ -100,13 +105,13 @@ class _Part:
             found = [self.count - 1 - row for row in upward.found]
         summaries = [held.at(np.array(found, int)), *self._later]
         suspicions: list[Finding] = []
-        for edge, at_end in (
-            (held.at(slice(EDGE_ROWS)), False),
-            (last.at(slice(None, -EDGE_ROWS - 1, -1)), True),
+        for edge, at_end, is_blank in (
+            (held.at(slice(EDGE_ROWS)), False, self._starts_blank),
+            (last.at(slice(None, -EDGE_ROWS - 1, -1)), True, self._ends_blank),
         ):
             judged = _Edge(edge, at_end, self.count, held.values if is_whole else None)
             summaries.append(edge.at(judged.summaries(self._sums, reference)))
-            suspicions += judged.others(self.unit, table, reference, texts_of)
+            suspicions += judged.others(self.unit, table, reference, texts_of, is_blank)
         rows = _joined(summaries)
         if not len(rows.offsets):
             yield from suspicions
@@ -169,12 +174,17 @@ class _Edge:
         return f"{unit} {position if not isinstance(position, str) else self._rows.offsets[0]}"
 
     def others(
-        self, unit: str, table: Table, reference: Reference, texts_of: Callable[[int], Sequence[Any]]
+        self,
+        unit: str,
+        table: Table,
+        reference: Reference,
+        texts_of: Callable[[int], Sequence[Any]],
+        is_blank: bool,
     ) -> Iterator[Finding]:
         values, offsets, positions, labels = self._rows
         # In a short table, the labels reach the other edge, which may be stray too.
         odd = _odd_labels(labels[: max(FEWEST_MEMBERS + 1, self._count - _MOST_STRAY)].tolist())
-        is_last, is_blank = self._at_end, np.isnan(values[0]).all()
+        is_last = self._at_end
         if is_blank and labels[0] is not None and (odd or _is_sentence(labels)):
             text = self._place(unit)
             yield Finding("remarks", text, rows=(int(offsets[0]),), labels=(spelling(labels[0]),))
