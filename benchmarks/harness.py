@@ -81,10 +81,11 @@ def on_portable_kernels(run):
 
 
 def peak_megabytes(run):
-    """What Python and NumPy allocate; memory that a C++ library takes for itself is not seen."""
+    """What Python, NumPy and our kernels allocate; what another C++ library takes for itself is not seen."""
+    kernels.extension.take_scratch_peak()
     tracemalloc.start()
     run()
-    peak = tracemalloc.get_traced_memory()[1]
+    peak = tracemalloc.get_traced_memory()[1] + kernels.extension.take_scratch_peak()
     tracemalloc.stop()
     return peak / 1e6
 

@@ -1,10 +1,10 @@
 """JAX's own settings and containers. CI runs these with float64 and without."""
 
-import tracemalloc
 from contextlib import nullcontext
 
 import numpy as np
 import pytest
+from memory import measured_memory
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
 
 from arraypca import PCA, IncrementalPCA, Moments, TruncatedSVD, analyze, decompose
@@ -111,8 +111,6 @@ def test_a_mesh_with_explicit_axes():
 
 def test_rows_are_not_copied_on_their_way_to_numpy():
     rows = jax.numpy.asarray(np.tile(VALUES, (1000, 1)))
-    tracemalloc.start()
-    PCA(2, backend="numpy").fit(rows)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < rows.nbytes / 3
+    with measured_memory() as memory:
+        PCA(2, backend="numpy").fit(rows)
+    assert memory.peak < rows.nbytes / 3

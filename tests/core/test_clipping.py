@@ -1,13 +1,13 @@
 """`clip`: standardize, clip, and then a plain PCA. tests/clients compares it with scanpy itself."""
 
 import pickle
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse
 from libraries import to_numpy
+from memory import measured_memory
 from oracle import assert_close, assert_eigenvalues, fit_with, svd_pca
 
 import arraypca
@@ -160,11 +160,9 @@ def test_infinity_is_not_clipped(kind):
 
 def test_sparse_rows_are_not_made_dense(rng):
     given = scipy.sparse.random_array((40_000, 300), density=0.005, format="csr", random_state=rng)
-    tracemalloc.start()
-    PCA(3, standardize=True, clip=10).fit_transform(given)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * 40_000 * 300 / 8
+    with measured_memory() as memory:
+        PCA(3, standardize=True, clip=10).fit_transform(given)
+    assert memory.peak < 8 * 40_000 * 300 / 8
 
 
 def test_what_cannot_clip_is_refused():

@@ -1,13 +1,12 @@
 """Data on which the textbook formulas lose their digits."""
 
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 from libraries import polars as pl
 from libraries import to_numpy
+from memory import measured_memory
 from numpy.testing import assert_allclose
 from oracle import (
     BOUND,
@@ -257,12 +256,9 @@ def test_no_whole_copy(tmp_path, rng, kind):
     elif kind == "some weights zero":
         weights = np.arange(len(values)) % 100.0
     pca = PCA(2, standardize=True)
-    tracemalloc.start()
-    with threadpool_limits(2):
+    with measured_memory() as memory, threadpool_limits(2):
         pca.fit(values, sample_weight=weights)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < size / 3
+    assert memory.peak < size / 3
 
 
 @pytest.mark.parametrize("solver", ["covariance", "qr", "gram", "krylov"])

@@ -1,10 +1,10 @@
 import math
-import tracemalloc
 
 import numpy as np
 import pytest
 import scipy.sparse
 from libraries import to_numpy
+from memory import measured_memory
 from numpy.testing import assert_allclose
 from oracle import (
     assert_close,
@@ -94,11 +94,9 @@ def test_rank_of_a_repeated_column(n_rows, precision):
 
 def test_wide_data_builds_no_square_of_columns(rng):
     values = rng.standard_normal((20, 60_000)) + 5
-    tracemalloc.start()
-    pca = PCA().fit(values)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 100e6
+    with measured_memory() as memory:
+        pca = PCA().fit(values)
+    assert memory.peak < 100e6
     assert (pca.solver_, pca.rank_, np.count_nonzero(pca.explained_variance_)) == ("gram", 19, 19)
     assert_allclose(pca.explained_variance_[:19], svd_pca(values)[0][:19], rtol=1e-12)
     assert_orthonormal(pca.components_, 1e-13)

@@ -1,10 +1,10 @@
 import pickle
-import tracemalloc
 
 import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse
+from memory import measured_memory
 from numpy.testing import assert_allclose
 from oracle import (
     assert_close,
@@ -64,11 +64,9 @@ def test_small_components_are_resolved_since_nothing_was_squared():
 
 def test_memory_follows_the_rows(rng):
     values = rng.standard_normal((32, 150_528), "float32")
-    tracemalloc.start()
-    variances = streamed(PCA(2), values).explained_variance_
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 5 * values.nbytes
+    with measured_memory() as memory:
+        variances = streamed(PCA(2), values).explained_variance_
+    assert memory.peak < 5 * values.nbytes
     assert_allclose(variances, svd_pca(values)[0][:2], rtol=1e-5)
 
 

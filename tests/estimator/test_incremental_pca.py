@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 import sklearn.decomposition
 from libraries import to_numpy
+from memory import measured_memory
 from numpy.testing import assert_allclose
 from oracle import assert_close, assert_eigenvalues, correlated, svd_pca, with_singular_values
 
@@ -125,12 +126,9 @@ def test_it_runs_in_the_memory_that_scikit_learn_needs(monkeypatch, batch_rows, 
     values = correlated(8 * batch_rows, n_columns)
 
     def run(kind):
-        tracemalloc.start()
-        try:
-            pca = streamed(kind(4), values, batch_rows)
-            return pca.explained_variance_, tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+        with measured_memory() as memory:
+            variances = streamed(kind(4), values, batch_rows).explained_variance_
+        return variances, memory.peak
 
     theirs, peak = run(Theirs)
     monkeypatch.setattr(HOST, "free_bytes", lambda: allowance * peak - tracemalloc.get_traced_memory()[0])

@@ -14,7 +14,7 @@ void* arraypca::allocate(std::size_t bytes) {
   void* memory;
   return posix_memalign(&memory, 64, bytes) ? nullptr : memory;
 }
-void arraypca::release(void* memory) { std::free(memory); }
+void arraypca::release(void* memory, std::size_t) { std::free(memory); }
 
 struct Bytes {
   std::unique_ptr<char[]> memory;

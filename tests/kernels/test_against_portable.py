@@ -31,7 +31,7 @@ def closed_driver():
 def instruction_set(request, monkeypatch):
     monkeypatch.setattr(extension, "INSTRUCTION_SETS", [request.param])
     if DRIVER:
-        monkeypatch.setattr(extension, "_native", DRIVER)
+        monkeypatch.setattr(extension, "_compiled", DRIVER)
 
 
 def unaligned(values):

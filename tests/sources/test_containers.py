@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tracemalloc
 
 import dask
 import dask.array as da
@@ -12,6 +11,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from libraries import polars as pl
+from memory import measured_memory
 from numpy.testing import assert_allclose
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
 
@@ -94,11 +94,9 @@ def test_a_file_is_read_a_block_at_a_time(layout, tmp_path, monkeypatch):
     write_group(tmp_path / "large.h5", matrix)
     with h5py.File(tmp_path / "large.h5") as file:
         PCA(2).fit(matrix[:10])
-        tracemalloc.start()
-        pca = PCA(2).fit(file)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    assert peak < matrix.data.nbytes
+        with measured_memory() as memory:
+            pca = PCA(2).fit(file)
+    assert memory.peak < matrix.data.nbytes
     assert_eigenvalues(pca, np.linalg.eigvalsh(np.cov(matrix.toarray().T))[::-1])
 
 
@@ -111,11 +109,9 @@ def test_a_wide_file_is_summed_in_two_matrices(tmp_path, monkeypatch):
     write_group(tmp_path / "wide.h5", matrix)
     with h5py.File(tmp_path / "wide.h5") as file:
         Moments.of(matrix[:10, :10])
-        tracemalloc.start()
-        summary = summarize(open_source(file))
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    assert peak < 2.9 * summary.covariance.nbytes
+        with measured_memory() as memory:
+            summary = summarize(open_source(file))
+    assert memory.peak < 2.9 * summary.covariance.nbytes
     assert_close(summary.covariance, np.cov(matrix.toarray().T, ddof=0), 1e-12)
 
 

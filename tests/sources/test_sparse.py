@@ -1,8 +1,7 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from memory import measured_memory
 from numpy.testing import assert_allclose
 from oracle import assert_close, assert_same_fit, fit_with, svd_pca
 from threadpoolctl import threadpool_limits
@@ -76,12 +75,9 @@ def test_empty_and_constant_columns():
 
 def test_never_dense_as_a_whole():
     matrix = scattered((60_000, 20_000), 3e-4, "float32")
-    tracemalloc.start()
-    with threadpool_limits(2):
+    with measured_memory() as memory, threadpool_limits(2):
         scores = PCA(3).fit_transform(matrix)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 150e6
+    assert memory.peak < 150e6
     mean = matrix.mean(axis=0, dtype=float)
     centred = sp.linalg.aslinearoperator(matrix.astype(float)) - sp.linalg.aslinearoperator(
         np.ones((60_000, 1))

@@ -14,6 +14,12 @@
 
 #include "memory.hpp"
 
+// On Windows, GCC spills wide vectors to a stack that it has not aligned for them (its bug 54412).
+#if defined(__x86_64__) && !defined(ARRAYPCA_VECTOR_BYTES) && (defined(__clang__) || !defined(_WIN32))
+#define HAS_AVX
+#include "x86_features.hpp"
+#endif
+
 #define PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #define BEGIN_TARGET(features) \
@@ -44,8 +50,7 @@ constexpr int kVectorBytes = 16, kRegisters = 16;
 }  // namespace baseline
 #endif
 
-#if defined(__x86_64__) && !defined(ARRAYPCA_VECTOR_BYTES)
-#define HAS_AVX
+#if defined(HAS_AVX)
 BEGIN_TARGET("avx2,fma")
 namespace avx2 {
 constexpr int kVectorBytes = 32, kRegisters = 16;
@@ -76,14 +81,9 @@ struct InstructionSet {
 std::vector<InstructionSet> find_usable() {
   std::vector<InstructionSet> found;
 #if defined(HAS_AVX)
-  // These also ask whether the operating system saves the wider registers.
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-      found.push_back({"avx512", avx512::run});
-    }
-    found.push_back({"avx2", avx2::run});
-  }
+  const X86Features features = x86_features();
+  if (features.avx512) found.push_back({"avx512", avx512::run});
+  if (features.avx2) found.push_back({"avx2", avx2::run});
 #endif
 #if defined(__aarch64__)
   found.push_back({"neon", neon::run});

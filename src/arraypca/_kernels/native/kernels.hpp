@@ -30,6 +30,6 @@ void run(const std::string& instruction_set, const std::string& kernel, const Ar
 
 // The program defines these, so that its own accounting of memory sees the kernels' scratch space.
 void* allocate(std::size_t bytes);
-void release(void* memory);
+void release(void* memory, std::size_t bytes);
 
 }  // namespace arraypca

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 
 #include "kernels.hpp"
 
@@ -21,7 +23,7 @@ constexpr Index rounded_up(Index value, Index step) { return ceiling(value, step
 template <class T>
 class Scratch {
  public:
-  explicit Scratch(Index count) : memory_(allocate(count * sizeof(T) + kCacheLine)) {
+  explicit Scratch(Index count) : bytes_(count * sizeof(T) + kCacheLine), memory_(allocate(bytes_)) {
     if (!memory_) throw std::bad_alloc();
     const Index address = reinterpret_cast<std::uintptr_t>(memory_) % kCacheLine;
     values_ = reinterpret_cast<T*>(static_cast<char*>(memory_) + kCacheLine - address);
@@ -29,11 +31,12 @@ class Scratch {
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { release(memory_); }
+  ~Scratch() { release(memory_, bytes_); }
 
   operator T*() const { return values_; }
 
  private:
+  std::size_t bytes_;
   void* memory_;
   T* values_;
 };

@@ -1,17 +1,33 @@
 // The kernels as a Python module. Arrays arrive by the buffer protocol, so building needs no NumPy.
+// It keeps to the stable ABI of Python 3.11.
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <stdexcept>
 
 #include "kernels.hpp"
 
-// Python's raw allocator needs no interpreter lock, and tracemalloc sees it.
-void* arraypca::allocate(std::size_t bytes) { return PyMem_RawMalloc(bytes); }
-void arraypca::release(void* memory) { PyMem_RawFree(memory); }
+// The allocator that tracemalloc sees and that needs no interpreter lock is outside that ABI, so we count.
+static std::atomic<std::size_t> scratch_bytes{0}, most_scratch_bytes{0};
+
+void* arraypca::allocate(std::size_t bytes) {
+  void* const memory = std::malloc(bytes);
+  if (!memory) return nullptr;
+  const std::size_t held = scratch_bytes += bytes;
+  std::size_t most = most_scratch_bytes;
+  while (most < held && !most_scratch_bytes.compare_exchange_weak(most, held)) continue;
+  return memory;
+}
+
+void arraypca::release(void* memory, std::size_t bytes) {
+  scratch_bytes -= bytes;
+  std::free(memory);
+}
 
 namespace {
 
@@ -56,7 +72,7 @@ class Buffers {
 };
 
 std::string text_of(PyObject* object) {
-  const char* text = PyUnicode_AsUTF8(object);
+  const char* text = PyUnicode_AsUTF8AndSize(object, nullptr);
   if (!text) throw PythonError();
   return text;
 }
@@ -96,23 +112,36 @@ PyObject* instruction_sets(PyObject*, PyObject*) {
   return PyUnicode_FromString(names.c_str());
 }
 
+PyObject* take_scratch_peak(PyObject*, PyObject*) {
+  return PyLong_FromSize_t(most_scratch_bytes.exchange(scratch_bytes));
+}
+
 PyMethodDef methods[] = {
     {"run", run, METH_VARARGS, "run(instruction_set, kernel, *arrays), without the interpreter lock."},
     {"instruction_sets", instruction_sets, METH_NOARGS,
      "Those that run here, fastest first, between spaces."},
+    {"take_scratch_peak", take_scratch_peak, METH_NOARGS, "The most bytes held since the last call."},
     {nullptr, nullptr, 0, nullptr},
 };
 
+PyModuleDef_Slot slots[] = {
+#if defined(Py_GIL_DISABLED)
+    // Calls share nothing but the two counters.
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0, nullptr},
+};
+
 PyModuleDef definition = {PyModuleDef_HEAD_INIT,
-                          "_native",
+                          "_compiled",
                           "The compiled kernels.",
                           0,
                           methods,
-                          nullptr,
+                          slots,
                           nullptr,
                           nullptr,
                           nullptr};
 
 }  // namespace
 
-PyMODINIT_FUNC PyInit__native() { return PyModuleDef_Init(&definition); }
+PyMODINIT_FUNC PyInit__compiled() { return PyModuleDef_Init(&definition); }
