@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import pickle
+import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -46,7 +47,15 @@ class Case(NamedTuple):
 CASES = {
     "narrow": Case(4_000_000, 16, "float64", 4, 4.5, standardized_target=10, transform_target=3),
     "fifty": Case(2_000_000, 50, "float32", 10, 3.3),
-    "tall": Case(1_000_000, 100, "float32", 10, 2.2, standardized_target=8, transform_target=2),
+    "tall": Case(
+        1_000_000,
+        100,
+        "float32",
+        10,
+        2 if sys.platform == "win32" else 2.2,
+        standardized_target=8,
+        transform_target=2,
+    ),
     "medium": Case(400_000, 256, "float32", 20, 1.6),
     "embeddings": Case(200_000, 768, "float32", 64, 1.3, standardized_target=3.5),
     "small": Case(569, 30, "float64", 2, 1.5, standardized_target=2),

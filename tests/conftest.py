@@ -19,6 +19,10 @@ from hypothesis import HealthCheck, settings
 
 import arraypca
 from arraypca._backends import backend_of
+from arraypca._kernels.extension import INSTRUCTION_SETS
+
+if not INSTRUCTION_SETS:  # Otherwise the warning about them would fail whichever test came first.
+    os.environ["ARRAYPCA_KERNELS"] = "portable"
 
 settings.register_profile(
     "seeded",

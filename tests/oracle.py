@@ -91,4 +91,4 @@ def exact_eigenvalues_of_flags(flags):
 
 
 def blas_limits():
-    return [pool["num_threads"] for pool in threadpool_info()]
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]

@@ -370,7 +370,7 @@ def test_no_output_replaces_the_input(frame, tmp_path):
     for write in (result.save, result.to_html):
         with pytest.raises(ValueError, match="is an input"):
             write(path)
-    assert path.read_text() == frame.to_csv()
+    assert path.read_bytes() == frame.to_csv().encode()
 
 
 def test_names_stay_text_in_repr(frame):

@@ -131,7 +131,8 @@ def test_jax_pytrees_are_stacked_and_differentiated():
     assert_close(gradient.weights, np.tile((ROWS - fits[0].mean_).sum(axis=0), (3, 1)).T, 1e-5)
 
 
-def test_a_state_without_one_bound_is_refused():
+@pytest.mark.usefixtures("torch")
+def test_a_torch_state_without_one_bound_is_refused():
     module = PCA(2, standardize=True, clip=1).fit(ROWS).projection().to_torch()
     state = {name: value for name, value in module.state_dict().items() if name != "upper"}
     with pytest.raises(RuntimeError, match=r"Missing key.*upper"):

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from oracle import assert_same_fit, blas_limits
+from platforms import needs_fork
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from arraypca import PCA
@@ -44,6 +45,7 @@ def test_the_blas_limit_sets_the_number_of_workers(rng, small_blocks, limit):
     assert on_main_thread == (limit == 1)
 
 
+@needs_fork
 def test_fitting_in_a_forked_child():
     code = (
         "import multiprocessing, numpy, arraypca; rows = numpy.random.default_rng(0).random((100_000, 20)); "
@@ -86,6 +88,7 @@ forked.set()
 
 
 @pytest.mark.skipif(threads.usable_cores() < 2, reason="one core needs no threads")
+@needs_fork
 def test_a_child_forked_during_a_fit_gets_its_threads_back():
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     output = subprocess.check_output(
@@ -134,7 +137,7 @@ print(in_workers, library.omp_get_max_threads())
 @pytest.mark.skipif(threads.usable_cores() < 2, reason="one core needs no threads")
 def test_a_limit_that_each_thread_has_for_itself_holds_inside_workers():
     found = glob.glob("/usr/lib/*/openblas-openmp/libopenblas.so.0")
-    if not found:
+    if not found or sys.platform != "linux":
         pytest.skip("needs an OpenBLAS built on OpenMP, such as Debian's libopenblas0-openmp")
     environment = os.environ | {"OMP_NUM_THREADS": "2"}
     output = subprocess.check_output(

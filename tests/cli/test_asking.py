@@ -14,7 +14,7 @@ from oracle import correlated
 import arraypca
 
 CLEAN = pd.DataFrame((correlated(24, 4) + 20).round(2), columns=["moss", "fern", "reed", "tall grass"])
-HEAD, *LINES = CLEAN.to_csv(index=False).splitlines(keepends=True)
+HEAD, *LINES = CLEAN.to_csv(index=False, lineterminator="\n").splitlines(keepends=True)
 BODY = "".join(LINES)
 DATED = "".join(f"{row + 1}/1/2031,{line}" for row, line in enumerate(LINES))
 PRINTED = CLEAN.corr().round(2)

@@ -261,7 +261,7 @@ def test_progress_goes_to_a_terminal_and_is_erased(players, run, monkeypatch):
     monkeypatch.setattr(stderr, "_SECONDS_BEFORE_PROGRESS", 0)
     assert run("analyze players.txt").err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert run("analyze players.txt").err.endswith("30 rows read\r\x1b[K")
+    assert run("analyze players.txt").err.endswith("30 rows read\r" + " " * 40 + "\r")
 
 
 def test_terminal_that_lacks_the_characters(players):

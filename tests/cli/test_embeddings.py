@@ -236,7 +236,7 @@ def test_a_bad_vector_is_named_and_leaves_the_earlier_output(vector, fault, mode
         run(f"transform model.npz in.parquet --out {out}")
         before = contents()
         for command in ("analyze parts", f"transform model.npz parts --out {out}"):
-            assert re.search(rf"row 3 of parts/part-11\.parquet.*{fault}", run(command, 1).err)
+            assert re.search(rf"row 3 of parts[/\\]part-11\.parquet.*{fault}", run(command, 1).err)
         assert contents() == before
 
 
@@ -325,7 +325,7 @@ def test_only_our_own_unchanged_output_is_replaced(model, run):
 
 
 def test_flags_and_names_that_do_not_apply(model, run):
-    assert "neither .parquet nor .npy" in run("transform model.npz in.parquet --out scores.csv", 2).err
+    assert ".csv, .parquet or .npy" in run("transform model.npz in.parquet --out scores.txt", 2).err
     assert "Give --out" in run("transform model.npz in.parquet --dtype float16", 2).err
     Path("table.csv").write_text("PAR1,b\n1,2\n3,5\n4,4\n")
     assert "PAR1" in run("analyze table.csv").out

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from oracle import correlated
+from platforms import WINDOWS
 
 from arraypca._analysis.output import plots
 from arraypca._analysis.output.plots import gallery
@@ -70,9 +71,16 @@ def test_other_outputs_in_the_folder_change_with_it(run):
     )
     assert contents()["model.npz"] == before["model.npz"]
     assert list(pd.read_excel("out/t.xlsx", "loadings"))[-1] == "PC3"
+
+
+@pytest.mark.skipif(WINDOWS, reason="links need a privilege there, and files have no modes")
+@pytest.mark.usefixtures("_no_plots")
+def test_an_output_in_the_folder_is_known_through_a_link_and_keeps_its_mode(run):
+    run("analyze t.csv -k 2 --out out --save out/model.npz")
+    before = contents()
     Path("out/model.npz").chmod(0o600)
     Path("latest.npz").symlink_to("out/model.npz")
-    assert run("analyze t.csv -k 1 --out out --workbook out/t.xlsx --save latest.npz").err == ""
+    assert run("analyze t.csv -k 1 --out out --save latest.npz").err == ""
     assert contents()["model.npz"] != before["model.npz"]
     assert Path("out/model.npz").stat().st_mode & 0o777 == 0o600
 

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import signal
 import subprocess
 import sys
 
@@ -92,7 +91,6 @@ def test_a_failed_write_gives_one_message_and_leaves_nothing(folder, flag):
     assert sorted(path.name for path in folder.rglob("*")) == ["a.csv", "b.csv", "temporary"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGKILL")
 @pytest.mark.parametrize("flag", ["--save", "--out"])
 def test_the_next_run_removes_what_a_killed_one_left(folder, flag):
     def run(**options):
@@ -101,8 +99,11 @@ def test_the_next_run_removes_what_a_killed_one_left(folder, flag):
             return command("analyze", "-", "-k", "1", flag, "output", stdin=piped, env=environment, **options)
 
     killing = "import os; os.replace = lambda *_: os.kill(os.getpid(), 9)"
-    assert run(before=killing).returncode == -signal.SIGKILL
-    assert len([*folder.rglob("*arraypca-[0-9]*")]) >= 2
+    assert run(before=killing).returncode in (9, -9)
+    drafts = [*folder.rglob("*arraypca-[0-9]*")]
+    assert len(drafts) >= 2
+    for draft in drafts if sys.platform == "win32" else ():
+        os.utime(draft, (0, draft.stat().st_mtime - 60))
     assert run().returncode == 0
     assert not [*folder.rglob("*arraypca-[0-9]*")]
 
@@ -113,6 +114,19 @@ def test_a_draft_that_is_still_being_written_is_left_alone(monkeypatch):
         PCA(1).fit(TABLE).save("model.npz")
 
     monkeypatch.setattr(os, "fsync", save_meanwhile)
+    PCA(2).fit(TABLE).save("model.npz")
+    with np.load("model.npz") as archive:
+        assert len(archive["model/components"]) == 2
+
+
+def test_a_draft_that_is_about_to_be_moved_is_left_alone(monkeypatch):
+    def save_meanwhile(*paths):
+        monkeypatch.setattr(os, "replace", replace)
+        PCA(1).fit(TABLE).save("model.npz")
+        replace(*paths)
+
+    replace = os.replace
+    monkeypatch.setattr(os, "replace", save_meanwhile)
     PCA(2).fit(TABLE).save("model.npz")
     with np.load("model.npz") as archive:
         assert len(archive["model/components"]) == 2

@@ -17,7 +17,7 @@ from arraypca._analysis.tables import workbook_limits
 from arraypca._analysis.tables.text import delimited
 
 CLEAN = pd.DataFrame((correlated(12, 3) + 20).round(2), columns=["moss", "fern", "reed"])
-HEAD, *LINES = CLEAN.to_csv(index=False).splitlines(keepends=True)
+HEAD, *LINES = CLEAN.to_csv(index=False, lineterminator="\n").splitlines(keepends=True)
 BODY = "".join(LINES)
 DATED = "".join(f"{row + 1}/1/2031,{line}" for row, line in enumerate(LINES))
 TOTALS = ",".join(map(str, CLEAN.sum().round(2))) + "\n"

@@ -1,9 +1,11 @@
 """The kernels as a user meets them: which run, on what sizes, and how they stop."""
 
 import os
+import platform
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 
 import numpy as np
@@ -62,6 +64,54 @@ def test_the_portable_kernels_can_be_forced(monkeypatch, calls, capsys):
     main(["backends"])
     assert "CPU kernels: portable" in capsys.readouterr().out
     assert not calls
+
+
+@needs_compiled
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="only x86 has a choice")
+def test_the_instruction_sets_are_those_that_numpy_finds():
+    from numpy._core._multiarray_umath import __cpu_features__ as has
+
+    expected = ["avx2"] * (has["AVX2"] and has["FMA3"]) + ["baseline"]
+    # macOS reports the wide registers only to a thread that has used them.
+    if has["AVX512_SKX"] and sys.platform != "darwin":
+        expected.insert(0, "avx512")
+    assert extension.INSTRUCTION_SETS[-len(expected) :] == expected
+    assert has["AVX512_SKX"] or "avx512" not in extension.INSTRUCTION_SETS
+
+
+@needs_compiled
+def test_scratch_space_is_counted_and_given_back():
+    extension.take_scratch_peak()
+    PCA(2).fit(correlated(500, 20))
+    assert (extension.take_scratch_peak() > 0, extension.take_scratch_peak()) == (True, 0)
+
+
+WITHOUT_THE_EXTENSION = """
+import sys, warnings
+sys.modules["arraypca._kernels._compiled"] = None
+from arraypca import PCA
+warnings.simplefilter("always")
+for _ in range(2):
+    print(PCA().fit([[0.0], [2.0]]).explained_variance_[0])
+"""
+
+
+@pytest.mark.parametrize(("setting", "warnings"), [("", 1), ("portable", 0)])
+def test_a_build_without_the_compiled_kernels_says_so_once(setting, warnings):
+    environment = os.environ | {"ARRAYPCA_KERNELS": setting}
+    result = subprocess.run(
+        [sys.executable, "-c", WITHOUT_THE_EXTENSION], env=environment, capture_output=True, text=True
+    )
+    assert [*map(float, result.stdout.split())] == pytest.approx([2, 2], rel=1e-12)
+    assert result.stderr.count("<string>:7: UserWarning: arraypca's CPU kernels are portable") == warnings
+    assert result.stderr.count("Warning") == warnings
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free-threaded Python")
+def test_free_threaded_python_stays_free():
+    code = "import arraypca, sys; arraypca.PCA().fit([[0.0], [2.0]]); print(sys._is_gil_enabled())"
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHON_GIL"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"False"
 
 
 def test_a_mistyped_setting_is_refused(monkeypatch):
@@ -129,7 +179,7 @@ def test_krylov_leaves_blas_its_threads_when_the_passes_need_them(monkeypatch):
 
 
 LONG_FIT = """
-import numpy as np, scipy.sparse, sys
+import numpy as np, os, scipy.sparse, signal, sys, threading
 from arraypca import PCA
 rng = np.random.default_rng(0)
 if sys.argv[1] == "dense":
@@ -137,8 +187,10 @@ if sys.argv[1] == "dense":
 else:
     values = scipy.sparse.vstack([scipy.sparse.random_array((100, 2500), density=0.12, format="csr", rng=0)] * 1000)
 pca = PCA(2, svd_solver="covariance_eigh")
+if sys.platform == "win32":  # There Ctrl-C goes to a whole console, which raises the signal on a thread like this.
+    threading.Thread(target=lambda: (sys.stdin.read(), signal.raise_signal(signal.SIGINT)), daemon=True).start()
 try:
-    print("fitting", flush=True)
+    print(os.getpid(), flush=True)
     while True:
         pca.fit(values)
 except KeyboardInterrupt:
@@ -146,7 +198,6 @@ except KeyboardInterrupt:
 """
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 @pytest.mark.parametrize("kind", ["dense", "sparse"])
 def test_ctrl_c_stops_a_fit_within_a_second_of_work(kind):
     """Counted in the processor's time, which a busy machine does not stretch."""
@@ -154,14 +205,20 @@ def test_ctrl_c_stops_a_fit_within_a_second_of_work(kind):
 
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
     with subprocess.Popen(
-        [sys.executable, "-c", LONG_FIT, kind], stdout=subprocess.PIPE, env=environment
+        [sys.executable, "-c", LONG_FIT, kind],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=environment,
+        text=True,
     ) as child:
-        assert child.stdout.readline() == b"fitting\n"
+        process = psutil.Process(int(child.stdout.readline()))  # On Windows the child is only a launcher.
         time.sleep(0.6)
-        process = psutil.Process(child.pid)
         before = process.cpu_times().user
-        child.send_signal(signal.SIGINT)
-        assert child.stdout.readline() == b"stopped\n"
+        if sys.platform == "win32":
+            child.stdin.close()
+        else:
+            child.send_signal(signal.SIGINT)
+        assert child.stdout.readline() == "stopped\n"
         assert process.cpu_times().user - before < 2
 
 

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from oracle import (
     svd_pca,
     with_singular_values,
 )
+from platforms import WINE
 
 from arraypca import PCA, Moments
 from arraypca._core.measure import summarize
@@ -31,6 +33,10 @@ CHUNKS = ((100, 0, 1, 299, 100, 500), (2, 4))
 
 @pytest.fixture(scope="module")
 def cluster():
+    if WINE and sys.version_info < (3, 13):
+        pytest.skip(
+            "distributed waits there for Windows' clock to stand still between ticks, and Wine's never does"
+        )
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 60}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,

@@ -8,6 +8,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
+from platforms import WINDOWS
 
 from arraypca import PCA
 from arraypca._config import limited
@@ -73,7 +74,7 @@ def test_each_format(name, tmp_path, small_blocks):
     assert_eigenvalues(fit_with("krylov", str(path), 2), svd_pca(ROWS)[0], 1e-8)
     WRITERS[name](path := tmp_path / f"two-{name}", train=ROWS, test=ROWS[:20])
     for given in (path, f"{path}::other"):
-        with pytest.raises(ValueError, match=rf"'train' \(60 × 5\).*Choose one, as in '.*{name}::t\w+'"):
+        with pytest.raises(ValueError, match=rf"'train' \(60 × 5\).*Choose one, as in .*{name}::t\w+['\"]"):
             PCA().fit(given)
     check(f"{path}::test", ROWS[:20])
     WRITERS[name](path := tmp_path / f"cut-{name}", X=ROWS)
@@ -84,7 +85,7 @@ def test_each_format(name, tmp_path, small_blocks):
 
 def test_npy_and_sparse_matrices(tmp_path):
     sparse = scipy.sparse.csc_matrix(ROWS)
-    np.save(tmp_path / "a::b.npy", ROWS.astype(">f8"))
+    np.save(tmp_path / ("a.npy" if WINDOWS else "a::b.npy"), ROWS.astype(">f8"))
     scipy.sparse.save_npz(tmp_path / "sparse.npz", sparse)
     scipy.io.savemat(tmp_path / "sparse.mat", {"X": sparse, "note": "text"})
     mat_73(tmp_path / "large.mat", X=sparse)

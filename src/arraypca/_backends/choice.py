@@ -13,7 +13,7 @@ from .base import Array, Backend
 from .host import HOST
 
 _INSTALL = {
-    "cupy": "pip install 'cupy-cuda13x[ctk]', or 'cupy-cuda12x[ctk]' for a CUDA 12 driver",
+    "cupy": 'pip install "cupy-cuda13x[ctk]", or "cupy-cuda12x[ctk]" for a CUDA 12 driver',
     "torch": "pip install torch",
     "jax": "pip install jax",
 }

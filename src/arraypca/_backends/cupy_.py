@@ -235,6 +235,6 @@ def _probed(backend: CupyBackend) -> CupyBackend:
     except Exception as error:
         raise BackendUnavailableError(
             f"CuPy sees a GPU but cannot compute on it ({error}). The CUDA toolkit is probably missing: "
-            "pip install 'cupy-cuda13x[ctk]', or 'cupy-cuda12x[ctk]' for a CUDA 12 driver."
+            'pip install "cupy-cuda13x[ctk]", or "cupy-cuda12x[ctk]" for a CUDA 12 driver.'
         ) from error
     return backend

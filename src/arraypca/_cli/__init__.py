@@ -25,7 +25,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             # Each command imports only what it needs: `backends` works without the extra.
             import_module(f"{__name__}.{arguments.command}").run(arguments)
-        sys.stdout.flush()
     except BrokenPipeError:
         # The reader has seen enough, as `head` does.
         abandon(sys.stdout)

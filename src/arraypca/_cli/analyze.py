@@ -21,6 +21,7 @@ from .._analysis.tables.files import Files
 from .._analysis.tables.messages import find_column, printable
 from .asking import answered_by_command
 from .presentation import column_labels, flips, look_options, split
+from .process import writing_output
 from .reading import EXAMPLE_CLASSES, example, input_files, options_of, showing_progress
 
 
@@ -52,10 +53,11 @@ def run(arguments: Namespace) -> None:
         )
         look = look and look._replace(color=color and find_column(color, list(fitted.provenance.roles)))
         _write_outputs(fitted, checks, arguments, look)
-    if arguments.json:
-        sys.stdout.buffer.write(output.encode() + b"\n")
-    else:
-        print(output)
+    with writing_output():
+        if arguments.json:
+            sys.stdout.buffer.write(output.encode() + b"\n")
+        else:
+            print(output)
 
 
 def _fitted(options: dict[str, Any], needs_size: bool, *, chooses: bool) -> Fitted:

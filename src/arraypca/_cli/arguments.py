@@ -10,13 +10,14 @@ from typing import Any, NoReturn
 from .._config import backend_name
 from .._version import __version__
 from .presentation import LISTS, add_presentation
+from .wildcards import CHOOSER, has_wildcards, matches
 
 EXAMPLES = ("breast_cancer", "iris", "wine")
 LIST_OPTIONS = ("columns", "exclude", "supplementary", "categorical", "log10", "log1p", "supplementary_rows")
 _MISSING_RULES = ("error", "drop", "mean", "iterative", "pairwise")
 _ROTATIONS = ("varimax", "promax", "oblimin")
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|"}
-_FILES = "or a folder of Parquet; several make one table; FILE::NAME chooses an array; - is standard input"
+_FILES = "or a folder of Parquet; several, or *.csv, make one table; FILE::NAME chooses an array; - is standard input"
 _MOST_SKIPPED = 1_000_000
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
@@ -58,9 +59,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         arguments.files += rest
     if arguments.command == "analyze":
         _settle_input(arguments, analyze)
-    elif arguments.command == "transform" and arguments.dtype and arguments.out is None:
+    elif arguments.command == "transform" and arguments.dtype and _is_csv(arguments.out):
         commands.choices["transform"].error(
-            "--dtype applies to a file. Give --out NAME.parquet or NAME.npy too"
+            "--dtype does not apply to CSV. Give --out NAME.parquet or NAME.npy"
         )
     elif arguments.command == "run":
         _settle_program(arguments, commands.choices["run"])
@@ -188,7 +189,7 @@ def _add_transform(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=_score_path,
         metavar="FILE",
-        help="NAME.parquet; or NAME.npy, with the IDs in NAME.ids.parquet",
+        help="NAME.csv or NAME.parquet; or NAME.npy, with the IDs in NAME.ids.parquet",
     )
     add(
         "--dtype", choices=("float16", "float32", "float64"), help="of the scores in --out (default: float64)"
@@ -266,7 +267,9 @@ def _settle_input(arguments: argparse.Namespace, parser: argparse.ArgumentParser
 def _is_input(word: str, option: str, later: list[str]) -> bool:
     if word == "-":  # It is also a common mark for a missing value.
         return option != "na_values" or not later
-    path = word if os.path.exists(word) else word.rpartition("::")[0]
+    if "." in word and has_wildcards(word):  # Without a suffix, * or ? is a mark for a missing value.
+        return bool(matches(word))
+    path = word if os.path.exists(word) else word.rpartition(CHOOSER)[0]
     # A column may be called as a folder is, so that counts only as the last word.
     return os.path.exists(path) and not (later and os.path.isdir(path))
 
@@ -297,11 +300,13 @@ def _path(text: str) -> str:
     return text
 
 
+def _is_csv(out: str | None) -> bool:
+    return out is None or out.lower().endswith(".csv")
+
+
 def _score_path(text: str) -> str:
-    if os.path.splitext(text)[1].lower() not in (".parquet", ".npy"):
-        raise argparse.ArgumentTypeError(
-            f"{text!r} ends in neither .parquet nor .npy. For CSV, leave it out, and send standard output to a file"
-        )
+    if os.path.splitext(text)[1].lower() not in (".csv", ".parquet", ".npy"):
+        raise argparse.ArgumentTypeError(f"{text!r} does not end in .csv, .parquet or .npy")
     return text
 
 

@@ -1,6 +1,5 @@
 """The command that answers the questions about a table."""
 
-import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import Any
 from .._analysis.findings import UnsettledError
 from .._analysis.tables.numbers import typed_code
 from .._analysis.tables.text.skipping import spelled
+from .._errors import shell_word
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def answered_by_command(arguments: Namespace) -> Iterator[None]:
         message = " ".join([error.questions, *getattr(error, "__notes__", ())])
         if error.answers:
             flags = [word for name, value in error.answers.items() for word in _flag(name, value)]
-            command = shlex.join(["arraypca", *_with_files_first(arguments), *flags])
+            command = " ".join(map(shell_word, ["arraypca", *_with_files_first(arguments), *flags]))
             message += f"\n{error.lead_in}, run:\n  {command}"
         raise ValueError(message) from None
 

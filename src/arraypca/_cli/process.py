@@ -1,5 +1,6 @@
 """The process around a command: its standard streams, and the signals that end it."""
 
+import errno
 import io
 import os
 import signal
@@ -21,6 +22,9 @@ def prepare_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+            # Windows gives files and pipes a code page that holds few alphabets, until Python 3.15.
+            if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def require_output() -> None:
@@ -28,16 +32,31 @@ def require_output() -> None:
         raise ValueError(f"Standard output is closed. To discard the output, send it to {os.devnull}.")
 
 
+def is_standard_output(name: str) -> bool:
+    try:
+        output = os.fstat(sys.stdout.fileno())
+        found = os.fstat(0) if name == "-" else os.stat(os.path.expanduser(name))
+    except OSError:  # A file that is missing has a message of its own, and a stream may be no file.
+        return False
+    return stat.S_ISREG(output.st_mode) and os.path.samestat(output, found)
+
+
 def require_other_output(inputs: Iterable[str]) -> None:
     """The shell may have been told to send the results into one of the inputs."""
-    for name in inputs:
-        with suppress(OSError):  # One that is missing has a message of its own, and a stream may be no file.
-            output = os.fstat(sys.stdout.fileno())
-            found = os.fstat(0) if name == "-" else os.stat(os.path.expanduser(name))
-            if stat.S_ISREG(output.st_mode) and os.path.samestat(output, found):
-                raise ValueError(
-                    f"{name} is an input, and also where the output goes. Send that to another file."
-                )
+    for name in filter(is_standard_output, inputs):
+        raise ValueError(f"{name} is an input, and also where the output goes. Send that to another file.")
+
+
+@contextmanager
+def writing_output() -> Iterator[None]:
+    """Windows calls a write to a closed pipe an invalid argument."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL:
+            raise BrokenPipeError from error
+        raise
 
 
 def abandon(stream: TextIO) -> None:
@@ -49,7 +68,7 @@ def abandon(stream: TextIO) -> None:
 @contextmanager
 def signals_as_exceptions() -> Iterator[None]:
     """By default these signals end the process at once, which would leave drafts and temporary files behind."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     # Only the main thread can set handlers; and a signal that is ignored, as under nohup, stays so.
     in_main = threading.current_thread() is threading.main_thread()
     caught = [number for number in numbers if in_main and signal.getsignal(number) is signal.SIG_DFL]

@@ -15,6 +15,7 @@ from .._analysis.tables.ranges import TypedColumns
 from .arguments import LIST_OPTIONS
 from .process import require_other_output
 from .stderr import RowCounter
+from .wildcards import expanded
 
 _COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
 _FOR_COLUMNS = re.compile(r"([^ <>=].*)=([^=]+)", re.DOTALL)
@@ -55,8 +56,9 @@ def _codes_in(typed: str) -> list[str]:
 
 
 def input_files(arguments: Namespace) -> Files:
-    require_other_output(arguments.files)
-    files = Files(arguments.files)
+    names = expanded(arguments.files)
+    require_other_output(names)
+    files = Files(names)
     require_other_output(map(str, files.paths))  # With the parts of folders, and without the names of arrays.
     return files
 

@@ -5,7 +5,8 @@ import time
 
 from .process import abandon
 
-_ERASE_LINE = "\r\x1b[K"
+# Windows' console prints an escape sequence as it stands, so the count is overwritten with spaces.
+_ERASE_LINE = f"\r{' ' * 40}\r"
 _SECONDS_BEFORE_PROGRESS = 1.0
 
 

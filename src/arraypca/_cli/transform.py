@@ -15,13 +15,12 @@ from .._analysis.analysis import Analysis, record_of
 from .._analysis.diagnostics.rotation import Rotated, rotate
 from .._analysis.fitted import Fitted
 from .._analysis.new_rows import OPTIONS, with_new_rows
-from .._analysis.output.score_files import Scores, score_file
-from .._analysis.output.spreadsheet import Sheet
+from .._analysis.output.score_files import Scores, score_file, write_csv
 from .._analysis.rotation import choice_of
 from .._analysis.row_results import RowResults
 from .._load import load
 from .asking import answered_by_command
-from .process import require_other_output
+from .process import require_other_output, writing_output
 from .reading import input_files, options_of, showing_progress
 
 
@@ -67,14 +66,12 @@ def _standard_output() -> Iterator[Callable[[Scores], None]]:
         def write(scores: Scores) -> None:
             spool.seek(0)
             spool.truncate()
-            header = [scores.label, *scores.components]
-            sheet = Sheet(spool, header, for_excel=False, for_terminal=sys.stdout.isatty())
-            for labels, values in scores.blocks:
-                sheet.write([labels], values)
+            write_csv(scores, spool, for_excel=False, for_terminal=sys.stdout.isatty())
 
         yield write
         spool.seek(0)
-        shutil.copyfileobj(spool, sys.stdout.buffer)
+        with writing_output():
+            shutil.copyfileobj(spool, sys.stdout.buffer)
 
 
 def _rotation(fitted: Fitted, asked: str | bool | None) -> Rotated | None:

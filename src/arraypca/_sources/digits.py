@@ -29,7 +29,9 @@ def may_have_rounded(values: Array) -> bool:
 def is_coarse(least: Any, greatest: Any) -> Any:
     """Whether float64 has too few steps between these values to hold the integers there."""
     size = np.maximum(np.abs(least), np.abs(greatest))
-    return (size >= LONGEST_EXACT) & (greatest - least < _FEWEST_STEPS * np.spacing(size))
+    # A column without values has infinite bounds, whose spacing is an invalid operation on Windows.
+    step = np.spacing(np.where(np.isfinite(size), size, 0))
+    return (size >= LONGEST_EXACT) & (greatest - least < _FEWEST_STEPS * step)
 
 
 def require_kept_digits(rows: Any, values: Array) -> None:

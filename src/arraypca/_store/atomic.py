@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -16,6 +17,9 @@ if sys.platform != "win32":
 PathLike = str | os.PathLike[str]
 # Drafts are numbered, so that finding abandoned ones takes no listing of a folder, which may be huge.
 _NUMBERS_SWEPT = 8
+# On Windows, a virus scanner or an indexer holds a new file open for a moment.
+_PAUSES = (0.01, 0.05, 0.2, 0.5)
+_SECONDS_TO_MOVE = 5
 
 
 class Output(NamedTuple):
@@ -50,18 +54,40 @@ def replacing(path: PathLike, kind: Output) -> Iterator[IO[bytes]]:
     target = Path(os.path.realpath(path))
     try:
         with drafting(target.with_name(f".{target.name[:60]}")) as file:
-            if target.is_file():
-                shutil.copymode(target, file.name)
+            keep_permissions(target, file.name)
             yield file
             file.flush()
             os.fsync(file.fileno())
             if sys.platform == "win32":  # It renames no open file.
                 file.close()
-            os.replace(file.name, target)
+            move(file.name, target)
     except OSError as error:
         if error.errno is None:
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error  # Names the user's file.
+
+
+def keep_permissions(earlier: Path, draft: PathLike) -> None:
+    # On Windows the mode is only the read-only flag, with which a draft could not even be removed.
+    if earlier.is_file() and sys.platform != "win32":
+        shutil.copymode(earlier, draft)
+
+
+def move(source: PathLike, target: PathLike) -> None:
+    """`os.replace`, which on Windows fails while any program has either file open."""
+    if sys.platform != "win32":
+        return os.replace(source, target)
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    try:
+        os.replace(source, target)
+    except PermissionError as error:
+        error.strerror = (
+            "It is read-only, or open in a program such as Excel. Close it there, or choose another name"
+        )
+        raise
 
 
 @contextmanager
@@ -87,17 +113,19 @@ def drafting(stem: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
         yield file
     finally:
         with suppress(OSError):  # Closing would try a failed write again.
-            if sys.platform != "win32" and _still_names(file.name, identity):
+            if sys.platform == "win32":  # It removes no open file.
+                with suppress(OSError):
+                    file.close()
+            if _still_names(file.name, identity):
                 os.unlink(file.name)
             file.close()
-        if sys.platform == "win32":
-            _remove_if_abandoned(file.name)
 
 
 def _remove_if_abandoned(name: str) -> None:
     with suppress(OSError):
-        if sys.platform == "win32":  # It removes no open file.
-            os.unlink(name)
+        if sys.platform == "win32":  # Being open is the lock, but a draft is closed just before it is moved.
+            if time.time() - os.path.getmtime(name) > _SECONDS_TO_MOVE:
+                os.unlink(name)
         elif os.path.isfile(name):
             with open(name, "rb") as file:
                 _lock(file, waits=False)

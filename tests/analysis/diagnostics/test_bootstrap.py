@@ -17,7 +17,7 @@ def test_intervals_of_separated_components_cover(rng):
 
 
 def test_tied_components_are_flagged_and_cover_far_less(rng):
-    _, loadings, flagged = coverage(with_spectrum([6, 3, 3] + [0.5] * 7, rng), 3, False, 20, 79, rng)
+    _, loadings, flagged = coverage(with_spectrum([6, 3, 3] + [0.5] * 7, rng), 3, False, 60, 79, rng)
     assert flagged[0] == 0
     assert flagged[1:].min() >= 0.9
     assert loadings[1:].max() < 0.8

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from ..._errors import warn
-from ..._store import drafting
+from ..._store import drafting, keep_permissions, move
 from ..tables.messages import listed, printable
 
 LIST_NAME = ".arraypca-files.json"
@@ -48,7 +49,8 @@ def _draft_in(folder: Path) -> Iterator[Path]:
         for other in folder.glob(f"{_DRAFT}[.-]*"):
             if other.is_dir() and (other == draft or not os.path.lexists(f"{other}.tmp")):
                 shutil.rmtree(other, ignore_errors=True)
-        draft.mkdir(0o700)
+        # On Windows, files would keep a private folder's access list when they leave it.
+        draft.mkdir(0o777 if sys.platform == "win32" else 0o700)
         try:
             yield draft
         finally:
@@ -64,8 +66,7 @@ def _publish(draft: Path, folder: Path, names: Collection[str]) -> None:
     staying = {name: earlier[name] for name in present if name not in replaced}
     (draft / LIST_NAME).write_bytes(json.dumps(new | staying, indent=1).encode())
     for name in new:
-        if (folder / name).is_file():
-            shutil.copymode(folder / name, draft / name)
+        keep_permissions(folder / name, draft / name)
     old = Path(tempfile.mkdtemp(dir=draft))
     kept = next(path for n in count(1) if not os.path.lexists(path := folder / f"replaced-{n}"))
     if in_the_way:
@@ -89,11 +90,11 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
     try:
         for source, target in moves:
             started.append((source, target))
-            os.replace(source, target)
+            move(source, target)
     except BaseException:
         for source, target in reversed(started):
             if not os.path.lexists(source):
-                os.replace(target, source)
+                move(target, source)
         raise
 
 

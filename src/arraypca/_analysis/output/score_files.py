@@ -1,4 +1,4 @@
-"""The scores of new rows as a Parquet or npy file, written a block at a time.
+"""The scores of new rows as a CSV, Parquet or npy file, written a block at a time.
 
 An npy file has no place for the rows' names, so they go into a Parquet file beside it. That one also holds the
 digest by which the npy file is known to be ours.
@@ -24,6 +24,7 @@ from ..._store import Output, replacing
 from ..tables.messages import printable
 from ..tables.table import Floats
 from .paths import checked_output
+from .spreadsheet import Sheet
 
 _MARK = b"arraypca.scores"
 _ROW_GROUP_BYTES = 2**24
@@ -40,9 +41,14 @@ class Scores(NamedTuple):
 @contextmanager
 def score_file(path: Path, dtype: str, inputs: Sequence[Path]) -> Iterator[Callable[[Scores], None]]:
     """A function that writes a draft, afresh each time. The last one takes the file's place if all goes well."""
-    outputs = {path: _PARQUET}
-    if is_npy := path.suffix.lower() == ".npy":
-        outputs = {path: _NPY, _ids_beside(path): _PARQUET}
+    writer: Callable[..., None]
+    match path.suffix.lower():
+        case ".npy":
+            outputs, writer = {path: _NPY, _ids_beside(path): _PARQUET}, partial(_write_npy, np.dtype(dtype))
+        case ".parquet":
+            outputs, writer = {path: _PARQUET}, partial(_write_parquet, np.dtype(dtype))
+        case _:
+            outputs, writer = {path: _CSV}, partial(write_csv, for_excel=True)
     for each, kind in outputs.items():
         checked_output(each, kind, inputs)
         if folder := next((one for one in inputs if one.is_dir() and _is_within(each, one)), None):
@@ -57,7 +63,7 @@ def score_file(path: Path, dtype: str, inputs: Sequence[Path]) -> Iterator[Calla
             for draft in drafts:
                 draft.seek(0)
                 draft.truncate()
-            (_write_npy if is_npy else _write_parquet)(scores, np.dtype(dtype), *drafts)
+            writer(scores, *drafts)
             # A full disk must show before either file is replaced.
             for draft in drafts:
                 draft.flush()
@@ -74,11 +80,17 @@ def _is_within(path: Path, folder: Path) -> bool:
     return path.resolve().is_relative_to(folder.resolve())
 
 
-def _write_parquet(scores: Scores, dtype: np.dtype[Any], file: IO[bytes]) -> None:
+def write_csv(scores: Scores, file: IO[bytes], *, for_excel: bool, for_terminal: bool = False) -> None:
+    sheet = Sheet(file, [scores.label, *scores.components], for_excel=for_excel, for_terminal=for_terminal)
+    for labels, values in scores.blocks:
+        sheet.write([labels], values)
+
+
+def _write_parquet(dtype: np.dtype[Any], scores: Scores, file: IO[bytes]) -> None:
     _write_table(file, scores, dtype, _in_type(scores.blocks, dtype), lambda: None)
 
 
-def _write_npy(scores: Scores, dtype: np.dtype[Any], file: IO[bytes], ids: IO[bytes]) -> None:
+def _write_npy(dtype: np.dtype[Any], scores: Scores, file: IO[bytes], ids: IO[bytes]) -> None:
     def write_header(height: int) -> None:
         """NumPy pads it, so that its length does not depend on the height."""
         file.seek(0)
@@ -176,5 +188,7 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+# It has no place for a mark, so ours cannot be told from its owner's.
+_CSV = Output("empty", lambda _: False)
 _PARQUET = Output("a table of scores as arraypca wrote it", lambda path: _mark_of(path) is not None)
 _NPY = Output("an array of scores as arraypca wrote it, with its IDs beside it", _is_own_npy)

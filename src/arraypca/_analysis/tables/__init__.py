@@ -8,6 +8,6 @@ _absent = [name for name in _EXTRA if find_spec(name) is None]
 if _absent:
     raise ModuleNotFoundError(
         f"Analysing tables needs {', '.join(_absent)}. Run: pip install {' '.join(_absent)} "
-        "(or, in a checkout of arraypca: pip install '.[analysis]')",
+        '(or, in a checkout of arraypca: pip install ".[analysis]")',
         name=_absent[0],
     )

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._sources.files import format_of, split_name
-from ..._sources.files.stored import CHOOSER, STANDARD_INPUT, File
+from ..._sources.files.stored import CHOOSER, STANDARD_INPUT, STANDARD_INPUT_PATH, File
 from ..._store import drafting
 from ..findings import Finding
 from .cells import Kind
@@ -67,16 +67,19 @@ class Files:
         return table
 
     def _located(self, given: str | os.PathLike[str]) -> _Input:
-        if given == "-":
+        path, name = split_name(given)
+        called = os.fspath(given).removesuffix("" if name is None else f"{CHOOSER}{name}")
+        name = name or None
+        if given == "-" or (called == STANDARD_INPUT_PATH and sys.platform == "win32"):
             if sys.stdin is None:
                 raise ValueError(
                     "- stands for standard input, which is closed. Pipe the table in, or name a file."
                 )
             # Where this name exists, it leads to the file that the shell has opened.
-            return _Input(File(self._spooled(sys.stdin.buffer), STANDARD_INPUT), None, [Path("/dev/stdin")])
-        path, name = split_name(given)
-        called = os.fspath(given).removesuffix("" if name is None else f"{CHOOSER}{name}")
-        file, name = File(path.absolute(), printable(called)), name or None
+            return _Input(
+                File(self._spooled(sys.stdin.buffer), STANDARD_INPUT), name, [Path(STANDARD_INPUT_PATH)]
+            )
+        file = File(path.absolute(), printable(called))
         if not path.is_dir():
             with file.path.open("rb") as stream:
                 if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):

@@ -2,12 +2,12 @@
 
 import math
 import re
-import shlex
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._errors import shell_word
 from ..findings import Finding, UnsettledError, question
 from .cells import is_number, is_placeholder, is_word, parse_number, tidied
 from .messages import listed, option, printable, quoted, spelling
@@ -172,7 +172,7 @@ def _mixed_units_error(place: str, name: Hashable, cell: str, unit: str) -> Valu
 
 
 def _code_option(cell: str) -> str:
-    return f"na_values= (--na-values {shlex.quote(typed_code(printable(cell.strip(), 60)))})"
+    return f"na_values= (--na-values {shell_word(typed_code(printable(cell.strip(), 60)))})"
 
 
 def typed_code(word: str) -> str:

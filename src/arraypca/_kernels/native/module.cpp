@@ -96,7 +96,8 @@ PyObject* run(PyObject*, PyObject* given) {
     }
     PyEval_RestoreThread(state);
     if (failure) std::rethrow_exception(failure);
-    Py_RETURN_NONE;
+    // The headers of Python 3.12 make a Py_RETURN_NONE that miscounts references on 3.11.
+    return Py_BuildValue("");
   } catch (const PythonError&) {
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();

@@ -1,5 +1,6 @@
 """What opening a file gives, and the choice among its matrices."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,8 @@ from ..names import listed
 
 CHOOSER = "::"
 STANDARD_INPUT = "standard input"
+#: Its name before CHOOSER, where - would look like a flag. We take it on Windows too.
+STANDARD_INPUT_PATH = "/dev/stdin"
 
 
 class File(NamedTuple):
@@ -22,8 +25,12 @@ class File(NamedTuple):
         return self.called
 
     def choosing(self, name: str) -> str:
-        """What to pass for one of its matrices."""
-        return repr(f"{'/dev/stdin' if self.called == STANDARD_INPUT else self}{CHOOSER}{name}")
+        """What to pass for one of its matrices, in Python or in a shell."""
+        path = STANDARD_INPUT_PATH if self.called == STANDARD_INPUT else self.called
+        if sys.platform != "win32":
+            return repr(f"{path}{CHOOSER}{name}")
+        # cmd takes no single quotes, and Python no single backslashes.
+        return '"' + path.replace("\\", "/") + CHOOSER + name + '"'
 
 
 class ParquetColumns(NamedTuple):
