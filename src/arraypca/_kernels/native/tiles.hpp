@@ -19,7 +19,18 @@ struct Tile {
     UNROLLED for (int row = 0; row < Rows; ++row) {
       const T scalar = left[row / Group * left_stride + row % Group * Gap];
       UNROLLED for (int part = 0; part < Vectors; ++part) sums[row][part] += scalar * factors[part];
+      finish(row);
     }
+  }
+
+  // The largest tile takes all of AVX2's registers. Clang would load the next scalar early, and spill a sum.
+  INLINED void finish([[maybe_unused]] int row) {
+#if defined(__clang__) && defined(HAS_AVX)
+    if constexpr (kRegisters == 16) {
+      UNROLLED for (int part = 0; part < Vectors;
+                    ++part) __asm__ volatile("" : "+x"(sums[row][part])::"memory");
+    }
+#endif
   }
 
   INLINED void add_to_totals(double* totals, Index stride) const {
