@@ -14,6 +14,7 @@ from sklearn.datasets import load_wine
 
 from arraypca import analyze, load
 from arraypca._analysis.tables import table
+from arraypca._cli import main
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "mixed.json").read_text())
 WINE = load_wine(as_frame=True).data.iloc[:, :11]
@@ -202,3 +203,20 @@ def test_oblimin_without_normalization(source, tolerance):
     products = ours.T @ theirs
     order = np.abs(products).argmax(axis=1)
     assert_allclose(ours, theirs[:, order] * np.sign(products[range(3), order]), rtol=0, atol=tolerance)
+
+
+def test_an_active_category_of_one_row_is_written_only_on_request(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = MIXED[["ash", "magnesium"]].assign(kind=["director", *MIXED["kind"][1:]])
+    result = analyze(rows, 2, columns=list(rows))
+    for write in (lambda: result.save("model.npz"), lambda: pickle.dumps(result)):
+        with pytest.raises(ValueError, match="only row of a category: 'director' in 'kind'"):
+            write()
+    rows.to_csv("t.csv", index=False)
+    command = ["analyze", "t.csv", "--columns", *rows, "--save", "model.npz", "--workbook", "t.xlsx"]
+    assert main(command) == 1
+    assert "--labels all" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+    assert main([*command, "--labels", "all"]) == 0
+    result.save("model.npz", labels="all")
+    close(pickle.loads(pickle.dumps(load("model.npz"))).transform(rows), result.scores)

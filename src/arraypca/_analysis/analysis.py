@@ -130,18 +130,20 @@ class Analysis(Solution):
         both = np.hstack([scores.to_numpy(), scores.to_numpy() @ rotated.from_scores])
         return pd.DataFrame(both, scores.index, [*scores.columns, *rotated.solution.names])
 
-    def save(self, path: str | os.PathLike[str], *, rotate: str | Rotation | None = None) -> None:
+    def save(
+        self, path: str | os.PathLike[str], *, rotate: str | Rotation | None = None, labels: str | None = None
+    ) -> None:
         """Write everything but the rows to a file that `arraypca.load` and `arraypca transform` open.
 
         With `rotate`, a method or a `Rotation`, what is loaded from it transforms to the rotated scores too.
+        An active category of one row reveals that row's scores, and is saved only with `labels="all"`.
         """
-        target, choice = (
-            checked_output(path, _store.SAVED_FILE, self._fitted.files),
-            choice_of(rotate, self._fitted),
-        )
-        _store.write(
-            target, saved.as_saved(self._fitted, choice and rotation.rotate(self._fitted, choice).choice)
-        )
+        if labels not in (None, "all"):
+            raise ValueError(f'save takes labels="all" or None, not {labels!r}.')
+        target = checked_output(path, _store.SAVED_FILE, self._fitted.files)
+        choice = choice_of(rotate, self._fitted)
+        choice = choice and rotation.rotate(self._fitted, choice).choice
+        _store.write(target, saved.as_saved(self._fitted, choice, may_reveal_rows=labels == "all"))
 
     def to_html(
         self,

@@ -14,6 +14,7 @@ from .naming import Naming, Rotating
 from .provenance import Imputation, Provenance, Transposition
 from .statistics.imputation import Filler
 from .statistics.ranks import Ranks
+from .tables.messages import listed, quoted
 from .tables.table import Skips
 
 _DESCRIPTIVES = ("analysis/descriptives", "analysis/supplementary_descriptives")
@@ -37,7 +38,24 @@ _DECISIONS: dict[str, Callable[[Any], Any]] = {
 _RANKS = ("analysis/rank_values", "analysis/rank_shares")
 
 
-def as_saved(fitted: Fitted, rotation: Rotating | None) -> _store.Saved:
+def _require_no_lone_row(provenance: Provenance) -> None:
+    """An active category is a column of the model, so it cannot be left out as a supplementary one is."""
+    lone = [
+        f"{quoted(level)} in {quoted(name)}"
+        for name, levels in provenance.levels.items()
+        for level, rows in levels
+        if rows == 1
+    ]
+    if lone:
+        raise ValueError(
+            f"The saved analysis would reveal the scores of the only row of a category: {listed(lone)}. Merge "
+            'such categories with others. If those scores may be shared, save with labels="all" (--labels all).'
+        )
+
+
+def as_saved(fitted: Fitted, rotation: Rotating | None, *, may_reveal_rows: bool = False) -> _store.Saved:
+    if not may_reveal_rows and fitted.rows is not None:  # What was loaded has been allowed before.
+        _require_no_lone_row(fitted.provenance)
     supplement = fitted.supplement.shareable()
     provenance = replace(fitted.provenance.without_folders(), rotation=rotation)
     header: dict[str, Any] = {

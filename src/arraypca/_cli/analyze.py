@@ -103,6 +103,10 @@ def _check_outputs(arguments: Namespace, inputs: list[Path]) -> None:
 
 def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace, look: Any) -> None:
     paths = {name: Path(name).expanduser() for name in _named_outputs(arguments)}
+    saved = None
+    if arguments.save is not None:  # It may be refused, and then nothing is written.
+        choice = checks.choice if checks.rotated else None
+        saved = as_saved(fitted, choice, may_reveal_rows=arguments.labels == ["all"])
     # The folder changes last, and so only if all else has gone well.
     with ExitStack() as stack:
         if look is not None:
@@ -126,8 +130,8 @@ def _write_outputs(fitted: Fitted, checks: RequestedChecks, arguments: Namespace
             from .._analysis.output.workbook import write_workbook
 
             write_workbook(fitted, checks, paths[arguments.workbook], arguments.lang, arguments.title)
-        if arguments.save is not None:
-            _store.write(paths[arguments.save], as_saved(fitted, checks.choice if checks.rotated else None))
+        if saved is not None:
+            _store.write(paths[arguments.save], saved)
 
 
 def _as_text(fitted: Fitted, checks: RequestedChecks, lang: str) -> str:
