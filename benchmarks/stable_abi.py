@@ -24,7 +24,8 @@ from arraypca._kernels import extension
 
 def build_for_this_python(folder):
     command = ["setup.py", "-q", "build_ext", "--undef", "Py_LIMITED_API", "-b", folder, "-t", folder]
-    subprocess.run([sys.executable, *command], cwd=Path(__file__).parents[1], check=True)
+    project = Path(__file__).parents[1]
+    subprocess.run([sys.executable, *command], cwd=project, check=True, stdout=subprocess.DEVNULL)
     spec = importlib.util.spec_from_file_location("_compiled", next(Path(folder).rglob("_compiled.*")))
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -57,12 +58,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=f"any of: {', '.join(CASES)}")
     parser.add_argument("--quick", action="store_true", help="one tiny case, to check that the script runs")
+    parser.add_argument("--seconds", type=float, default=15, help="for each case; more gives less noise")
     options = parser.parse_args()
     print(describe_machine())
     with tempfile.TemporaryDirectory() as folder:
         stable = extension._compiled
         builds = {"stable": stable, "own": build_for_this_python(folder), "again": stable}
-        seconds = 0 if options.quick else 15
+        seconds = 0 if options.quick else options.seconds
         for name in options.cases or (["small"] if options.quick else CASES):
             rows, pca = data_for(CASES[name]), PCA(CASES[name].count)
             compare(f"{name}, fit", partial(pca.fit, rows), builds, seconds)

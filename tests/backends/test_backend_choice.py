@@ -55,8 +55,12 @@ def test_a_context_belongs_to_its_thread_or_task():
         return await asyncio.gather(seen("jax"), seen("torch"))
 
     assert asyncio.run(both()) == ["jax", "torch"]
-    with config_context(backend="jax"), ThreadPoolExecutor(1) as pool:
-        assert pool.submit(get_config).result()["backend"] == "input"
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(
+            get_config
+        ).result()  # In free-threaded Python, a thread starts with its creator's context.
+        with config_context(backend="jax"):
+            assert pool.submit(get_config).result()["backend"] == "input"
 
 
 def test_results_come_back_in_kind(library, target, small_blocks):

@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from oracle import assert_same_fit, blas_limits
 from platforms import needs_fork
@@ -43,6 +44,16 @@ def test_the_blas_limit_sets_the_number_of_workers(rng, small_blocks, limit):
         on_main_thread = open_source(rng.random((100_000, 20))).reduce(work, operator.and_)
     assert max(most) <= limit
     assert on_main_thread == (limit == 1)
+
+
+def test_workers_keep_no_settings_of_an_earlier_caller():
+    def settings():
+        return set(threads.ordered_map(lambda _: np.geterr()["under"], range(8), 2))
+
+    threads._pool.cache_clear()
+    with np.errstate(under="raise"):
+        settings()
+    assert settings() == {"ignore"}
 
 
 @needs_fork

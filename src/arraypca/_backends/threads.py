@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import Context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -159,7 +160,8 @@ def ordered_map(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Ite
         try:
             for task in tasks:
                 free_workers.acquire()
-                pending.append(_pool().submit(in_worker, task))
+                # A thread of free-threaded Python would keep its first caller's settings, np.errstate among them.
+                pending.append(_pool().submit(Context().run, in_worker, task))
                 pending[-1].add_done_callback(lambda _: free_workers.release())
                 if len(pending) > workers:
                     yield pending.popleft().result()

@@ -57,7 +57,7 @@ def column_labels(words: list[str] | None) -> dict[str, str] | bool | None:
     if not words:
         return None if words is None else True
     if plain := [word for word in words if "=" not in word]:
-        raise ValueError(f"--column-labels takes pairs such as 'q1=I like it', not {plain[0]!r}.")
+        raise ValueError(f'--column-labels takes pairs such as "q1=I like it", not {plain[0]!r}.')
     return {name: text for name, _, text in (word.partition("=") for word in words)}
 
 

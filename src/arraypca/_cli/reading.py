@@ -50,7 +50,7 @@ def _codes_in(typed: str) -> list[str]:
         if ":" in code and all(map(is_number, code.split(":"))):
             raise ValueError(
                 f"--na-values takes no range, such as {code}. Give each code; or if a cell holds that very text, "
-                f"put a space before it: ' {code}'."
+                f'put a space before it: " {code}".'
             )
     return codes
 

@@ -335,7 +335,7 @@ def _on_backend(solve: Callable[..., Results], rows: Array, weights: Array | Non
     if not (is_single(rows) or runner.has_float64):
         wide, narrow = ("complex128", "complex64") if is_complex(rows) else ("float64", "float32")
         raise TypeError(
-            f"The data is {wide}, which backend {runner.name!r} does not have on this device. Convert the data "
+            f"The data needs {wide}, which backend {runner.name!r} does not have on this device. Convert the data "
             f'to {narrow}, or use backend="numpy".'
         )
     with home.active(), runner.active():

@@ -7,7 +7,7 @@ from .._backends import Array
 from .formats import FORMAT, LENGTHS, SCHEMAS, Entry, Omissible
 
 _ABSENT = object()
-_UPGRADE = "Upgrade arraypca: in its checkout, run `git pull`, then `pip install .`"
+_UPGRADE = "Upgrade arraypca: install it again from its git URL, or after `git pull` in its checkout."
 
 
 class Saved(NamedTuple):

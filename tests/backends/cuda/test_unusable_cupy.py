@@ -27,7 +27,7 @@ def test_a_silently_failed_decomposition_is_an_error(monkeypatch):
 def test_missing_wheel(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     monkeypatch.delitem(sys.modules, "arraypca._backends.cupy_", raising=False)
-    with pytest.raises(BackendUnavailableError, match=r"pip install 'cupy-cuda13x\[ctk\]'.*set_params"):
+    with pytest.raises(BackendUnavailableError, match=r'pip install "cupy-cuda13x\[ctk\]".*set_params'):
         PCA(backend="cupy").fit(DATA)
     assert "cupy" not in arraypca.available_backends()
 

@@ -83,7 +83,8 @@ def open_mat(file: File, name: str | None) -> Stored:
         shapes = {key: shape if kind.startswith(_MAT_NUMBERS) else None for key, shape, kind in variables}
         name = choose(file, shapes, name)
         with reading(file, *errors):
-            return Stored(scipy.io.loadmat(stream, variable_names=[name])[name], [file.path], name)
+            values = scipy.io.loadmat(stream, variable_names=[name], spmatrix=False)[name]
+    return Stored(values, [file.path], name)
 
 
 def open_safetensors(file: File, name: str | None) -> Stored:
