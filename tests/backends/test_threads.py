@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from oracle import assert_same_fit, blas_limits
-from platforms import needs_fork
+from platforms import needs_blas_control, needs_fork
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from arraypca import PCA
@@ -29,6 +29,7 @@ def test_overlapping_fits_restore_the_thread_limit(rng):
 
 
 @pytest.mark.parametrize("limit", [1, 2])
+@needs_blas_control
 def test_the_blas_limit_sets_the_number_of_workers(rng, small_blocks, limit):
     small_blocks(5000)
     running, most = [], []
@@ -66,6 +67,7 @@ def test_fitting_in_a_forked_child():
     assert float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", code])) == 100_000
 
 
+@needs_blas_control
 def test_the_limit_is_restored_by_another_thread_than_the_one_that_set_it():
     limits, first, second = blas_limits(), threads.BLAS.one_thread(), threads.BLAS.one_thread()
     with ThreadPoolExecutor(1) as other:
@@ -100,6 +102,7 @@ forked.set()
 
 @pytest.mark.skipif(threads.usable_cores() < 2, reason="one core needs no threads")
 @needs_fork
+@needs_blas_control
 def test_a_child_forked_during_a_fit_gets_its_threads_back():
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     output = subprocess.check_output(

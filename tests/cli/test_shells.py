@@ -57,6 +57,10 @@ def shell(command, status=0):
     return result.stdout.decode(), result.stderr.decode()
 
 
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
 def assert_whole_table(output):
     assert_allclose(json.loads(output)["eigenvalues"], VALUES, rtol=1e-10)
 
@@ -72,7 +76,7 @@ def parts():
 @pytest.mark.usefixtures("parts")
 @pytest.mark.parametrize(
     "words",
-    ["'a [1]/*.csv'", "'a*/?.csv'", "--exclude name 'a [1]/*.csv'", "--na-values NA '*' 'a [1]/*.csv'"],
+    ["'a [1]/*.csv'", "'a*/?.csv'", "--exclude name 'a [1]/*.csv'", "--na-values NA '*' 'a [1]/*'"],
 )
 def test_wildcards_name_the_files_that_match(run, words):
     assert_whole_table(run(f"analyze --json {words}").out)
@@ -84,7 +88,15 @@ def test_a_wildcard_takes_the_name_of_an_array(run):
 
 
 def test_a_wildcard_without_a_match(run):
-    assert "No file matches *.tsv" in run("analyze *.tsv", 1).err
+    for words in ("*.tsv", "--exclude name *.tsv"):
+        assert "No file matches *.tsv" in run(f"analyze {words}", 1).err
+
+
+@pytest.mark.usefixtures("parts")
+def test_a_wildcard_does_not_let_the_output_into_an_input():
+    before = Path("a [1]/B.csv").read_bytes()
+    assert "is an input" in shell(f'{ARRAYPCA} analyze "a [1]/*.csv" >> "a [1]{os.sep}B.csv"', 1)[1]
+    assert Path("a [1]/B.csv").read_bytes() == before
 
 
 @pytest.mark.usefixtures("parts")
@@ -180,13 +192,9 @@ def test_no_copy_of_a_piped_file_stays_behind(name):
 
 
 @only_windows
-@pytest.mark.parametrize(
-    ("flags", "held"), [("--workbook t.xlsx", "t.xlsx"), ("--out out", "out/loadings.csv")]
-)
-def test_an_output_that_another_program_has_open(run, flags, held):
-    def contents():
-        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
-
+@pytest.mark.parametrize("held", ["model.npz", "out/loadings.csv"])
+def test_an_output_that_another_program_has_open(run, held):
+    flags = "--out out --workbook t.xlsx --save model.npz"
     TABLE.to_csv("t.csv", index=False)
     run(f"analyze t.csv {flags}")
     before = contents()
@@ -196,6 +204,23 @@ def test_an_output_that_another_program_has_open(run, flags, held):
     assert contents() == before
     run(f"analyze t.csv -k 1 {flags}")
     assert contents()[Path(held)] != before[Path(held)]
+
+
+@only_windows
+@pytest.mark.parametrize("held", ["scores.npy", "scores.ids.parquet"])
+def test_scores_and_their_ids_change_together_or_not_at_all(run, held):
+    NAMED.to_csv("t.csv", index=False)
+    NAMED[::-1].to_csv("reversed.csv", index=False)
+    run("analyze t.csv --label name --save model.npz")
+    run("transform model.npz t.csv --out scores.npy")
+    before = contents()
+    with open(held, "rb"):
+        assert (
+            f"{held}: It is read-only, or open"
+            in run("transform model.npz reversed.csv --out scores.npy", 1).err
+        )
+    assert contents() == before
+    run("transform model.npz reversed.csv --out scores.npy")
 
 
 @only_windows

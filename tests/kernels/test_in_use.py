@@ -13,6 +13,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 from oracle import assert_close, assert_eigenvalues, correlated, fit_with, svd_pca
+from platforms import needs_sparse_files
 
 from arraypca import PCA
 from arraypca import _kernels as kernels
@@ -121,6 +122,7 @@ def test_a_mistyped_setting_is_refused(monkeypatch):
 
 
 @needs_compiled
+@needs_sparse_files
 def test_values_more_than_2_to_the_32_bytes_apart(tmp_path):
     memory = np.memmap(tmp_path / "holes", np.uint8, "w+", shape=(3, 2**31 + 5))
     small = np.array([[1, 2, 9], [4, 0, 6], [7, 8, 3]], float)
@@ -132,6 +134,7 @@ def test_values_more_than_2_to_the_32_bytes_apart(tmp_path):
 
 
 @needs_compiled
+@needs_sparse_files
 def test_sparse_values_beyond_the_first_2_to_the_31(tmp_path):
     first = 2**31 + 3
     matrix = scipy.sparse.csr_array((2, 3))

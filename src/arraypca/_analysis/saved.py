@@ -49,7 +49,8 @@ def _require_no_lone_row(provenance: Provenance) -> None:
     if lone:
         raise ValueError(
             f"The saved analysis would reveal the scores of the only row of a category: {listed(lone)}. Merge "
-            'such categories with others. If those scores may be shared, save with labels="all" (--labels all).'
+            'such categories with others. If those scores may be shared, use save(path, labels="all"); or '
+            "--labels all, with which a report also names every row."
         )
 
 

@@ -27,7 +27,8 @@ from .reading import EXAMPLE_CLASSES, example, input_files, options_of, showing_
 
 def run(arguments: Namespace) -> None:
     data = example(arguments.example) if arguments.example else input_files(arguments)
-    _check_outputs(arguments, data.paths if isinstance(data, Files) else [])
+    inputs = data.paths if isinstance(data, Files) else []
+    _check_outputs(arguments, inputs)
     options: dict[str, Any] = options_of(arguments, signature(analyze).parameters) | {"data": data}
     if arguments.log1p == []:
         options["log1p"] = True
@@ -52,6 +53,7 @@ def run(arguments: Namespace) -> None:
             json_object.render(fitted, checks) if arguments.json else _as_text(fitted, checks, arguments.lang)
         )
         look = look and look._replace(color=color and find_column(color, list(fitted.provenance.roles)))
+        _check_outputs(arguments, inputs)  # One may have been opened meanwhile.
         _write_outputs(fitted, checks, arguments, look)
     with writing_output():
         if arguments.json:
@@ -96,6 +98,7 @@ def _check_outputs(arguments: Namespace, inputs: list[Path]) -> None:
     seen = set()
     for path, kind in files:
         checked_output(path, kind, inputs)
+        _store.require_movable(path)
         if path.resolve() in seen:
             raise ValueError(f"{printable(path)} would be written twice. Give each output its own name.")
         seen.add(path.resolve())

@@ -267,8 +267,8 @@ def _settle_input(arguments: argparse.Namespace, parser: argparse.ArgumentParser
 def _is_input(word: str, option: str, later: list[str]) -> bool:
     if word == "-":  # It is also a common mark for a missing value.
         return option != "na_values" or not later
-    if "." in word and has_wildcards(word):  # Without a suffix, * or ? is a mark for a missing value.
-        return bool(matches(word))
+    if word.strip("*?") and has_wildcards(word):  # Alone, * or ? is a mark for a missing value.
+        return not later or bool(matches(word))
     path = word if os.path.exists(word) else word.rpartition(CHOOSER)[0]
     # A column may be called as a folder is, so that counts only as the last word.
     return os.path.exists(path) and not (later and os.path.isdir(path))

@@ -1,5 +1,6 @@
 """The command that answers the questions about a table."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ def answered_by_command(arguments: Namespace) -> Iterator[None]:
             flags = [word for name, value in error.answers.items() for word in _flag(name, value)]
             command = " ".join(map(shell_word, ["arraypca", *_with_files_first(arguments), *flags]))
             message += f"\n{error.lead_in}, run:\n  {command}"
+            if sys.platform == "win32" and {*"$`"} & {*command}:
+                message += "\nIn PowerShell, put ` before each $ and each `."
         raise ValueError(message) from None
 
 

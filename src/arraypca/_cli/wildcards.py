@@ -16,16 +16,15 @@ def has_wildcards(word: str) -> bool:
 
 
 def matches(word: str) -> list[str]:
-    """As a shell would list them, before it has created the file that the output goes to."""
     path, chooser, name = word.rpartition(CHOOSER) if CHOOSER in word else (word, "", "")
-    return [
-        f"{found}{chooser}{name}"
-        for found in sorted(
-            glob.glob(_pattern(os.path.expanduser(path))), key=lambda each: (each.casefold(), each)
-        )
-        # Excel keeps a hidden file of this name beside each open workbook.
-        if not os.path.basename(found).startswith("~$") and not is_standard_output(found)
-    ]
+    found = filter(_is_meant, glob.glob(_pattern(os.path.expanduser(path))))
+    return [f"{each}{chooser}{name}" for each in sorted(found, key=lambda each: (each.casefold(), each))]
+
+
+def _is_meant(path: str) -> bool:
+    """Not the hidden file that Excel keeps beside an open workbook, nor the one just made for our output."""
+    is_new_output = is_standard_output(path) and not os.path.getsize(path)
+    return not (is_new_output or os.path.basename(path).startswith("~$"))
 
 
 def expanded(words: list[str]) -> list[str]:

@@ -1,7 +1,16 @@
 """The saved format, which pickles share. docs/saved-files.md describes it."""
 
 from .archive import SAVED_FILE, read, write
-from .atomic import Output, PathLike, drafting, keep_permissions, move, replacing, require_replaceable
+from .atomic import (
+    Output,
+    PathLike,
+    drafting,
+    keep_permissions,
+    move,
+    replacing,
+    require_movable,
+    require_replaceable,
+)
 from .legacy import moments_from
 from .records import (
     encoded,

@@ -1,5 +1,6 @@
 """Writing a file so that a failure leaves the earlier one, and only ever in the place of one of its own kind."""
 
+import errno
 import os
 import shutil
 import sys
@@ -17,9 +18,11 @@ if sys.platform != "win32":
 PathLike = str | os.PathLike[str]
 # Drafts are numbered, so that finding abandoned ones takes no listing of a folder, which may be huge.
 _NUMBERS_SWEPT = 8
+_DRAFT_MARK = ".arraypca-"
 # On Windows, a virus scanner or an indexer holds a new file open for a moment.
 _PAUSES = (0.01, 0.05, 0.2, 0.5)
 _SECONDS_TO_MOVE = 5
+_IN_USE = "It is read-only, or open in a program such as Excel. Close it there, or choose another name"
 
 
 class Output(NamedTuple):
@@ -62,7 +65,7 @@ def replacing(path: PathLike, kind: Output) -> Iterator[IO[bytes]]:
                 file.close()
             move(file.name, target)
     except OSError as error:
-        if error.errno is None:
+        if error.errno is None or (error.filename and _DRAFT_MARK not in str(error.filename)):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error  # Names the user's file.
 
@@ -84,10 +87,16 @@ def move(source: PathLike, target: PathLike) -> None:
     try:
         os.replace(source, target)
     except PermissionError as error:
-        error.strerror = (
-            "It is read-only, or open in a program such as Excel. Close it there, or choose another name"
-        )
+        error.strerror = _IN_USE
         raise
+
+
+def require_movable(path: PathLike) -> None:
+    """For files that change together: none should, if Windows would refuse one."""
+    if sys.platform == "win32" and os.path.isfile(path):
+        if not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, _IN_USE, os.fspath(path))
+        move(path, path)
 
 
 @contextmanager
@@ -95,7 +104,7 @@ def drafting(stem: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """A new file, locked while it is open and removed at the end. So are those that a killed process left."""
 
     def draft(number: int) -> str:
-        return f"{stem}.arraypca-{number}.tmp"
+        return f"{stem}{_DRAFT_MARK}{number}.tmp"
 
     for number in range(_NUMBERS_SWEPT):
         _remove_if_abandoned(draft(number))

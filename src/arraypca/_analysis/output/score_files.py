@@ -20,7 +20,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from ..._sources import narrowed
-from ..._store import Output, replacing
+from ..._store import Output, replacing, require_movable
 from ..tables.messages import printable
 from ..tables.table import Floats
 from .paths import checked_output
@@ -51,6 +51,7 @@ def score_file(path: Path, dtype: str, inputs: Sequence[Path]) -> Iterator[Calla
             outputs, writer = {path: _CSV}, partial(write_csv, for_excel=True)
     for each, kind in outputs.items():
         checked_output(each, kind, inputs)
+        require_movable(each)
         if folder := next((one for one in inputs if one.is_dir() and _is_within(each, one)), None):
             raise ValueError(
                 f"{printable(each)} would become a part of the input {printable(folder)}. Write it elsewhere."
@@ -70,6 +71,8 @@ def score_file(path: Path, dtype: str, inputs: Sequence[Path]) -> Iterator[Calla
                 os.fsync(draft.fileno())
 
         yield write
+        for each in outputs:
+            require_movable(each)
 
 
 def _ids_beside(path: Path) -> Path:
